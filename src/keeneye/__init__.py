@@ -1,0 +1,66 @@
+"""Honest eyes for game characters. The names exported here are the whole public interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from keeneye.errors import FileError as FileError
+    from keeneye.errors import InputError as InputError
+    from keeneye.errors import KeeneyeError as KeeneyeError
+    from keeneye.errors import KeeneyeWarning as KeeneyeWarning
+    from keeneye.errors import MissingExtraError as MissingExtraError
+    from keeneye.geometry.material import Material as Material
+    from keeneye.geometry.mesh import Mesh as Mesh
+    from keeneye.geometry.texture import Texture as Texture
+    from keeneye.percepts.eye import Eye as Eye
+    from keeneye.percepts.eye import Eyes as Eyes
+    from keeneye.percepts.sighting import Sighting as Sighting
+    from keeneye.scene.entity import Entity as Entity
+    from keeneye.scene.figure import figure as figure
+    from keeneye.scene.lights import Fog as Fog
+    from keeneye.scene.lights import PointLight as PointLight
+    from keeneye.scene.lights import SpotLight as SpotLight
+    from keeneye.scene.lights import SunLight as SunLight
+    from keeneye.scene.rig import Rig as Rig
+    from keeneye.scene.world import Spawn as Spawn
+    from keeneye.scene.world import World as World
+    from keeneye.senses.motion import decode_motion as decode_motion
+    from keeneye.senses.see import see as see
+    from keeneye.senses.view import View as View
+    from keeneye.senses.view import Views as Views
+    from keeneye.sim.loading import load as load
+    from keeneye.sim.loading import load_model as load_model
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `keeneye --help` does not wait for Numba.
+_EXPORTS = {
+    "errors": ["FileError", "InputError", "KeeneyeError", "KeeneyeWarning", "MissingExtraError"],
+    "geometry.material": ["Material"],
+    "geometry.mesh": ["Mesh"],
+    "geometry.texture": ["Texture"],
+    "percepts.eye": ["Eye", "Eyes"],
+    "percepts.sighting": ["Sighting"],
+    "scene.entity": ["Entity"],
+    "scene.figure": ["figure"],
+    "scene.lights": ["Fog", "PointLight", "SpotLight", "SunLight"],
+    "scene.rig": ["Rig"],
+    "scene.world": ["Spawn", "World"],
+    "senses.motion": ["decode_motion"],
+    "senses.see": ["see"],
+    "senses.view": ["View", "Views"],
+    "sim.loading": ["load", "load_model"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'keeneye' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"keeneye.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,72 @@
+"""Chooses the reader for a path, or says why there is none."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from keeneye.errors import FileError
+from keeneye.formats import gltf, mocap, obj, quake3
+from keeneye.formats.files import read_bytes, reading
+from keeneye.formats.options import Options
+from keeneye.geometry.mesh import Mesh
+from keeneye.scene.rig import Rig
+from keeneye.scene.world import World
+
+
+class _Reader(NamedTuple):
+    world: Callable[[Path, Options], World]
+    model: Callable[[Path, Options], Mesh | Rig] | None
+
+
+_GLTF = _Reader(gltf.read_world, gltf.read_model)
+_QUAKE3 = _Reader(quake3.read_world, None)
+_BY_SUFFIX = {
+    ".glb": _GLTF,
+    ".gltf": _GLTF,
+    ".obj": _Reader(obj.read_world, obj.read_model),
+    ".bvh": _Reader(mocap.read_world, mocap.read_model),
+    ".bsp": _QUAKE3,
+    ".pk3": _QUAKE3,
+}
+_BY_MAGIC = {b"glTF": _GLTF, b"IBSP": _QUAKE3}
+_FOREIGN = {
+    b"Kaydara FBX": "an FBX",
+    b"; FBX": "an FBX",
+    b"BLENDER": "a Blender",
+    b"PXR-USDC": "a USD",
+}
+
+
+def read_world(path: Path, options: Options) -> World:
+    """The level in the file or folder at `path`."""
+    with reading(path):
+        return _reader_for(path, options).world(path, options)
+
+
+def read_model(path: Path, options: Options) -> Mesh | Rig:
+    """All of the file at `path` as one model."""
+    with reading(path):
+        read = _reader_for(path, options).model
+        if read is None:
+            raise FileError("a Quake 3 level is not a model; use `load`")
+        return read(path, options)
+
+
+def _reader_for(path: Path, options: Options) -> _Reader:
+    reader = _QUAKE3 if path.is_dir() else _reader_for_file(path)
+    if options.map is not None and reader is not _QUAKE3:
+        raise FileError("a map is chosen only from a PK3 or a folder of them")
+    return reader
+
+
+def _reader_for_file(path: Path) -> _Reader:
+    start = read_bytes(path, 64)
+    for magic, description in _FOREIGN.items():
+        if start.startswith(magic) or path.suffix.lower() == ".fbx":
+            raise FileError(f"it is {description} file, which keeneye cannot read; export glTF")
+    if reader := _BY_MAGIC.get(start[:4]) or _BY_SUFFIX.get(path.suffix.lower()):
+        return reader
+    raise FileError(
+        f"keeneye reads {', '.join(_BY_SUFFIX)} and .toml files; "
+        "export glTF, or use Mesh.from_trimesh"
+    )

@@ -1,0 +1,103 @@
+"""Reading files as people really have them. Nothing here ever opens a URL."""
+
+import codecs
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from keeneye.errors import FileError, InputError, KeeneyeWarning
+from keeneye.formats.limits import MAX_UNPACKED_BYTES, require_within
+
+_LFS_POINTER = b"version https://git-lfs"
+_URL = re.compile(r"[a-zA-Z][\w+.-]+://")
+
+
+def read_bytes(path: Path, count: int = -1) -> bytes:
+    """The contents of a regular file, or its first `count` bytes.
+
+    Errors give the cause but not the name: use it inside `reading`.
+    """
+    try:
+        if path.exists() and not path.is_file():
+            raise FileError("it is not a regular file")
+        if count < 0:
+            require_within(path.stat().st_size, MAX_UNPACKED_BYTES, "bytes")
+        with path.open("rb") as file:
+            data = file.read(count)
+    except OSError as error:
+        raise FileError(str(error.strerror or error).lower()) from None
+    if not data:
+        raise FileError("the file is empty")
+    if data.startswith(_LFS_POINTER):
+        raise FileError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    return data
+
+
+def decode_text(data: bytes) -> str:
+    """Text in UTF-8, UTF-16 or Windows-1252, with its line ends as newlines."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_url(reference: str) -> bool:
+    """Whether `reference` points at a network and not at a file."""
+    return bool(_URL.match(reference)) or reference.startswith(("//", "\\\\"))
+
+
+def find_side_file(folder: Path, reference: str) -> Path | None:
+    """The file that a model in `folder` means by `reference`, if there is one.
+
+    It may be written with backslashes, in the wrong case, or as a path on its maker's machine, in
+    which case ever shorter tails of it are tried under `folder`.
+    """
+    names = [name for name in reference.replace("\\", "/").split("/") if name not in ("", ".")]
+    try:
+        if not is_url(reference) and (folder / reference).is_file():
+            return folder / reference
+        for start in range(max(len(names) - 32, 0), len(names)):
+            if found := _descend(folder, names[start:]):
+                return found
+    except (OSError, ValueError):  # ValueError: a NUL in the name
+        pass
+    return None
+
+
+def _descend(folder: Path, names: list[str]) -> Path | None:
+    path = folder
+    for name in names:
+        if (path / name).exists():
+            path = path / name
+            continue
+        entries = sorted(path.iterdir()) if path.is_dir() else []
+        alike = [entry for entry in entries if _folded(entry.name) == _folded(name)]
+        if not alike:
+            return None
+        path = alike[0]
+    return path if path.is_file() else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@contextmanager
+def reading(name: Path | str) -> Iterator[None]:
+    """Turns any complaint about the contents into a FileError that starts with `name`."""
+    try:
+        yield
+    except (FileError, InputError) as error:
+        raise FileError(f"{name}: {error}") from None
+
+
+def warn(message: str) -> None:
+    """Tells the user that part of a file was left out or replaced."""
+    warnings.warn(message, KeeneyeWarning, stacklevel=2)

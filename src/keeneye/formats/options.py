@@ -1,0 +1,49 @@
+"""The choices that every reader honours, and what they mean for a named node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from keeneye.geometry.arrays import Doubles
+
+Up: TypeAlias = Literal["y", "z"]
+
+_Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked arguments of `load`. Patterns are shell-style, and ignore letter case."""
+
+    scale: float | None = None  # metres to one of the file's units; None is the format's own
+    up: Up | None = None  # the file's up axis; None is the format's own
+    map: str | None = None  # which level of a Quake 3 archive
+    kinds: Mapping[str, str] = field(default_factory=dict)  # pattern -> kind; the first match wins
+    hide: tuple[str, ...] = ()  # patterns of what to leave out
+    light_scale: float | None = None  # multiplies the file's lights; None is the format's own
+    cull_backfaces: bool = False  # whether materials that the file calls one-sided are so
+
+    def to_world(self, *, scale: float, up: Up) -> Doubles:
+        """The 4x4 matrix from the file's space to metres with Z up, given the format's defaults."""
+        matrix = np.eye(4)
+        axes = _Y_UP_TO_Z_UP if (self.up or up) == "y" else np.eye(3)
+        matrix[:3, :3] = axes * (self.scale or scale)
+        return matrix
+
+    def hides(self, name: str | None) -> bool:
+        """Whether the node called `name` is left out."""
+        return any(matches(name, pattern) for pattern in self.hide)
+
+    def kind_of(self, name: str | None) -> str | None:
+        """The kind that the user's patterns give to `name`, if any."""
+        return next((kind for key, kind in self.kinds.items() if matches(name, key)), None)
+
+
+def matches(name: str | None, pattern: str) -> bool:
+    """Whether `name` is `pattern`, or fits it."""
+    if name is None:
+        return False
+    return name == pattern or fnmatchcase(name.casefold(), pattern.casefold())

@@ -1,0 +1,1 @@
+"""Meshes, poses, materials, the vector type, the spatial index and ray queries."""

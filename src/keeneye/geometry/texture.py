@@ -1,0 +1,134 @@
+"""Images that colour a surface. Encoded files are decoded only when first needed."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, UnidentifiedImageError
+
+from keeneye.errors import FileError, InputError, suggest
+from keeneye.geometry.arrays import Bytes, read_only
+
+Wrap: TypeAlias = Literal["repeat", "clamp", "mirror"]
+WRAPS: tuple[Wrap, ...] = get_args(Wrap)
+MAX_TEXTURE_SIDE = 16384
+MAX_TEXTURE_PIXELS = 16384 * 8192
+_IMAGE_FORMATS = ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA"]
+
+
+class Texture:
+    """An sRGB image with optional alpha. UV (0, 0) is its top left corner, as in glTF.
+
+    `image` is a path, the bytes of an image file, or an (h, w), (h, w, 3) or (h, w, 4) array of
+    uint8, or of floats in 0..1. `wrap` is "repeat", "clamp" or "mirror", or a pair of those for
+    u and v. `smooth=False` shows texels as squares up close. `name` is for error messages.
+    """
+
+    def __init__(
+        self,
+        image: str | os.PathLike[str] | bytes | ArrayLike,
+        *,
+        wrap: Wrap | tuple[Wrap, Wrap] = "repeat",
+        smooth: bool = True,
+        name: str | None = None,
+    ) -> None:
+        self._wrap = _checked_wrap(wrap)
+        self._smooth = bool(smooth)
+        self._name = name or "texture"
+        if isinstance(image, str | os.PathLike):
+            self._name = name or os.fspath(image)
+            try:
+                image = Path(image).read_bytes()
+            except OSError as error:
+                raise FileError(f"{self._name}: {error.strerror}") from None
+        self._source: bytes | Bytes
+        if isinstance(image, bytes):
+            self._source = image
+            with _opened(image, self._name) as header:
+                self._has_alpha = header.has_transparency_data
+        else:
+            self._source = _as_rgba(image)
+            self._has_alpha = True
+
+    @property
+    def pixels(self) -> Bytes:
+        """The image as uint8 (h, w, 4)."""
+        source = self._source
+        if isinstance(source, bytes):
+            with _opened(source, self._name) as image:
+                if image.mode.startswith("I;16"):  # Pillow's conversion would clip, not scale.
+                    source = _as_rgba(np.asarray(image) / 65535)
+                else:
+                    source = np.array(image.convert("RGBA"))
+            self._source = source
+        return read_only(source)
+
+    def _alpha_range(self) -> tuple[float, float]:
+        """The least and the greatest alpha, without decoding an image that has none."""
+        if not self._has_alpha:
+            return 1.0, 1.0
+        alpha = self.pixels[..., 3]
+        return int(alpha.min()) / 255, int(alpha.max()) / 255
+
+
+def _checked_wrap(wrap: Wrap | tuple[Wrap, Wrap]) -> tuple[Wrap, Wrap]:
+    pair = (wrap, wrap) if isinstance(wrap, str) else wrap
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise InputError(f"wrap must be one of {WRAPS} or a pair of them, not {wrap!r}")
+    for mode in pair:
+        if mode not in WRAPS:
+            raise InputError(f"there is no wrap {mode!r}; {suggest(str(mode), WRAPS)}")
+    return pair[0], pair[1]
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    """The image in `data`, of a size within the limits. Any failure to read it is a FileError."""
+    limit = f"the limit is {MAX_TEXTURE_SIDE} a side and {MAX_TEXTURE_PIXELS:,} in all"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
+        with image:
+            width, height = image.size
+            if max(width, height) > MAX_TEXTURE_SIDE or width * height > MAX_TEXTURE_PIXELS:
+                raise TextureTooLargeError(f"{name} is {width}x{height} pixels; {limit}")
+            yield image
+    except Image.DecompressionBombError:
+        raise TextureTooLargeError(f"{name} has too many pixels; {limit}") from None
+    except UnidentifiedImageError:
+        raise FileError(f"{name} is not a PNG, JPEG, WebP, TGA, BMP or like image") from None
+    except FileError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds of error on damaged data.
+        raise FileError(f"{name} is a damaged image: {error}") from None
+
+
+class TextureTooLargeError(FileError):
+    """Told apart so that readers can refuse the file, where a damaged image is only skipped."""
+
+
+def _as_rgba(image: ArrayLike) -> Bytes:
+    array = np.asarray(image)
+    if array.ndim == 2:
+        array = np.repeat(array[..., None], 3, axis=2)
+    if array.dtype.kind not in "buif" or array.ndim != 3 or array.shape[2] not in (3, 4):
+        raise InputError(
+            f"a texture must be numbers with shape (h, w), (h, w, 3) or (h, w, 4), "
+            f"not {array.dtype} with shape {array.shape}"
+        )
+    if not 1 <= min(array.shape[:2]) <= max(array.shape[:2]) <= MAX_TEXTURE_SIDE:
+        raise InputError(f"a texture's sides must be from 1 to {MAX_TEXTURE_SIDE} pixels")
+    if array.dtype != np.uint8:
+        if not (array.min() >= 0 and array.max() <= 1):
+            raise InputError("a texture's values must be from 0 to 1, unless its type is uint8")
+        array = np.rint(array * 255.0)
+    rgba = np.full((*array.shape[:2], 4), 255, np.uint8)
+    rgba[..., : array.shape[2]] = array
+    return rgba

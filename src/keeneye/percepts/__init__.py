@@ -1,0 +1,1 @@
+"""The plain data that crosses from the world to a mind."""

@@ -1,0 +1,1 @@
+"""A frame and eyes in, buffers out."""

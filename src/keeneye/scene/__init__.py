@@ -1,0 +1,1 @@
+"""What exists: the world, its entities, lights and rigs."""

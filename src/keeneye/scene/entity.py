@@ -1,0 +1,187 @@
+"""A handle on one thing in a world."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+from numpy.typing import ArrayLike
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.pose import compose, from_yaw, transform_points
+from keeneye.scene.playback import playback
+from keeneye.scene.posing import pose
+from keeneye.scene.rig import Rig, anatomy_of
+from keeneye.scene.table import Identity, Table
+
+ValueT = TypeVar("ValueT")
+
+OWN_COLOR: Triple = (-1.0, -1.0, -1.0)
+
+
+def checked_color(name: str, value: Any) -> Triple:
+    """An entity's colour as its table holds it."""
+    return OWN_COLOR if value is None else checks.color(name, value)
+
+
+def checked_opacity(name: str, value: Any) -> float:
+    """An entity's opacity as its table holds it."""
+    return checks.number(name, value, 0, 1)
+
+
+class _Column(Generic[ValueT]):
+    """An attribute that lives in the world's table and is checked whenever it is set."""
+
+    def __init__(self, check: Callable[[str, Any], ValueT], doc: str) -> None:
+        self._check = check
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, entity: "Entity | None", owner: type | None = None) -> ValueT:
+        if entity is None:
+            return self  # type: ignore[return-value]
+        value = entity._table.states[self._name][entity._row()].tolist()
+        return tuple(value) if isinstance(value, list) else value  # type: ignore[return-value]
+
+    def __set__(self, entity: "Entity", value: ArrayLike) -> None:
+        entity._write(self._name, self._check(self._name, value))
+
+
+class Entity:
+    """Made by `World.add`. Vectors read as tuples, and are changed by assigning a whole new one.
+
+    Once it is removed, only `id` and `properties` can still be used.
+    """
+
+    __slots__ = ("_id", "_table", "properties")
+
+    position = _Column(checks.triple, "Metres.")
+    rotation = _Column(checks.quaternion, "An xyzw quaternion.")
+    scale = _Column(checks.one_or_three, "Along the model's own axes; negative mirrors it.")
+    velocity = _Column(checks.triple, "Metres a second. It describes motion, and causes none.")
+    angular_velocity = _Column(checks.triple, "Degrees a second about its position, in world axes.")
+    opacity = _Column(checked_opacity, "0..1. Below 1 the entity is see-through, like glass.")
+    emission = _Column(checks.color, "An sRGB glow, added to its colour whatever the light.")
+
+    def __init__(self, table: Table, entity_id: int, properties: dict[str, Any]) -> None:
+        self._table = table
+        self._id = entity_id
+        self.properties = properties  # the user's own data, such as a glTF node's extras
+
+    @property
+    def id(self) -> int:
+        """Its value in `View.ids`: above 0, and never reused within its world."""
+        return self._id
+
+    @property
+    def name(self) -> str | None:
+        """A label for people. Names need not be unique."""
+        return self._identity().name
+
+    @name.setter
+    def name(self, value: str | None) -> None:
+        self._revise(name=checks.text("name", value))
+
+    @property
+    def kind(self) -> str | None:
+        """Its class, such as "health" or "npc". An entity without one is level geometry."""
+        return self._identity().kind
+
+    @kind.setter
+    def kind(self, value: str | None) -> None:
+        self._revise(kind=checks.text("kind", value))
+        self._write("has_kind", value is not None)
+
+    @property
+    def model(self) -> Mesh | Rig:
+        """The mesh or rig that it was added with."""
+        return self._identity().model
+
+    @property
+    def color(self) -> Triple | None:
+        """An sRGB colour that replaces each of its materials' `color`, or None to keep those."""
+        red, green, blue = self._table.states["color"][self._row()].tolist()
+        return None if red < 0 else (red, green, blue)
+
+    @color.setter
+    def color(self, value: ArrayLike | None) -> None:
+        self._write("color", checked_color("color", value))
+
+    @property
+    def yaw(self) -> float:
+        """Degrees from +X toward +Y that it faces. Setting this replaces the whole rotation."""
+        x, y, z, w = self.rotation
+        return math.degrees(math.atan2(2 * (x * y + z * w), 1 - 2 * (y * y + z * z)))
+
+    @yaw.setter
+    def yaw(self, degrees: float) -> None:
+        self.rotation = from_yaw(checks.number("yaw", degrees))
+
+    def play(
+        self,
+        clips: str | Mapping[str, float] | None,
+        time: float = 0.0,
+        *,
+        speed: float = 1.0,
+        loop: bool = True,
+    ) -> None:
+        """Poses a rig `time` seconds into a clip, or a blend such as {"walk": 0.7, "run": 0.3}.
+
+        Call it each tick with the new time: like velocity, `speed` only describes how fast the
+        limbs are moving. Blended clips keep in step, and their cycle lasts the weighted mean of
+        their durations. None returns to the rest pose.
+        """
+        self._revise(playback=playback(self._rig(), clips, time, speed, loop))
+        self._table.reshaped.add(self._id)
+
+    def joints(self) -> dict[str, Triple]:
+        """Where each joint of its rig is now, in world space."""
+        rig = self._rig()
+        origins = pose(rig, self._identity().playback.mix()).joints[:, :, 3]
+        places = transform_points(self._matrix(), origins).tolist()
+        return dict(zip(anatomy_of(rig).skeleton.names, map(tuple, places), strict=True))
+
+    def triangles(self) -> Doubles:
+        """Its triangles (n, 3, 3) in world space, as posed now."""
+        _, _, model, playing = self._identity()
+        if isinstance(model, Mesh):
+            vertices, faces = model.vertices, model.faces
+        else:
+            vertices, faces = pose(model, playing.mix()).vertices, anatomy_of(model).mesh.faces
+        return transform_points(self._matrix(), vertices)[faces]
+
+    def __repr__(self) -> str:
+        if self._id not in self._table.rows:
+            return f"<Entity {self._id}, removed>"
+        return f"<Entity {self._id}, name={self.name!r}, kind={self.kind!r}>"
+
+    def _row(self) -> int:
+        try:
+            return self._table.rows[self._id]
+        except KeyError:
+            raise InputError(f"entity {self._id} has been removed from its world") from None
+
+    def _identity(self) -> Identity:
+        identity: Identity = self._table.identities[self._row()]
+        return identity
+
+    def _rig(self) -> Rig:
+        model = self.model
+        if isinstance(model, Mesh):
+            raise InputError(f"{self!r} is a plain mesh, with no joints or clips")
+        return model
+
+    def _matrix(self) -> Doubles:
+        return compose(self.position, self.rotation, self.scale)
+
+    def _write(self, column: str, value: Any) -> None:
+        self._table.states[column][self._row()] = value
+        self._table.edits += 1
+
+    def _revise(self, **changes: Any) -> None:
+        self._table.identities[self._row()] = self._identity()._replace(**changes)
+        self._table.edits += 1

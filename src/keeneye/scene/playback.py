@@ -1,0 +1,66 @@
+"""Which clips an entity is playing, and how far through them it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from keeneye.errors import InputError, suggest
+from keeneye.geometry import checks
+from keeneye.scene.posing import Playing
+from keeneye.scene.rig import Rig
+
+
+@dataclass(frozen=True)
+class Playback:
+    """Blended clips keep in step: each is the same share of the way through its own cycle."""
+
+    clips: tuple[tuple[int, float, float], ...] = ()  # index, duration and weight of each
+    time: float = 0.0  # seconds
+    speed: float = 1.0  # seconds of clip to a second of the world
+    loop: bool = True
+
+    @property
+    def duration(self) -> float:
+        """Seconds in one cycle of the blend."""
+        return sum(duration * weight for _, duration, weight in self.clips)
+
+    @property
+    def position(self) -> float:
+        """Seconds into the present cycle."""
+        if self.loop and self.duration > 0:
+            return self.time % self.duration
+        return min(max(self.time, 0.0), self.duration)
+
+    def mix(self, ahead: float = 0.0) -> tuple[Playing, ...]:
+        """The clips `ahead` seconds of clip from now, without passing into another cycle."""
+        cycle, position = self.duration, self.position + ahead
+        return tuple(
+            Playing(index, position * (duration / cycle) if cycle > 0 else 0.0, weight)
+            for index, duration, weight in self.clips
+        )
+
+
+def playback(
+    rig: Rig, clips: str | Mapping[str, float] | None, time: float, speed: float, loop: bool
+) -> Playback:
+    """The checked form of `Entity.play`'s arguments."""
+    if clips is None:
+        return Playback()
+    weights = {clips: 1.0} if isinstance(clips, str) else clips
+    if not isinstance(weights, Mapping):
+        raise InputError(f"play takes a clip's name, or names with weights, not {clips!r}")
+    durations = rig.clips
+    chosen = []
+    for name, weight in weights.items():
+        if name not in durations:
+            raise InputError(f"there is no clip {name!r}; {suggest(str(name), durations)}")
+        share = checks.number(f"the weight of {name!r}", weight, 0)
+        chosen.append((list(durations).index(name), durations[name], share))
+    total = sum(share for _, _, share in chosen)
+    if total == 0:
+        raise InputError("at least one clip must have a weight above 0")
+    return Playback(
+        tuple((index, duration, share / total) for index, duration, share in chosen if share > 0),
+        checks.number("time", time, -1e12, 1e12),
+        checks.number("speed", speed),
+        bool(loop),
+    )

@@ -1,0 +1,89 @@
+"""A mesh that moves: its skeleton, skin, morphs, clips and named parts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.geometry.arrays import Doubles, Floats, Ints
+from keeneye.geometry.mesh import Mesh
+from keeneye.scene.clip import Clip
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Joints in an order that puts each parent before its children."""
+
+    names: tuple[str, ...]
+    parents: Ints  # (j,), -1 for a root
+    rest: Doubles  # (j, 10): translation, xyzw rotation and scale, relative to the parent
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """Ties vertices to bones. A bone is a joint and the matrix from the mesh into that joint.
+
+    A rigid piece is a bone with the identity matrix, to which its vertices give all their weight.
+    """
+
+    joints: Ints  # (b,), each bone's joint
+    inverse_binds: Doubles  # (b, 4, 4)
+    bones: Ints  # (n, k), the bones of each vertex
+    weights: Floats  # (n, k), each row summing to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Morph:
+    """Offsets that a weight adds to vertices, before skinning."""
+
+    vertices: Ints  # (m,), indices into the mesh
+    offsets: Floats  # (m, 3)
+    weight: float = 0.0  # at rest
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """All that a rig is made of. `posing.pack` checks it."""
+
+    mesh: Mesh
+    skeleton: Skeleton
+    skin: Skin
+    clips: Sequence[Clip]  # with distinct names
+    parts: Mapping[str, ArrayLike]  # name -> face indices; a face is in at most one part
+    morphs: Sequence[Morph] = ()
+
+
+class Rig:
+    """A model with joints, from `figure` or `load_model`. Add it to a world like a mesh.
+
+    A rig never changes, so any number of entities can share it, each in a pose of its own.
+    """
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        self._anatomy = anatomy
+        self._face_parts = np.full(len(anatomy.mesh.faces), -1, np.int32)
+        for index, faces in enumerate(anatomy.parts.values()):
+            self._face_parts[np.asarray(faces, dtype=np.intp)] = index
+
+    @property
+    def clips(self) -> dict[str, float]:
+        """Each clip's name and its duration in seconds."""
+        return {clip.name: clip.duration for clip in self._anatomy.clips}
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the body parts."""
+        return tuple(self._anatomy.parts)
+
+    def __repr__(self) -> str:
+        anatomy = self._anatomy
+        return (
+            f"<Rig of {len(anatomy.mesh.faces):,} triangles, "
+            f"{len(anatomy.skeleton.names)} joints and {len(anatomy.clips)} clips>"
+        )
+
+
+def anatomy_of(rig: Rig) -> Anatomy:
+    """What `rig` was made from."""
+    return rig._anatomy

@@ -1,0 +1,81 @@
+"""The entities of a world as one array, so that a frame is a copy of it and not a Python loop."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.geometry.mesh import Mesh
+from keeneye.scene.playback import Playback
+from keeneye.scene.rig import Rig
+
+STATE = np.dtype(
+    [
+        ("position", "f8", 3),
+        ("rotation", "f8", 4),
+        ("scale", "f8", 3),
+        ("velocity", "f8", 3),
+        ("angular_velocity", "f8", 3),
+        ("color", "f8", 3),  # negative where the entity keeps its materials' colours
+        ("emission", "f8", 3),
+        ("opacity", "f8"),
+        ("id", "i4"),  # 0 in a row that is not in use
+        ("has_kind", "i4"),
+    ]
+)
+
+
+class Identity(NamedTuple):
+    """The part of an entity that is not numbers. It is replaced whole, so frames can share it."""
+
+    name: str | None
+    kind: str | None
+    model: Mesh | Rig
+    playback: Playback
+
+
+class Table:
+    """Rows in the order of their ids, with gaps where entities were removed."""
+
+    def __init__(self) -> None:
+        self.states = np.zeros(16, STATE)
+        self.identities: NDArray[Any] = np.empty(16, object)
+        self.rows: dict[int, int] = {}  # by id
+        self.used = 0
+        self.last_id = 0
+        self.edits = 0  # counts every change, so that a frame knows when it is out of date
+        self.reshaped: set[int] = set()  # ids whose triangles changed since the last frame
+
+    def append(self, state: tuple[Any, ...], identity: Identity) -> int:
+        """Adds a row, from the fields of `STATE` that come before the id, and returns its id."""
+        if self.used == len(self.states):
+            self._repack()
+        self.last_id += 1
+        self.states[self.used] = (*state, self.last_id, identity.kind is not None)
+        self.identities[self.used] = identity
+        self.rows[self.last_id] = self.used
+        self.reshaped.add(self.last_id)
+        self.used += 1
+        self.edits += 1
+        return self.last_id
+
+    def delete(self, entity_id: int) -> None:
+        """Frees the row of `entity_id`. The id is never given out again."""
+        row = self.rows.pop(entity_id)
+        self.states["id"][row] = 0
+        self.identities[row] = None
+        self.reshaped.discard(entity_id)
+        self.edits += 1
+
+    def live_rows(self) -> NDArray[np.intp]:
+        """The rows in use, in order."""
+        return np.flatnonzero(self.states["id"][: self.used])
+
+    def _repack(self) -> None:
+        """Closes the gaps, and leaves as much room as is in use."""
+        live = self.live_rows()
+        self.used = len(live)
+        room = max(self.used, 16)
+        self.states = np.concatenate([self.states[live], np.zeros(room, STATE)])
+        self.identities = np.concatenate([self.identities[live], np.empty(room, object)])
+        self.rows = {entity_id: row for row, entity_id in enumerate(self.rows)}

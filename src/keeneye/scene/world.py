@@ -1,0 +1,207 @@
+"""Everything that can be seen: entities, lights, fog and sky."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.errors import InputError, suggest
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.pose import NO_ROTATION, from_yaw
+from keeneye.geometry.texture import Texture
+from keeneye.scene.entity import Entity, checked_color, checked_opacity
+from keeneye.scene.lights import Fog, Light
+from keeneye.scene.playback import Playback
+from keeneye.scene.rig import Rig
+from keeneye.scene.table import Identity, Table
+
+LightT = TypeVar("LightT", bound=Light)
+
+
+@dataclass(frozen=True)
+class Spawn:
+    """A place where the level's maker meant someone to stand."""
+
+    position: Triple  # metres, at the feet
+    yaw: float = 0.0  # degrees from +X toward +Y
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "position", checks.triple("position", self.position))
+        object.__setattr__(self, "yaw", checks.number("yaw", self.yaw))
+
+
+class World:
+    """A scene in metres, right-handed, with Z up.
+
+    With `ambient` 1 and no lights, every surface shows its own colour.
+    """
+
+    def __init__(
+        self,
+        *,
+        ambient: ArrayLike = 1.0,
+        sky: ArrayLike | Texture = (0.0, 0.0, 0.0),
+        fog: Fog | Iterable[Fog] | None = None,
+    ) -> None:
+        self._table = Table()
+        self._entities: dict[int, Entity] = {}
+        self._lights: tuple[Light, ...] = ()
+        self._class_colors: dict[str, Triple] = {}
+        self.spawns: list[Spawn] = []
+        self.ambient = ambient
+        self.sky = sky
+        self.fog = fog
+
+    def add(
+        self,
+        model: Mesh | Rig,
+        *,
+        name: str | None = None,
+        kind: str | None = None,
+        position: ArrayLike = (0.0, 0.0, 0.0),
+        rotation: ArrayLike | None = None,
+        yaw: float | None = None,
+        scale: ArrayLike = 1.0,
+        velocity: ArrayLike = (0.0, 0.0, 0.0),
+        angular_velocity: ArrayLike = (0.0, 0.0, 0.0),
+        color: ArrayLike | None = None,
+        opacity: float = 1.0,
+        emission: ArrayLike = (0.0, 0.0, 0.0),
+        properties: Mapping[str, Any] | None = None,
+    ) -> Entity:
+        """Places `model` in the world. The arguments are the attributes of the `Entity`."""
+        if not isinstance(model, Mesh | Rig):
+            raise InputError(f"add takes a keeneye.Mesh or Rig, not {type(model).__name__}")
+        if not isinstance(properties, Mapping | None):
+            raise InputError(f"properties must be a mapping, not {type(properties).__name__}")
+        if yaw is not None:
+            if rotation is not None:
+                raise InputError("give either rotation or yaw, not both")
+            rotation = from_yaw(checks.number("yaw", yaw))
+        state = (
+            checks.triple("position", position),
+            NO_ROTATION if rotation is None else checks.quaternion("rotation", rotation),
+            checks.one_or_three("scale", scale),
+            checks.triple("velocity", velocity),
+            checks.triple("angular_velocity", angular_velocity),
+            checked_color("color", color),
+            checks.color("emission", emission),
+            checked_opacity("opacity", opacity),
+        )
+        identity = Identity(checks.text("name", name), checks.text("kind", kind), model, Playback())
+        entity = Entity(self._table, self._table.append(state, identity), dict(properties or {}))
+        self._entities[entity.id] = entity
+        return entity
+
+    def remove(self, entity: Entity) -> None:
+        """Takes `entity` out of the world for good. Views already taken still show it."""
+        self._table.delete(member_id(self, entity))
+        del self._entities[entity.id]
+
+    @property
+    def entities(self) -> list[Entity]:
+        """Every entity, in the order they were added."""
+        return list(self._entities.values())
+
+    def entity(self, key: int | str) -> Entity:
+        """The entity with this id, or the only one with this name."""
+        if isinstance(key, str):
+            matches = [each for each in self._entities.values() if each.name == key]
+            if len(matches) > 1:
+                raise InputError(f"{len(matches)} entities are named {key!r}; use an id")
+            if not matches:
+                names = (each.name for each in self._entities.values() if each.name)
+                raise InputError(f"no entity is named {key!r}; {suggest(key, names)}")
+            return matches[0]
+        entity_id = checks.whole("an entity's id", key, 0, 2**31 - 1)
+        if entity_id in self._entities:
+            return self._entities[entity_id]
+        if 0 < entity_id <= self._table.last_id:
+            raise InputError(f"entity {entity_id} has been removed from its world")
+        raise InputError(f"no entity has the id {entity_id}")
+
+    def triangles(self) -> Doubles:
+        """Every entity's triangles (n, 3, 3) in world space, as posed now, glass included."""
+        each = (entity.triangles() for entity in self._entities.values())
+        return np.concatenate([np.zeros((0, 3, 3)), *each])
+
+    def add_light(self, light: LightT) -> LightT:
+        """Turns `light` on, and returns it."""
+        if not isinstance(light, Light):
+            raise InputError(
+                f"add_light takes a PointLight, SpotLight or SunLight, not {type(light).__name__}"
+            )
+        if light in self._lights:
+            raise InputError("that light is already in this world")
+        self._lights += (light,)
+        return light
+
+    def remove_light(self, light: Light) -> None:
+        """Turns `light` off. It can be added again."""
+        if light not in self._lights:
+            raise InputError("that light is not in this world")
+        self._lights = tuple(each for each in self._lights if each is not light)
+
+    @property
+    def lights(self) -> tuple[Light, ...]:
+        """The lights that are on."""
+        return self._lights
+
+    @property
+    def ambient(self) -> Triple:
+        """Linear light, >= 0, that reaches every surface. Set one number, or red, green, blue."""
+        return self._ambient
+
+    @ambient.setter
+    def ambient(self, value: ArrayLike) -> None:
+        levels = checks.one_or_three("ambient", value)
+        if min(levels) < 0:
+            raise InputError(f"ambient must not be negative: {levels}")
+        self._ambient = levels
+
+    @property
+    def sky(self) -> Triple | Texture:
+        """What shows where nothing is seen: an sRGB colour, or an equirectangular texture.
+
+        The texture's top is straight up, and its middle faces +X.
+        """
+        return self._sky
+
+    @sky.setter
+    def sky(self, value: ArrayLike | Texture) -> None:
+        self._sky = value if isinstance(value, Texture) else checks.color("sky", value)
+
+    @property
+    def fog(self) -> tuple[Fog, ...]:
+        """The banks of fog. Set one, several, or None."""
+        return self._fog
+
+    @fog.setter
+    def fog(self, value: Fog | Iterable[Fog] | None) -> None:
+        banks = () if value is None else tuple(value) if isinstance(value, Iterable) else (value,)
+        if not all(isinstance(bank, Fog) for bank in banks):
+            raise InputError(f"fog must be a keeneye.Fog, several of them or None, not {value!r}")
+        self._fog = banks
+
+    def set_class_color(self, kind: str, color: ArrayLike) -> None:
+        """Chooses the colour of `kind` in the static viewport."""
+        if not isinstance(kind, str):
+            raise InputError(f"kind must be a string, not {kind!r}")
+        self._class_colors = {**self._class_colors, kind: checks.color("color", color)}
+
+    def __repr__(self) -> str:
+        return f"<World of {len(self._entities):,} entities and {len(self._lights)} lights>"
+
+
+def member_id(world: World, entity: Entity) -> int:
+    """The id of `entity`, which must be in `world` now."""
+    if not isinstance(entity, Entity):
+        raise InputError(f"expected an entity, as World.add returns, not {type(entity).__name__}")
+    if entity._table is not world._table:
+        raise InputError(f"entity {entity.id} belongs to another world")
+    entity._row()
+    return entity.id

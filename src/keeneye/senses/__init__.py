@@ -1,0 +1,1 @@
+"""Views, and what is derived from them."""

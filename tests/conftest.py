@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def _folder(variable, contents):
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to the folder of {contents}")
+    folder = Path(os.environ[variable])
+    assert folder.is_dir(), f"{variable} is {folder}, which is not a folder"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return _folder("KEENEYE_CORPUS", "public glTF, OBJ and BVH files with expected.json")
+
+
+@pytest.fixture(scope="session")
+def baseoa():
+    return _folder("KEENEYE_BASEOA", "OpenArena's PK3s, called baseoa")

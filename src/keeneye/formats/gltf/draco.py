@@ -1,0 +1,2 @@
+def unpack(storage, primitives):
+    return [{} for _ in primitives]

@@ -1,0 +1,98 @@
+"""What each node is called, which kind it has, and whether it is left out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Raw
+
+from keeneye.errors import suggest
+from keeneye.formats.files import warn
+from keeneye.formats.gltf.container import decode_json
+from keeneye.formats.gltf.schema import NO_EXTRAS, Mesh, item
+from keeneye.formats.gltf.storage import Storage
+from keeneye.formats.gltf.tree import Tree
+from keeneye.formats.options import Options, matches
+
+_NO_MESH = Mesh()
+_BYTES_PER_JSON_BYTE = 16  # about what Python's objects take
+
+
+class Labels:
+    """Hiding and kinds pass from a node to its subtree, and the nearest kind wins."""
+
+    def __init__(self, storage: Storage, tree: Tree, options: Options) -> None:
+        self._storage = storage
+        self._tree = tree
+        self.hidden: set[int] = set()
+        self.chosen_kinds: dict[int, str] = {}  # by the user's patterns
+        self._stored_kinds: dict[int, str] = {}  # by the nodes' extras
+        for node in tree.order:
+            source, parent, name = tree.nodes[node], tree.parents[node], self.own_name(node)
+            visible = source.extensions.visibility.visible
+            if parent in self.hidden or not visible or options.hides(name):
+                self.hidden.add(node)
+            if kind := options.kind_of(name) or self.chosen_kinds.get(parent):
+                self.chosen_kinds[node] = kind
+            if kind := kind_in(self._extras(source.extras)) or self._stored_kinds.get(parent):
+                self._stored_kinds[node] = kind
+        self._warn_of_idle([*options.kinds, *options.hide])
+
+    def own_name(self, node: int) -> str | None:
+        """The node's name, or else its mesh's."""
+        return self._tree.nodes[node].name or self._mesh(node).name or None
+
+    def name(self, node: int) -> str | None:
+        """Its own name, or else its parent's: optimisers move a mesh into a nameless child."""
+        parent = self._tree.parents[node]
+        return self.own_name(node) or (self.own_name(parent) if parent >= 0 else None)
+
+    def properties(self, node: int) -> dict[str, Any]:
+        """A fresh copy of its mesh's extras, then its ancestors' kind, then its own extras."""
+        properties = self._extras(self._mesh(node).extras)
+        if node in self._stored_kinds:
+            properties["kind"] = self._stored_kinds[node]
+        return properties | self._extras(self._tree.nodes[node].extras)
+
+    def kind(self, node: int) -> str | None:
+        """The kind from the user's patterns, or else from the file."""
+        return self.chosen_kinds.get(node) or kind_in(self.properties(node))
+
+    def _mesh(self, node: int) -> Mesh:
+        index = self._tree.nodes[node].mesh
+        return _NO_MESH if index is None else item(self._storage.document.meshes, index, "mesh")
+
+    def _extras(self, extras: Raw) -> dict[str, Any]:
+        if extras is NO_EXTRAS:
+            return {}
+        self._storage.spend(_BYTES_PER_JSON_BYTE * len(extras))
+        value = decode_json(extras, object)
+        return value if isinstance(value, dict) else {}
+
+    def _warn_of_idle(self, patterns: list[str]) -> None:
+        names = [name for name in map(self.own_name, self._tree.scene) if name] if patterns else []
+        for pattern in patterns:
+            if not any(matches(name, pattern) for name in names):
+                hint = suggest(pattern, names[:1000])
+                warn(f"{self._storage.path}: the pattern {pattern!r} matches no node; {hint}")
+
+
+def kind_in(properties: dict[str, Any]) -> str | None:
+    """The `kind` among `properties`, if it is a string."""
+    kind = properties.get("kind")
+    return kind if isinstance(kind, str) and kind else None
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """`names` with each repeat numbered, as "arm", "arm.2" and "arm.3"."""
+    result = list(names)
+    taken = set(result)
+    counts: dict[str, int] = {}
+    for place, name in enumerate(result):
+        if name not in counts:
+            counts[name] = 1
+            continue
+        while result[place] in taken:
+            counts[name] += 1
+            result[place] = f"{name}.{counts[name]}"
+        taken.add(result[place])
+    return result

@@ -1,0 +1,167 @@
+"""Materials and their textures (glTF 2.0, sections 3.8 and 3.9, and KHR_texture_transform)."""
+
+import io
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from keeneye.errors import FileError
+from keeneye.formats.files import warn
+from keeneye.formats.gltf import schema
+from keeneye.formats.gltf.schema import item
+from keeneye.formats.gltf.storage import Storage
+from keeneye.formats.limits import require_within
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.geometry.checks import LARGEST
+from keeneye.geometry.color import to_srgb
+from keeneye.geometry.material import AlphaMode, Material
+from keeneye.geometry.texture import Texture, TextureTooLargeError, Wrap
+
+MAX_TEXELS = 2**31  # in all of a file's textures: 128 images of 4096 x 4096
+
+_ALPHA_MODES: dict[str, AlphaMode] = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
+_WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
+_NEAREST = 9728
+
+
+class UvSource(NamedTuple):
+    """Where a texture's coordinates come from."""
+
+    attribute: str
+    transform: schema.UvTransform
+
+    def applied(self, uvs: Doubles) -> Doubles:
+        """`uvs` scaled, turned and then moved. V points down, so the turn looks anticlockwise."""
+        cos, sin = math.cos(self.transform.rotation), math.sin(self.transform.rotation)
+        turn = np.array([[cos, -sin], [sin, cos]])
+        return (uvs * self.transform.scale) @ turn + np.array(self.transform.offset)
+
+
+class Look(NamedTuple):
+    """A material, and the coordinates that a surface must carry for it."""
+
+    material: Material
+    uv_sources: dict[str, UvSource]  # by the field of `Surface` that each fills
+
+
+class Materials:
+    """Makes each material and texture once, when a primitive first uses it."""
+
+    def __init__(self, storage: Storage, cull_backfaces: bool) -> None:
+        self._storage = storage
+        self._cull_backfaces = cull_backfaces
+        self._looks: dict[int | None, Look] = {}
+        self._textures: dict[tuple[schema.Image, Wrap, Wrap, bool], Texture | None] = {}
+        self._texels = 0
+
+    def look(self, index: int | None) -> Look:
+        """The material at `index`, or glTF's default one."""
+        if index not in self._looks:
+            listed = self._storage.document.materials
+            source = schema.Material() if index is None else item(listed, index, "material")
+            self._looks[index] = self._convert(source)
+        return self._looks[index]
+
+    def _convert(self, source: schema.Material) -> Look:
+        extensions = source.extensions
+        base = extensions.diffuse or source.pbr_metallic_roughness
+        unlit = extensions.unlit is not None
+        emission, peak = split_color((0, 0, 0) if unlit else source.emissive_factor)
+        transmission = 0.0 if unlit else _share(extensions.glass.transmission_factor)
+        uses = {
+            "uvs": base.texture,
+            "emission_uvs": source.emissive_texture if any(emission) else None,
+            "transmission_uvs": extensions.glass.transmission_texture if transmission else None,
+        }
+        textures = {field: self._texture(use.index) for field, use in uses.items() if use}
+        if uses["emission_uvs"] and textures["emission_uvs"] is None:
+            emission = (0.0, 0.0, 0.0)  # Without its texture the whole surface would glow.
+        material = Material(
+            color=split_color([_share(part) for part in base.color[:3]])[0],
+            texture=textures.get("uvs"),
+            opacity=1.0 if source.alpha_mode == "OPAQUE" else _share(base.color[3]),
+            alpha_mode=_ALPHA_MODES[source.alpha_mode],
+            cutoff=min(source.alpha_cutoff, LARGEST),
+            transmission=transmission,
+            transmission_texture=textures.get("transmission_uvs"),
+            emission=emission,
+            emission_strength=min(extensions.glow.emissive_strength * peak, LARGEST),
+            emission_texture=textures.get("emission_uvs"),
+            unlit=unlit,
+            one_sided=self._cull_backfaces and not source.double_sided,
+        )
+        used = {field: _uv_source(use) for field, use in uses.items() if use and textures[field]}
+        if not used:
+            return Look(material, {})
+        first = next(iter(used.values()))
+        return Look(material, {"uvs": first} | {k: v for k, v in used.items() if v != first})
+
+    def _texture(self, index: int) -> Texture | None:
+        document = self._storage.document
+        texture = item(document.textures, index, "texture")
+        webp = texture.extensions.webp.source
+        source = texture.source if webp is None else webp
+        if source is None:
+            warn(f"{self._storage.path}: texture {index} is left out: it has no PNG, JPEG or WebP")
+            return None
+        sampler = schema.Sampler()
+        if texture.sampler is not None:
+            sampler = item(document.samplers, texture.sampler, "sampler")
+        image = item(document.images, source, "image")
+        wrap = _WRAPS.get(sampler.wrap_s, "repeat"), _WRAPS.get(sampler.wrap_t, "repeat")
+        smooth = sampler.mag_filter != _NEAREST
+        key = image, *wrap, smooth
+        if key not in self._textures:
+            self._textures[key] = self._load(source, wrap, smooth)
+        return self._textures[key]
+
+    def _load(self, index: int, wrap: tuple[Wrap, Wrap], smooth: bool) -> Texture | None:
+        image, path = self._storage.document.images[index], self._storage.path
+        try:
+            data = self._image_bytes(image)
+            texture = Texture(data, wrap=wrap, smooth=smooth, name=f"image {index} of {path.name}")
+        except TextureTooLargeError:
+            raise
+        except FileError as error:
+            warn(f"{path}: a texture is left out: {error}")
+            return None
+        self._texels += _texel_count(data)
+        require_within(self._texels, MAX_TEXELS, "pixels or more in its textures")
+        return texture
+
+    def _image_bytes(self, image: schema.Image) -> bytes:
+        if image.buffer_view is not None:
+            view = self._storage.view(image.buffer_view)
+            self._storage.spend(len(view))
+            return bytes(view)
+        if image.uri is None:
+            raise FileError("its image has neither a URI nor a buffer view")
+        return self._storage.fetch(image.uri)
+
+
+def split_color(linear: tuple[float, ...] | list[float]) -> tuple[Triple, float]:
+    """A linear colour as sRGB, and the factor (>= 1) that was taken out to keep it within 0..1."""
+    peak = max(*linear, 1.0)
+    red, green, blue = to_srgb(np.divide(linear, peak)).tolist()
+    return (red, green, blue), peak
+
+
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+def _uv_source(use: schema.TextureUse) -> UvSource:
+    transform = use.extensions.transform
+    uv_set = use.tex_coord if transform.tex_coord is None else transform.tex_coord
+    return UvSource(f"TEXCOORD_{uv_set}", transform)
+
+
+def _texel_count(data: bytes) -> int:
+    """From the header of an image that `Texture` has accepted."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with Image.open(io.BytesIO(data)) as image:
+            return image.width * image.height

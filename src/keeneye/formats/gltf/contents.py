@@ -10,7 +10,7 @@ from keeneye.formats.gltf import draco
 from keeneye.formats.gltf.labels import Labels
 from keeneye.formats.gltf.materials import Materials
 from keeneye.formats.gltf.primitives import Piece, Vertices, read_piece, triangle_count
-from keeneye.formats.gltf.schema import Mesh, Primitive
+from keeneye.formats.gltf.schema import Mesh, Primitive, Skin, item
 from keeneye.formats.gltf.space import Space, bounded, matrices_of
 from keeneye.formats.gltf.storage import OBJECT_BYTES, Storage
 from keeneye.formats.gltf.tree import Tree
@@ -34,12 +34,25 @@ class Contents:
         self.visible = [node for node in self.tree.scene if node not in self.labels.hidden]
         self.shown = self._meshes_within_limits()  # node -> mesh, for those with triangles
         self.pieces = self._read_meshes(Materials(self.storage, options.cull_backfaces))
+        self._morph_counts = {
+            mesh: max(len(piece.vertices.primitive.targets) for piece in pieces)
+            for mesh, pieces in self.pieces.items()
+        }
         if not self.shown and not self.labels.hidden:
             warn(f"{path}: its default scene has no triangles")
 
     def mesh(self, node: int) -> Mesh:
         """The description of a shown node's mesh."""
         return self.document.meshes[self.shown[node]]
+
+    def morph_count(self, node: int) -> int:
+        """How many morph targets the mesh of a node has; none unless it is shown."""
+        return self._morph_counts[self.shown[node]] if node in self.shown else 0
+
+    def skin(self, node: int) -> Skin | None:
+        """The skin of a shown node, if it has one."""
+        index = self.tree.nodes[node].skin
+        return None if index is None else item(self.document.skins, index, "skin")
 
     def instances(self, node: int) -> Doubles:
         """The matrices (n, 4, 4) from each copy of a node's mesh into the node."""

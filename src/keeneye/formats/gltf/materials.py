@@ -37,7 +37,8 @@ class UvSource(NamedTuple):
         """`uvs` scaled, turned and then moved. V points down, so the turn looks anticlockwise."""
         cos, sin = math.cos(self.transform.rotation), math.sin(self.transform.rotation)
         turn = np.array([[cos, -sin], [sin, cos]])
-        return (uvs * self.transform.scale) @ turn + np.array(self.transform.offset)
+        moved: Doubles = (uvs * self.transform.scale) @ turn + self.transform.offset
+        return moved
 
 
 class Look(NamedTuple):

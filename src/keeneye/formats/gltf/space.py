@@ -4,6 +4,8 @@ Meshes are converted and transforms are conjugated, so a node that the file leav
 is an entity with no rotation.
 """
 
+import math
+
 import numpy as np
 
 from keeneye.errors import FileError
@@ -78,6 +80,12 @@ def mirrors(matrix: Doubles) -> bool:
     """Whether a matrix turns right-handed axes into left-handed ones."""
     (a, b, c), (d, e, f), (g, h, i) = matrix[:3, :3].tolist()
     return bool(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0)
+
+
+def yaw_of(matrix: Doubles) -> float:
+    """Degrees from +X toward +Y that a matrix turns the X axis, seen from above."""
+    x, y, z = matrix[:3, 0].tolist()
+    return math.degrees(math.atan2(y, x)) if math.hypot(x, y) > 1e-4 * abs(z) else 0.0
 
 
 def bounded(values: Doubles, what: str) -> Doubles:

@@ -1,0 +1,74 @@
+import math
+
+import pytest
+
+import keeneye as ke
+from tests.formats.gltf.builder import turn
+
+BLENDER = "Khronos glTF Blender I/O v"
+POINT = 1000 / (4 * math.pi)  # what a 1000 W lamp sends into each steradian
+
+
+@pytest.fixture
+def room(gltf):
+    gltf.node(mesh=gltf.mesh())
+    return gltf
+
+
+def test_ambient_is_low_only_in_a_file_with_lights(room):
+    assert room.load().ambient == (1, 1, 1)
+    room.light("lamp", type="point")
+    assert room.load().ambient == (0.03,) * 3
+    dark = room.load(hide="lamp")
+    assert (dark.lights, dark.ambient) == ((), (0.03,) * 3)
+
+
+def test_lights_arrive_in_metres_and_degrees_with_z_up(room):
+    down = {"translation": [1, 3, 2], "rotation": turn((1, 0, 0), -90), "scale": [5, 5, 5]}
+    room.light("bulb", down, type="point", intensity=40, range=8, color=[1, 0.2140411, 0])
+    room.light("torch", down, type="spot", spot={"innerConeAngle": math.pi / 6})
+    room.light("sun", type="directional", intensity=3)
+    bulb, torch, sun = room.load(scale=2).lights
+    assert (type(bulb), bulb.name, bulb.position, bulb.range) == (
+        ke.PointLight,
+        "bulb",
+        (2, -4, 6),
+        16,
+    )
+    assert (bulb.intensity, *bulb.color) == pytest.approx((40 / math.pi, 1, 0.5, 0))
+    assert torch.direction == pytest.approx((0, 0, -1))
+    assert (torch.inner_angle, torch.outer_angle) == pytest.approx((30, 45))
+    assert (sun.intensity, *sun.direction) == pytest.approx((3 / math.pi, 0, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("generator", "lamp", "sun"),
+    [
+        (BLENDER + "4.2.57", POINT * 683, 2 * 683),
+        (BLENDER + "4.2.57", POINT, 2),
+        (BLENDER + "3.3.32", 1000, 2),
+        (BLENDER + "1.7.33", 1000, 2),
+        ("gltfpack 0.22", POINT * 683, 2 * 683),
+    ],
+    ids=["standard", "unitless", "watts", "older watts", "standard, then optimised"],
+)
+def test_one_blender_scene_is_equally_bright_however_it_was_exported(room, generator, lamp, sun):
+    room.json["asset"]["generator"] = generator
+    room.light(type="point", intensity=lamp)
+    room.light(type="directional", intensity=sun)
+    intensities = [light.intensity for light in room.load().lights]
+    assert intensities == pytest.approx([POINT / math.pi, 2 / math.pi])
+
+
+@pytest.mark.parametrize("scale", [0, 1, 0.01])
+def test_a_given_light_scale_replaces_the_files_own(room, scale):
+    room.json["asset"]["generator"] = BLENDER + "4.2.57"
+    room.light(type="point", intensity=5000)
+    (light,) = room.load(light_scale=scale).lights
+    assert light.intensity == pytest.approx(5000 / math.pi * scale)
+
+
+def test_a_spot_without_a_direction_is_left_out_with_a_warning(room):
+    room.light(node={"scale": [0, 0, 0]}, type="spot")
+    with pytest.warns(ke.KeeneyeWarning, match="light of node 1"):
+        assert room.load().lights == ()

@@ -55,6 +55,27 @@ def test_a_prop_on_a_joint_is_a_part_of_its_character(gltf):
         gltf.load(kinds={"sword": "loot"})
 
 
+def test_a_hinge_takes_the_kind_of_its_door_but_a_lift_not_that_of_its_load(gltf):
+    mesh = gltf.mesh()
+    hinge = gltf.node("hinge", children=[gltf.node(mesh=mesh, extras={"kind": "door"})])
+    lift = gltf.node("lift", mesh=mesh, children=[gltf.node(mesh=mesh, extras={"kind": "ammo"})])
+    gltf.node(children=[hinge], extras={"kind": "prop"})
+    gltf.animation("go", slide(hinge), slide(lift))
+    assert {each.name: each.kind for each in gltf.load().entities} == {
+        "hinge": "door",
+        "lift": None,
+    }
+
+
+def test_a_primitive_without_weights_rests_at_its_node_and_follows_the_first_joint(gltf):
+    joint = gltf.node(translation=[1, 0, 0])
+    gltf.node(mesh=gltf.mesh(), skin=gltf.add("skins", joints=[joint]), translation=[0, 5, 0])
+    gltf.animation("go", slide(joint))
+    (entity,) = gltf.load().entities
+    assert entity.triangles()[0, 0] == pytest.approx((0, 0, 5))
+    assert posed(entity, "go", 2)[0, 0] == pytest.approx((3, 0, 5))
+
+
 def test_two_characters_in_one_file_are_two_entities_with_their_own_clips(gltf):
     add_arm(gltf, "left")
     add_arm(gltf, "right", translation=[5, 0, 0])

@@ -96,7 +96,7 @@ def test_a_primitive_keeps_only_the_vertices_that_it_uses(gltf, listed):
     ],
 )
 def test_broken_geometry_gets_its_cause_named(gltf, damage, cause):
-    gltf.node(mesh=damage(gltf))
+    gltf.node("named", mesh=damage(gltf))
     assert cause in gltf.refusal()
 
 

@@ -1,6 +1,7 @@
 """Gives each set of moving nodes its place, name and kind, and adds it to a world as a rig."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from keeneye.formats.files import warn
 from keeneye.formats.gltf.animations import Animations
 from keeneye.formats.gltf.contents import Contents
-from keeneye.formats.gltf.labels import kind_in
 from keeneye.formats.gltf.movers import Mover
 from keeneye.formats.gltf.rigs import build_rig
 from keeneye.formats.gltf.space import yaw_of
@@ -23,7 +23,6 @@ class Actors:
         self._contents = contents
         self._animations = animations
         self._world = world
-        self._meshes_under = self._count_under(list(contents.shown))
 
     def add(self, mover: Mover) -> None:
         """One entity for all of `mover`."""
@@ -35,17 +34,18 @@ class Actors:
         matrix = contents.tree.placed(holder if skinned else top)
         position, yaw = matrix[:3, 3], yaw_of(matrix)
         to_rig = np.asarray(np.linalg.inv(compose(position, from_yaw(yaw), (1, 1, 1))), np.float64)
-        speakers = [top, holder, *(skinned or self._if_of_one_kind(mover.meshes))]
+        body = self._if_of_one_kind(skinned or mover.meshes)
         properties: dict[str, Any] = {}
-        for node in reversed(speakers):
+        for node in [*skinned, *body, holder, top]:
             properties |= labels.properties(node)
+        speakers = [*body, top, holder, *skinned]
         chosen = next(filter(None, map(labels.chosen_kinds.get, speakers)), None)
         self._warn_of_kinds_on_parts(mover, chosen)
         namers = [*(skinned if len(skinned) == 1 else ()), holder, top, *mover.meshes]
         self._world.add(
             build_rig(contents, self._animations, mover, to_rig),
             name=next(filter(None, map(labels.own_name, namers)), labels.name(top)),
-            kind=chosen or kind_in(properties),
+            kind=chosen or next(filter(None, map(labels.kind, speakers)), None),
             position=position,
             yaw=yaw,
             properties=properties,
@@ -59,6 +59,10 @@ class Actors:
             return top
         wraps_only_this = self._count_under(mover.meshes)[parent] == self._meshes_under[parent]
         return parent if wraps_only_this else top
+
+    @cached_property
+    def _meshes_under(self) -> Counter[int]:
+        return self._count_under(list(self._contents.shown))
 
     def _count_under(self, nodes: list[int]) -> Counter[int]:
         """For each node, how many of `nodes` are in its subtree."""

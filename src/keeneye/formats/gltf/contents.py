@@ -104,7 +104,7 @@ class Contents:
             if mesh is None:
                 continue
             if mesh not in sizes:
-                primitives = self.document.meshes[mesh].primitives
+                primitives = item(self.document.meshes, mesh, "mesh").primitives
                 sizes[mesh] = sum(triangle_count(self.storage, each) for each in primitives)
             if sizes[mesh] and (copies := self._instance_count(node)):
                 shown[node] = mesh

@@ -26,7 +26,10 @@ def _main() -> None:
     memory, room, jobs = pickle.load(sys.stdin.buffer)
     _limit_memory(memory)
     for stream, ids in jobs:
-        mesh = DracoPy.decode(stream)
+        try:
+            mesh = DracoPy.decode(stream)
+        except DracoPy.FileTypeException:
+            sys.exit("it is damaged")
         attributes = {each["unique_id"]: each["data"] for each in mesh.attributes}
         if missing := set(ids) - set(attributes):
             sys.exit(f"it has no attribute {min(missing)}")

@@ -1,0 +1,206 @@
+"""A game's files: PK3 archives and loose folders, merged as Quake 3 merges them."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from keeneye.errors import FileError
+from keeneye.formats.files import read_bytes, reading, warn
+from keeneye.formats.limits import MAX_UNPACKED_BYTES
+
+# What `zipfile` raises on damaged, encrypted or exotic archives.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+
+
+def canonical(name: str) -> str:
+    """A file's or shader's name as the game compares it: any letter case, either slash."""
+    return name.replace("\\", "/").lower().lstrip("/")
+
+
+class Source(Protocol):
+    """Somewhere that holds files, by their canonical names."""
+
+    def names_in(self, folder: str) -> list[str]:
+        """The files in `folder`, which is "" or ends with a slash."""
+
+    def size(self, name: str) -> int | None:
+        """The bytes in a file once unpacked, or None if it is not here."""
+
+    def read(self, name: str) -> bytes:
+        """The contents of a file that is here."""
+
+
+class Pk3:
+    """A zip archive, open until `stack` closes."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        start = read_bytes(path, 64)
+        try:
+            self._zip = stack.enter_context(zipfile.ZipFile(path))
+        except _ZIP_ERRORS:
+            if start.startswith(b"PK"):
+                raise FileError("it is a truncated or damaged zip archive") from None
+            raise FileError("it is not a zip archive, as a PK3 is") from None
+        self._members = {canonical(each.filename): each for each in self._zip.infolist()}
+
+    def names_in(self, folder: str) -> list[str]:
+        return sorted(name for name in self._members if name.startswith(folder))
+
+    def size(self, name: str) -> int | None:
+        return self._members[name].file_size if name in self._members else None
+
+    def read(self, name: str) -> bytes:
+        member = self._members[name]
+        if member.flag_bits & 1:
+            raise FileError("it is encrypted")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise FileError("it is packed by a method other than deflate, which PK3s use")
+        try:
+            with self._zip.open(member) as file:
+                # With a count, no more is inflated than was declared, even if that was a lie.
+                return file.read(member.file_size)
+        except (*_ZIP_ERRORS, OverflowError):
+            raise FileError("it is damaged in its archive") from None
+
+
+class Folder:
+    """Loose files. Names are looked up in listings, so none leads out of the folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._listings: dict[Path, dict[str, Path]] = {}
+
+    def names_in(self, folder: str) -> list[str]:
+        path = self._find(folder)
+        return [] if path is None else [folder + name for name in self._listing(path)]
+
+    def size(self, name: str) -> int | None:
+        path = self._find(name)
+        return path.stat().st_size if path is not None and os.path.isfile(path) else None  # noqa: PTH113 - Path's own raises without permission
+
+    def read(self, name: str) -> bytes:
+        path = self._find(name)
+        assert path is not None
+        return read_bytes(path)
+
+    def archives(self) -> list[Path]:
+        """Its PK3s, packed or not, in name order."""
+        entries = self._listing(self._root).items()
+        return [path for name, path in entries if name.endswith((".pk3", ".pk3dir"))]
+
+    def _find(self, name: str) -> Path | None:
+        path = self._root
+        for part in filter(None, name.split("/")):
+            if (entry := self._listing(path).get(part)) is None:
+                return None
+            path = entry
+        return path
+
+    def _listing(self, folder: Path) -> dict[str, Path]:
+        if folder not in self._listings:
+            try:
+                entries = sorted((entry.name.lower(), entry) for entry in folder.iterdir())
+            except OSError:
+                entries = []
+            self._listings[folder] = {name: path for name, path in entries if name[0] != "."}
+        return self._listings[folder]
+
+
+class UnpackedTooLargeError(FileError):
+    """Told apart so that the level is refused, where a damaged side file is only skipped."""
+
+
+class GameFiles:
+    """Sources in order, later ones winning. All that is unpacked counts toward one limit."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._sources = list(sources)
+        self._unpacked = 0
+
+    def names_in(self, folder: str, suffix: str) -> list[str]:
+        """The files in `folder` that end with `suffix`, those of later sources last."""
+        names: dict[str, None] = {}
+        for source in self._sources:
+            for name in source.names_in(folder):
+                if name.endswith(suffix) and source.size(name) is not None:
+                    names.pop(name, None)
+                    names[name] = None
+        return list(names)
+
+    def size(self, name: str) -> int | None:
+        """The bytes in a file once unpacked, or None if there is no such file."""
+        source = self._holder(name)
+        return None if source is None else source.size(name)
+
+    def read(self, name: str) -> bytes:
+        """The contents of a file that exists."""
+        source = self._holder(name)
+        assert source is not None
+        self.count_unpacked(source.size(name) or 0, name)
+        with reading(repr(name)):
+            return source.read(name)
+
+    def count_unpacked(self, size: int, name: str) -> None:
+        """Refuses the level if `size` more bytes take it past the limit."""
+        self._unpacked += size
+        if self._unpacked > MAX_UNPACKED_BYTES:
+            raise UnpackedTooLargeError(
+                f"with {name!r} it unpacks to {self._unpacked:,} bytes; "
+                f"the limit is {MAX_UNPACKED_BYTES:,}"
+            )
+
+    def _holder(self, name: str) -> Source | None:
+        return next((each for each in reversed(self._sources) if each.size(name) is not None), None)
+
+
+class Game(NamedTuple):
+    """What a path stands for."""
+
+    files: GameFiles  # where textures and scripts are found
+    maps: GameFiles | None  # where a map is chosen from; None if the path is the map
+
+
+@contextmanager
+def open_game(path: Path) -> Iterator[Game]:
+    """The files that go with a folder, a PK3 or a BSP."""
+    with ExitStack() as stack:
+        if path.is_dir():
+            above = _sources(_game_folders(path.absolute())[:-1], stack) if _is_maps(path) else []
+            own = _sources([path], stack)
+            yield Game(GameFiles(above + own), GameFiles(own))
+        elif path.suffix.lower() == ".pk3" and read_bytes(path, 4) != b"IBSP":
+            pk3 = Pk3(path, stack)
+            beside = _sources([path.parent], stack, but=path)
+            yield Game(GameFiles([*beside, pk3]), GameFiles([pk3]))
+        else:
+            folder = Path(os.path.normpath(path.absolute())).parent
+            yield Game(GameFiles(_sources(_game_folders(folder), stack)), None)
+
+
+def _is_maps(folder: Path) -> bool:
+    return folder.absolute().name.lower() == "maps"
+
+
+def _game_folders(folder: Path) -> list[Path]:
+    """The folder that holds a BSP, after the one above it or above its `maps` folder."""
+    maps = next(filter(_is_maps, [folder, *folder.parents]), folder)
+    return list(dict.fromkeys([maps.parent, folder]))
+
+
+def _sources(folders: list[Path], stack: ExitStack, but: Path | None = None) -> list[Source]:
+    sources: list[Source] = []
+    for folder in map(Folder, folders):
+        for path in folder.archives():
+            if os.path.isdir(path):  # noqa: PTH112 - Path's own raises without permission
+                sources.append(Folder(path))
+            elif path != but:
+                try:
+                    sources.append(Pk3(path, stack))
+                except FileError as error:
+                    warn(f"{path} is left out: {error}")
+        sources.append(folder)
+    return sources

@@ -1,0 +1,175 @@
+"""A map's baked light: lightmaps, vertex light and the light grid.
+
+Quake stores a quarter of the light, in gamma space, and keeps the hue of what overflows.
+"""
+
+import math
+
+import numpy as np
+
+from keeneye.formats.quake3.bsp import MAX_COORDINATE, Bsp
+from keeneye.formats.quake3.images import MAX_DECODED_SIDE, Images
+from keeneye.formats.quake3.space import Space
+from keeneye.geometry.arrays import Bools, Bytes, Doubles, Floats, Ints
+from keeneye.geometry.color import to_linear, to_srgb
+from keeneye.geometry.surface import Surface
+from keeneye.geometry.texture import Texture
+from keeneye.scene.lights import LightGrid
+
+_GAIN = 4
+_DEFAULT_SPACING = (64.0, 64.0, 128.0)  # units
+_MAX_EXTERNAL = 1024  # lightmaps
+_ESTIMATED_SPACING = 256.0  # units, at least
+_ESTIMATED_CELLS = 32  # along an axis, at most
+_LINEAR = to_linear(np.arange(256) / 255)
+# The brightened value, by the stored colour's largest channel and the stored value.
+_BRIGHTENED = np.rint(
+    np.minimum(np.arange(256) * 255 / np.maximum(np.arange(256), 255 / _GAIN)[:, None], 255)
+).astype(np.uint8)
+
+
+def brightened(stored: Bytes) -> Bytes:
+    """Stored light (..., 3) as the game shows it, in sRGB."""
+    largest = np.maximum(np.maximum(stored[..., 0], stored[..., 1]), stored[..., 2])
+    return _BRIGHTENED.ravel().take((largest.astype(np.uint16) << 8)[..., None] | stored)
+
+
+class Baked:
+    """The light on a map's faces, times `scale`. Its lightmaps are tiles of one texture."""
+
+    def __init__(self, lightmaps: Bytes, scale: float) -> None:
+        self._scale = scale
+        self._count, self._side = lightmaps.shape[:2]
+        self._columns = max(math.ceil(math.sqrt(self._count)), 1)
+        self._rows = max(math.ceil(self._count / self._columns), 1)
+        tiles = np.zeros((self._rows * self._columns, *lightmaps.shape[1:]), np.uint8)
+        tiles[: self._count] = lightmaps
+        rows = tiles.reshape(self._rows, self._columns, *tiles.shape[1:]).swapaxes(1, 2)
+        self.atlas = self._lightmap(brightened(rows.reshape(self._rows * self._side, -1, 3)))
+        self._own: dict[Texture, Texture] = {}
+
+    def own_lightmap(self, image: Texture) -> Texture:
+        """The lightmap for an image that a shader names as one. The game does not brighten it."""
+        if image not in self._own:
+            self._own[image] = self._lightmap(image.pixels[..., :3])
+        return self._own[image]
+
+    def _lightmap(self, shown: Bytes) -> Texture:
+        if self._scale != 1:
+            shown = np.rint(to_srgb(_LINEAR * self._scale) * 255).astype(np.uint8)[shown]
+        return Texture(shown, wrap="clamp", name="lightmap")
+
+    def has_lightmap(self, numbers: Ints) -> Bools:
+        """Which of the faces' lightmap `numbers` name one."""
+        return (numbers >= 0) & (numbers < self._count)
+
+    def atlas_uvs(self, numbers: Ints, uvs: Floats) -> Doubles:
+        """Where `uvs` in the lightmaps `numbers` lie in the atlas, clear of the next tile."""
+        margin = 0.5 / self._side
+        row, column = np.divmod(numbers, self._columns)
+        inside = np.clip(uvs, margin, 1 - margin)
+        placed: Doubles = (inside + np.stack([column, row], axis=1)) / (self._columns, self._rows)
+        return placed
+
+    def vertex_light(self, colors: Floats) -> Doubles:
+        """Linear light from stored vertex colours (n, 3)."""
+        return _LINEAR[brightened(np.rint(colors).astype(np.uint8))] * self._scale
+
+
+def baked_light(name: str, bsp: Bsp, images: Images, scale: float) -> Baked | None:
+    """The light of the map called `name`, or None if none was ever baked."""
+    lightmaps = bsp.lightmaps if len(bsp.lightmaps) else _external_lightmaps(name, bsp, images)
+    colors = bsp.vertices["color"][:, :3]  # all black or all white before light is baked
+    if len(lightmaps) or bsp.grid[:, :6].any() or ((colors > 0) & (colors < 255)).any():
+        return Baked(lightmaps, scale)
+    return None
+
+
+def _external_lightmaps(name: str, bsp: Bsp, images: Images) -> Bytes:
+    """The lightmaps that q3map2 writes beside a map when told not to put them in it."""
+    tiles: list[Bytes] = []
+    for number in range(min(int(bsp.faces["lightmap"].max(initial=-1)) + 1, _MAX_EXTERNAL)):
+        file = f"maps/{name}/lm_{number:04}"
+        if not images.exists(file) or (image := images.decoded(file)) is None:
+            break
+        tiles.append(np.asarray(image.convert("RGB").resize((MAX_DECODED_SIDE,) * 2)))
+    return np.array(tiles) if tiles else bsp.lightmaps
+
+
+def light_grid(bsp: Bsp, spacing: Doubles, space: Space, scale: float) -> LightGrid | None:
+    """The map's grid, if it has one that fits it. `spacing` is the world's `gridsize`, or zeros."""
+    spacing = np.where(spacing >= 1, spacing, _DEFAULT_SPACING)
+    if not (np.abs(bsp.models["bounds"][0]) <= MAX_COORDINATE).all():
+        return None
+    low, high = bsp.models["bounds"][0].astype(np.float64)
+    first, last = np.ceil(low / spacing), np.floor(high / spacing)
+    counts = (last - first + 1).astype(np.int64).tolist()
+    if min(counts) < 1 or math.prod(counts) != len(bsp.grid) or not bsp.grid[:, :6].any():
+        return None
+    stored = _in_world_order(bsp.grid.reshape(*counts[::-1], 8).transpose(2, 1, 0, 3), space)
+    ambient, directed = brightened(stored[..., :3]), brightened(stored[..., 3:6])
+    # Quake adds the two in gamma space. This matches it on the unlit side and facing the light.
+    linear = (_LINEAR * scale).astype(np.float32)
+    lit = linear[np.minimum(directed, 255 - ambient) + ambient]
+    x, y, z = space.points([first * spacing, last * spacing]).min(axis=0).tolist()
+    dx, dy, dz = np.abs(space.points(spacing)).tolist()
+    return LightGrid(
+        origin=(x, y, z),
+        spacing=(dx, dy, dz),
+        ambient=linear[ambient],
+        directed=lit - linear[ambient],
+        toward=_directions(space)[stored[..., 6], stored[..., 7]],
+    )
+
+
+def estimated_grid(surfaces: list[Surface], unit: float) -> LightGrid:
+    """For a map without a grid: a coarse one from the light on the surfaces near each point."""
+    samples = [_light_on(each) for each in surfaces]
+    places = np.concatenate([np.zeros((0, 3)), *(each[0] for each in samples if each)])
+    light = np.concatenate([np.zeros((0, 3)), *(each[1] for each in samples if each)])
+    if len(places) == 0:
+        places, light = np.zeros((1, 3)), np.ones((1, 3))
+    origin = places.min(axis=0)
+    spacing = np.maximum(np.ptp(places, axis=0) / _ESTIMATED_CELLS, _ESTIMATED_SPACING * unit)
+    nearest = np.rint((places - origin) / spacing).astype(np.int64)
+    # Every point starts with one sample of the mean, so that none is left black.
+    shape = np.maximum(nearest.max(axis=0) + 1, 2).tolist()
+    sums = np.tile([*np.maximum(light.mean(axis=0), 1e-6), 1.0], (*shape, 1))
+    np.add.at(sums, tuple(nearest.T), np.column_stack([light, np.ones(len(light))]))
+    mean = (sums[..., :3] / sums[..., 3:]).astype(np.float32)
+    return LightGrid(
+        origin=tuple(origin.tolist()),
+        spacing=tuple(spacing.tolist()),
+        ambient=mean * np.float32(0.75),  # cos averages a quarter over all ways of facing
+        directed=mean,
+        toward=np.tile(np.array([0, 0, 1], np.float32), (*shape, 1)),
+    )
+
+
+def _light_on(surface: Surface) -> tuple[Floats, Floats | Doubles] | None:
+    """The middle of each triangle, and the linear light baked there, if any."""
+    middles = surface.vertices[surface.faces].mean(axis=1)
+    if surface.vertex_light is not None:
+        return middles, surface.vertex_light[surface.faces].mean(axis=1)
+    if surface.lightmap is None or surface.lightmap_uvs is None:
+        return None
+    pixels = surface.lightmap.pixels
+    size = np.array(pixels.shape[1::-1])
+    uvs = surface.lightmap_uvs[surface.faces].mean(axis=1)
+    column, row = np.clip(uvs * size, 0, size - 1).astype(np.int64).T
+    return middles, _LINEAR[pixels[row, column, :3]]
+
+
+def _in_world_order(points: Bytes, space: Space) -> Bytes:
+    """A grid (nx, ny, nz, 8) along the map's axes, as one along the world's."""
+    turned = points.transpose(*np.abs(space.axes).argmax(axis=1), 3)
+    backward = np.flatnonzero(space.axes.sum(axis=1) < 0).tolist()
+    return np.ascontiguousarray(np.flip(turned, backward))
+
+
+def _directions(space: Space) -> Floats:
+    """Unit vectors (256, 256, 3), by a byte of angle down from +Z and one around from +X."""
+    angles = np.arange(256) * (2 * np.pi / 256)
+    ring, height = np.sin(angles)[:, None], np.cos(angles)[:, None]
+    x, y, z = np.broadcast_arrays(ring * np.cos(angles), ring * np.sin(angles), height)
+    return space.directions(np.stack([x, y, z], axis=-1)).astype(np.float32)

@@ -1,0 +1,187 @@
+"""A shader's stack of stages reduced to one material."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from keeneye.formats.quake3 import compositing
+from keeneye.formats.quake3.images import Images
+from keeneye.formats.quake3.stages import ADD, ADD_BY_ALPHA, DETAIL, FILTER, MIX, REPLACE, Stage
+from keeneye.geometry.arrays import Bytes, Doubles, Floats
+from keeneye.geometry.color import to_linear, to_srgb
+from keeneye.geometry.material import AlphaMode, Material
+from keeneye.geometry.texture import Texture, Wrap
+
+PLAIN = (0.6, 0.6, 0.6)  # in place of an image that is missing
+HAZE = Stage(blend=MIX, tint=PLAIN, opacity=0.25, is_vertex_lit=True)  # and of a see-through one
+NEVER_SOLID = 0.85  # the greatest alpha of what must not block sight
+
+_TYPICAL_BACKGROUND = 0.3  # sRGB: what a stage that brightens the picture is taken to brighten
+_NEGLIGIBLE = 1.5 / 255
+_CUTOFFS = {"": 0.5, "ge128": 0.5, "gt0": 1 / 255}
+_LINEAR = to_linear(np.arange(256) / 255)
+# What light must add to a glow to reach a colour, by colour and glow, all as sRGB bytes.
+_REMAINDER = np.rint(to_srgb(_LINEAR[:, None] - _LINEAR) * 255).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """A material, and the `Stage.mapping` of each of its textures."""
+
+    material: Material
+    mapping: Doubles | None = None
+    emission_mapping: Doubles | None = None
+
+
+def reduce_stages(stages: list[Stage], images: Images) -> Reduced:
+    """The material nearest to `stages`. Common stacks keep their images as they are."""
+    stages = _simplified(stages)
+    if not _is_common(stages):
+        stages = _with_stand_ins(stages, [_decodes(each, images) for each in stages])
+    else:
+        stages = _with_stand_ins(stages, [_opens(each, images) for each in stages])
+    return _direct(stages, images) if _is_common(stages) else _composed(stages, images)
+
+
+def _simplified(stages: list[Stage]) -> list[Stage]:
+    """The same picture, less fine grain, with the image before the light that multiplies it."""
+    if stages[0].blend == REPLACE:
+        stages = [each for each in stages if each.is_lightmap or each.blend != DETAIL]
+    if not any(each.alpha_test for each in stages):
+        covering = [index for index, each in enumerate(stages) if each.blend == REPLACE]
+        stages = stages[max(covering, default=0) :]
+    first, *rest = stages
+    if first.is_lightmap and first.blend == REPLACE and rest and rest[0].blend == FILTER:
+        return [replace(rest[0], blend=REPLACE), replace(first, blend=FILTER), *rest[1:]]
+    return stages
+
+
+def _opens(stage: Stage, images: Images) -> bool:
+    return stage.is_lightmap or not stage.image or _texture(stage, images) is not None
+
+
+def _decodes(stage: Stage, images: Images) -> bool:
+    return stage.is_lightmap or not stage.image or images.decoded(stage.image) is not None
+
+
+def _with_stand_ins(stages: list[Stage], sound: list[bool]) -> list[Stage]:
+    """Where its image is missing, a stage that covers turns plain, and any other is left out."""
+    kept = [
+        stage if is_sound else replace(stage, image=None, tint=PLAIN, alpha_test="")
+        for stage, is_sound in zip(stages, sound, strict=True)
+        if is_sound or stage.blend == REPLACE
+    ]
+    return kept if all(sound) or any(not each.is_lightmap for each in kept) else [HAZE]
+
+
+def _is_common(stages: list[Stage]) -> bool:
+    """Whether they are one image, then perhaps the light, then perhaps a glow."""
+    base, *rest = stages
+    if rest and rest[0].is_lightmap and rest[0].blend == FILTER and rest[0].tint == (1, 1, 1):
+        rest = rest[1:]
+    if rest and base.blend == REPLACE and _is_glow(rest[0]):
+        rest = rest[1:]
+    tests = {REPLACE: ("", "ge128", "gt0"), MIX: ("", "ge128", "gt0"), ADD_BY_ALPHA: ("",)}
+    is_mapped = base.mapping is not None and not base.is_lightmap
+    return is_mapped and not rest and base.alpha_test in tests.get(base.blend, ())
+
+
+def _is_glow(stage: Stage) -> bool:
+    is_lit = stage.is_lightmap or stage.is_vertex_lit
+    return stage.blend == ADD and stage.mapping is not None and not (is_lit or stage.alpha_test)
+
+
+def _wrap(stage: Stage | None) -> Wrap:
+    return "clamp" if stage and stage.clamps else "repeat"
+
+
+def _texture(stage: Stage, images: Images) -> Texture | None:
+    return images.texture(stage.image, _wrap(stage)) if stage.image else None
+
+
+def _is_cut_out(stage: Stage) -> bool:
+    """A test that only drops what a blend would not show anyway leaves the blend's soft edge."""
+    return bool(stage.alpha_test) and (
+        stage.blend == REPLACE or (stage.blend == MIX and stage.alpha_test != "gt0")
+    )
+
+
+def _direct(stages: list[Stage], images: Images) -> Reduced:
+    base, last = stages[0], stages[-1]
+    modes: dict[tuple[str, str], AlphaMode] = {REPLACE: "opaque", MIX: "blend", ADD_BY_ALPHA: "add"}
+    mode = "mask" if _is_cut_out(base) else modes[base.blend]
+    material = Material(
+        color=base.tint,
+        texture=_texture(base, images),
+        opacity=1.0 if mode == "opaque" else base.opacity,
+        alpha_mode=mode,
+        cutoff=_CUTOFFS[base.alpha_test],
+        unlit=not any(each.is_lightmap or each.is_vertex_lit for each in stages),
+    )
+    if last is base or not _is_glow(last):
+        return Reduced(material, base.mapping)
+    glowing = replace(material, emission=last.tint, emission_texture=_texture(last, images))
+    return Reduced(glowing, base.mapping, last.mapping)
+
+
+def _composed(stages: list[Stage], images: Images) -> Reduced:
+    leader = compositing.leading_stage(stages)
+    layers = compositing.layers_over(leader, stages, images)
+    color, passed = compositing.composite(layers, light=1.0)
+    glow = color
+    if any(each.is_lightmap or each.is_vertex_lit for each in stages):
+        glow = compositing.composite(layers, light=0.0).color
+    mapping = None if leader is None else leader.mapping
+
+    def texture(rgb: Bytes, alpha: Floats | None = None) -> Texture:
+        bands = [*rgb] if alpha is None else [*rgb, *_as_bytes(alpha)]
+        return Texture(np.stack(np.broadcast_arrays(*bands), axis=-1), wrap=_wrap(leader))
+
+    mode, alpha = _coverage(layers[0], color, passed)
+    if mode == "blend" and color.max() < _NEGLIGIBLE and passed.max() < 1 + _NEGLIGIBLE:
+        tint = texture(_as_bytes(passed))
+        return Reduced(
+            Material(
+                color=(1, 1, 1), texture=tint, alpha_mode="opaque", transmission=1, unlit=True
+            ),
+            mapping,
+        )
+    if mode in ("add", "blend"):
+        color = color + np.maximum(passed - 1, 0) * _TYPICAL_BACKGROUND
+    if mode == "blend" and alpha is not None:
+        color, glow = (each / np.maximum(alpha, _NEGLIGIBLE) for each in (color, glow))
+
+    lit, dark = _as_bytes(color), _as_bytes(glow)
+    material = Material(color=(1, 1, 1), alpha_mode=mode)
+    if (lit == dark).all():
+        material = replace(material, texture=texture(lit, alpha), unlit=True)
+    elif dark.any():
+        material = replace(
+            material,
+            texture=texture(_REMAINDER[lit, dark], alpha),
+            emission=(1, 1, 1),
+            emission_texture=texture(dark),
+        )
+    else:
+        material = replace(material, texture=texture(lit, alpha))
+    return Reduced(material, mapping)
+
+
+def _coverage(
+    first: compositing.Layer, color: Floats, passed: Floats
+) -> tuple[AlphaMode, Floats | None]:
+    """How much the stack hides: a mode, and the alpha (1, h, w) if it needs one."""
+    if _is_cut_out(first.stage):
+        solid = compositing.passes(first.stage.alpha_test, first.texels[3:] * first.stage.opacity)
+        return "mask", solid.astype(np.float32)
+    if passed.max() < _NEGLIGIBLE and first.stage.blend != FILTER:
+        return "opaque", None
+    if passed.min() > 1 - _NEGLIGIBLE:
+        return "add", None
+    # Added light needs some alpha to ride on, yet must not become a wall.
+    brightest = np.minimum(color.max(axis=0, keepdims=True), NEVER_SOLID)
+    return "blend", np.maximum(1 - passed.clip(0, 1).mean(axis=0, keepdims=True), brightest)
+
+
+def _as_bytes(values: Floats) -> Bytes:
+    return np.rint(np.clip(values, 0, 1) * 255).astype(np.uint8)

@@ -1,0 +1,94 @@
+"""A map's triangles grouped into surfaces: one for each shader and way of being lit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from keeneye.formats.quake3 import faces
+from keeneye.formats.quake3.bsp import Bsp, Indices
+from keeneye.formats.quake3.lighting import Baked
+from keeneye.formats.quake3.shaders import Look, Shaders
+from keeneye.formats.quake3.space import Space
+from keeneye.geometry.arrays import Doubles, Floats, Ints
+from keeneye.geometry.checks import LARGEST
+from keeneye.geometry.pose import normalized
+from keeneye.geometry.surface import Surface, surface
+from keeneye.geometry.texture import Texture
+
+DECAL_LIFT = 0.125  # units
+
+_ALPHA_STEPS = 4  # a shader that follows vertex alpha is mixed at this many steps from 0 to 1
+
+
+@dataclass(frozen=True)
+class Surfacer:
+    """Makes the surfaces of one map."""
+
+    bsp: Bsp
+    triangles: faces.Triangles
+    shaders: Shaders
+    space: Space
+    baked: Baked | None  # None in a map without light
+
+    def surfaces(self, chosen: Indices, origin: Doubles) -> Iterator[Surface]:
+        """The `chosen` triangles, in metres from `origin`, which is in the map's units."""
+        face = self.triangles.faces[chosen]
+        shader, lightmap = self.bsp.faces["shader"][face], self.bsp.faces["lightmap"][face]
+        if self.baked is not None:
+            lightmap = np.where(self.baked.has_lightmap(lightmap), lightmap, -1)
+        step = self._alpha_steps(chosen, shader)
+        keys = (shader * (_ALPHA_STEPS + 1) + step) * 2 + (lightmap >= 0)
+        order = np.argsort(keys, kind="stable")
+        for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            if len(group):
+                look = self.shaders.look(int(shader[group[0]]), step[group[0]] / _ALPHA_STEPS)
+                yield self._surface(chosen[group], lightmap[group], look, origin)
+
+    def _alpha_steps(self, chosen: Indices, shader: Ints) -> Indices:
+        fading = [each for each in np.unique(shader) if self.shaders.follows_vertex_alpha(each)]
+        fades = np.isin(shader, fading)
+        alphas = self.triangles.vertices[self.triangles.corners[chosen[fades]], faces.ALPHA]
+        steps = np.full(len(chosen), _ALPHA_STEPS)
+        steps[fades] = np.rint(alphas.mean(axis=1) * (_ALPHA_STEPS / 255))
+        return steps
+
+    def _surface(self, chosen: Indices, lightmaps: Ints, look: Look, origin: Doubles) -> Surface:
+        # Faces may share vertices, yet differ in their lightmaps.
+        keys = self.triangles.corners[chosen] << 16 | (lightmaps[:, None].clip(-1, 0xFFFE) + 1)
+        used, corners = np.unique(keys.ravel(), return_inverse=True)
+        rows = self.triangles.vertices[used >> 16]
+        facing = -1 if look.is_reversed else 1
+        normals = facing * normalized(rows[:, faces.NORMAL].astype(np.float64))
+        lift = normals * DECAL_LIFT if look.is_decal else 0
+        lightmap, light = self._light(rows, ((used & 0xFFFF) - 1).astype(np.int32), look)
+        return surface(
+            self.space.points(rows[:, faces.POSITION] + lift - origin),
+            corners.reshape(-1, 3)[:, ::facing],
+            look.material,
+            lightmap=lightmap,
+            normals=self.space.directions(normals),
+            uvs=_uvs(rows, look.mapping),
+            emission_uvs=_uvs(rows, look.emission_mapping),
+            **light,
+        )
+
+    def _light(
+        self, rows: Floats, lightmaps: Ints, look: Look
+    ) -> tuple[Texture | None, dict[str, Doubles | Floats]]:
+        """The lightmap, if any, and the vertex data that lights the surface."""
+        if self.baked is None or look.material.unlit:
+            return None, {}
+        uvs = rows[:, faces.LIGHTMAP_UV]
+        if look.own_lightmap and (image := self.shaders.images.texture(look.own_lightmap, "clamp")):
+            return self.baked.own_lightmap(image), {"lightmap_uvs": uvs}
+        if look.uses_lightmap and lightmaps[0] >= 0:
+            return self.baked.atlas, {"lightmap_uvs": self.baked.atlas_uvs(lightmaps, uvs)}
+        return None, {"vertex_light": self.baked.vertex_light(rows[:, faces.COLOR])}
+
+
+def _uvs(rows: Floats, mapping: Doubles | None) -> Doubles | None:
+    if mapping is None:
+        return None
+    uvs: Doubles = rows[:, : faces.UV.stop] @ mapping[:, :5].T + mapping[:, 5]
+    return uvs.clip(-LARGEST, LARGEST)

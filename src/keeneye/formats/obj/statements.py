@@ -1,0 +1,61 @@
+"""The lines of OBJ and MTL files, which share one syntax: a keyword, then its arguments."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from keeneye.errors import FileError
+from keeneye.formats.files import decode_text, read_bytes
+
+_CHUNK = 1 << 20  # characters split into lines at a time
+_REMARK = re.compile(r"(^|\s)#(\s.*)?$")
+# Windows' C library prints these in place of "nan" and "inf".
+_NOT_FINITE = re.compile(r"#(ind|inf|qnan|snan)|nan\(", re.IGNORECASE)
+
+
+def read_text(path: Path) -> str:
+    """The file's text, less the padding and end-of-file mark that some old tools add."""
+    text = decode_text(read_bytes(path)).rstrip("\0\x1a")
+    if "\0" in text:
+        raise FileError("it holds binary data, where text was expected")
+    return text
+
+
+def statements(text: str) -> Iterator[tuple[int, str, str]]:
+    """The line number, lower-case keyword and arguments of each statement."""
+    begun: list[str] = []
+    for number, line in enumerate(_lines(text), 1):
+        line = line.strip()
+        if line.endswith("\\") and not line.startswith("#"):
+            begun.append(line[:-1])
+            continue
+        if begun:
+            line, begun = " ".join([*begun, line]).strip(), []
+        if line and line[0] != "#":
+            words = line.split(None, 1)
+            yield number, words[0].lower(), words[1] if len(words) > 1 else ""
+    if begun:
+        raise FileError("it is cut short: the last line asks to be continued")
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start <= len(text):
+        end = text.find("\n", start + _CHUNK)
+        end = len(text) if end < 0 else end
+        yield from text[start:end].split("\n")
+        start = end + 1
+
+
+def name_in(arguments: str) -> str:
+    """A name, which may hold spaces. A # starts a remark only by itself: "Material #2" is whole."""
+    return _REMARK.sub("", arguments).strip().strip('"')
+
+
+def numbers_in(arguments: str) -> list[float]:
+    """The numbers before any remark, with decimal points or commas. Raises ValueError."""
+    try:
+        return list(map(float, arguments.split()))
+    except ValueError:
+        words = ["nan" if _NOT_FINITE.search(word) else word for word in arguments.split()]
+        return list(map(float, " ".join(words).partition("#")[0].replace(",", ".").split()))

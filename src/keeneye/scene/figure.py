@@ -41,15 +41,10 @@ def _torso() -> Piece:
 
 def _arm(side: str) -> list[Piece]:
     shoulder, elbow, wrist = (f"{side}_{joint}" for joint in ("shoulder", "elbow", "wrist"))
-    hand = [
-        Ring(INDEX[wrist], PLACE[wrist] - 0.16 * _UP, 0.025, 0.012),
-        Ring(INDEX[wrist], PLACE[wrist] - 0.05 * _UP, 0.042, 0.02),
-        Ring(INDEX[wrist], PLACE[wrist] + 0.04 * _UP),
-    ]
     return [
         _bone("arms", shoulder, elbow, (0.055, 0.042), sides=5),
         _bone("arms", elbow, wrist, (0.043, 0.03), sides=5),
-        limbs.loft("arms", hand, 4, _UPRIGHT),
+        limbs.hand(INDEX[wrist], PLACE[wrist], limbs.axes_along(-_UP, _FORWARD)),
     ]
 
 

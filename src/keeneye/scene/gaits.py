@@ -161,7 +161,7 @@ def _reach(x: Doubles, z: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def _upper_body(posture: _Posture, tilt: float, phase: Doubles) -> dict[str, Doubles]:
-    """Each arm swings against the leg on its side, and the head stays level. At rest it breathes."""
+    """Each arm swings against its own leg, and the head stays level. When still, it breathes."""
     wave = np.sin(2 * np.pi * phase)
     swing = posture.step.arm_swing * wave if posture.step else 0 * wave
     lean = posture.lean + (0 * wave if posture.step else 0.8 * wave)

@@ -46,7 +46,7 @@ class Piece(NamedTuple):
 
 def axes_along(axis: Doubles, forward: Doubles) -> Doubles:
     """Right-handed unit rows: the nearest direction to `forward`, the side, and `axis`."""
-    along = pose.normalized(axis)
+    along = pose.normalized(axis) if axis.any() else np.array([0.0, 0.0, 1.0])
     side = np.cross(along, forward)
     if np.linalg.norm(side) < 1e-3:
         side = np.cross(along, np.eye(3)[np.argmin(np.abs(along))])
@@ -116,10 +116,20 @@ def head(neck: int, skull: int, base: Doubles, axes: Doubles, size: float = 1.0)
     return [loft("head", outline, 8, axes), loft("head", nose, 3, axes * [[-1], [-1], [1]])]
 
 
+def hand(joint: int, wrist: Doubles, axes: Doubles, size: float = 1.0) -> Piece:
+    """A flat hand whose fingers point along `axes[2]`."""
+    rings = [
+        Ring(joint, wrist - axes[2] * 0.04 * size),
+        Ring(joint, wrist + axes[2] * 0.05 * size, 0.042 * size, 0.02 * size),
+        Ring(joint, wrist + axes[2] * 0.16 * size, 0.025 * size, 0.012 * size),
+    ]
+    return loft("arms", rings, 4, axes)
+
+
 def boot(
     shin: int, foot: int, ankle: Doubles, axes: Doubles, sole: tuple[float, float, float]
 ) -> Piece:
-    """A boot whose `sole` is: how far its heel is behind the ankle, its toe ahead, and both below."""
+    """A boot. `sole` is how far it reaches behind the ankle, ahead of it and below it."""
     heel, toe, drop = sole
     size = (heel + toe) / 0.27
     middle = ankle + axes[0] * (toe - heel) / 2 - axes[2] * drop

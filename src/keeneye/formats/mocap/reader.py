@@ -1,0 +1,73 @@
+"""Makes a rig of a BVH file: its axes, its size, its body and its two clips."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from keeneye.errors import FileError
+from keeneye.formats.files import decode_text, read_bytes
+from keeneye.formats.mocap import body, bvh, gait
+from keeneye.formats.mocap.landmarks import Landmarks, landmarks
+from keeneye.formats.mocap.recording import Recording, unturned
+from keeneye.formats.mocap.stance import Stance, standing
+from keeneye.formats.obj.patterns import warn_of_unused_patterns
+from keeneye.formats.options import Options, Up
+from keeneye.geometry.checks import LARGEST
+from keeneye.scene.limbs import Piece, jointed
+from keeneye.scene.physique import HEIGHT
+from keeneye.scene.rig import Rig
+from keeneye.scene.world import World
+
+
+def read_world(path: Path, options: Options) -> World:
+    """A world with the one figure in it, named after the file and standing at rest."""
+    rig, name = read_model(path, replace(options, hide=(), kinds={})), path.stem
+    warn_of_unused_patterns(path, options, [name])
+    world = World()
+    if not options.hides(name):
+        world.add(rig, name=name, kind=options.kind_of(name) or "npc")
+    return world
+
+
+def read_model(path: Path, options: Options) -> Rig:
+    """The figure, with the clips "capture" and, if it takes a stride, "walk"."""
+    recording = bvh.parse(decode_text(read_bytes(path)))
+    warn_of_unused_patterns(path, options, [])
+    found = landmarks(recording)
+    axes = Options(up=options.up).to_world(scale=1.0, up=_likely_up(recording, found))[:3, :3]
+    scale = options.scale or _fitting_scale(recording.converted(axes, 1.0), found)
+    recording = recording.converted(axes, scale)
+    if np.abs(recording.places).max() > LARGEST:
+        raise FileError(f"at a scale of {scale:g} it moves more than {LARGEST:g} m")
+    rest, pieces = _on_the_origin(recording, found)
+    walk = gait.walk(rest, found, pieces)
+    clips = [recording.clip("capture"), *([walk] if walk else [])]
+    return jointed(rest.skeleton(), pieces, clips)
+
+
+def _likely_up(recording: Recording, found: Landmarks) -> Up:
+    """Y, as the format has it, unless the feet are clearly below the hips along Z all through."""
+    if not found.legs:
+        return "y"
+    rises = [recording.track(leg.root) - recording.track(leg.end) for leg in found.legs]
+    x, y, z = np.mean(rises, axis=(0, 1))
+    return "z" if z > 2 * np.hypot(x, y) else "y"
+
+
+def _fitting_scale(recording: Recording, found: Landmarks) -> float:
+    """What makes a biped 1.8 m tall, and anything else that long in its longest direction."""
+    _, pieces = _on_the_origin(recording, found)
+    extent = np.ptp(np.concatenate([piece.vertices for piece in pieces]), axis=0)
+    return HEIGHT / float(extent[2] if found.is_biped else extent.max())
+
+
+def _on_the_origin(recording: Recording, found: Landmarks) -> tuple[Stance, list[Piece]]:
+    """The rest pose and its body, with its lowest point at z = 0 and its ankles over the origin."""
+    stance = standing(recording, found)
+    pieces = body.pieces(stance, found)
+    supports = stance.points()[0][[leg.end for leg in found.legs] or [0]]
+    lowest = min(piece.vertices[:, 2].min() for piece in pieces)
+    shift = -np.append(supports[:, :2].mean(axis=0), lowest)
+    shifted = [piece._replace(vertices=piece.vertices + shift) for piece in pieces]
+    return stance.moved(unturned(), shift), shifted

@@ -1,0 +1,150 @@
+"""Builds the world that a TOML scene file describes: a level, and what is added to it."""
+
+from pathlib import Path
+from typing import Any
+
+from keeneye.errors import FileError
+from keeneye.formats import dispatch, limits
+from keeneye.formats.files import read_bytes, reading, warn
+from keeneye.formats.options import Options
+from keeneye.geometry import checks
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.texture import Texture
+from keeneye.scene.figure import figure
+from keeneye.scene.lights import Fog, Light, PointLight, SpotLight, SunLight
+from keeneye.scene.rig import Rig, anatomy_of
+from keeneye.scene.world import Spawn, World
+from keeneye.sim import scene_schema as schema
+from keeneye.sim.arguments import checked_options
+from keeneye.sim.scene_schema import Keys, Table, blaming, checked
+from keeneye.sim.scene_text import located, read_document
+
+MAX_SCENE_DEPTH = 16  # scene files, each the level of the one before
+
+_LIGHTS = {"point": PointLight, "spot": SpotLight, "sun": SunLight}
+
+
+def read_world(path: Path, given: Table, within: tuple[Path, ...] = ()) -> World:
+    """The level or scene file at `path`, where `given` holds checked fields of `Options`.
+
+    `within` is the scene files that lead to this one.
+    """
+    if not _is_scene_file(path):
+        return dispatch.read_world(path, Options(**given))
+    with reading(path):
+        scene = checked(read_document(path), schema.SCENE)
+        if any(path.samefile(outer) for outer in within):
+            raise FileError("a scene file cannot be its own level")
+        limits.require_within(len(within) + 1, MAX_SCENE_DEPTH, "scene files one inside another")
+        # A level may take seconds to load, so mistakes in the rest are looked for first.
+        lights = [_light(table, where) for table, where in _listed(scene, "lights")]
+        fog = [_made(Fog, schema.FOG, *each) for each in _listed(scene, "fog")]
+        spawns = [_made(Spawn, schema.SPAWN, *each) for each in _listed(scene, "spawns")]
+        props = [(schema.checked_prop(*each), each[1]) for each in _listed(scene, "props")]
+        colors = schema.checked_colors(scene.get("class_colors", {}), "class_colors")
+        world = _level(path, scene, given, within)
+        _set_atmosphere(world, path, scene, fog)
+        for kind, color in colors.items():
+            world.set_class_color(kind, checks.color(schema.key_at("class_colors", kind), color))
+        for light in lights:
+            world.add_light(light)
+        world.spawns[:0] = spawns
+        _add_props(world, path, props)
+        return world
+
+
+def read_model(path: Path, given: Table) -> Mesh | Rig:
+    """The model at `path`, which a scene file cannot be."""
+    if _is_scene_file(path):
+        raise FileError(f"{path}: a scene file is not a model; use `load`")
+    return dispatch.read_model(path, Options(**given))
+
+
+def _is_scene_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _listed(scene: Table, key: str) -> list[tuple[Table, str]]:
+    """Each table under `key`, with its full name."""
+    tables = scene.get(key, [])
+    if isinstance(tables, dict):
+        return [(tables, key)]
+    return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
+
+
+def _made(make: Any, keys: Keys, table: Table, where: str) -> Any:
+    arguments = checked(table, keys, where)
+    with blaming(where, keys):
+        return make(**arguments)
+
+
+def _light(table: Table, where: str) -> Light:
+    arguments = schema.checked_light(table, where)
+    name = arguments.pop("type")
+    with blaming(where, schema.LIGHTS[name]):
+        light: Light = _LIGHTS[name](**arguments)
+    return light
+
+
+def _source(scene: Path, value: str | Table, keys: Keys, where: str) -> tuple[Path, Table]:
+    """The file that a `level` or `model` names, and the options for reading it."""
+    table = {"path": value} if isinstance(value, str) else checked(value, keys, where)
+    with blaming(where if isinstance(value, str) else f"{where}.path"):
+        path = located(scene, table.pop("path"))
+    with blaming(where, keys):
+        return path, checked_options(**table)
+
+
+def _level(path: Path, scene: Table, given: Table, within: tuple[Path, ...]) -> World:
+    if "level" not in scene:
+        if given:
+            warn(f"{path}: it has no level, so nothing is changed by {' or '.join(given)}")
+        return World()
+    level, options = _source(path, scene["level"], schema.LEVEL, "level")
+    with blaming("level"):
+        return read_world(level, options | given, (*within, path))
+
+
+def _set_atmosphere(world: World, path: Path, scene: Table, fog: list[Fog]) -> None:
+    if "ambient" in scene:
+        world.ambient = scene["ambient"]
+    if "fog" in scene:
+        world.fog = fog
+    if isinstance(scene.get("sky"), str):
+        with blaming("sky"):
+            image = located(path, scene["sky"])
+            with reading(image):
+                data = read_bytes(image)
+            world.sky = Texture(data, wrap=("repeat", "clamp"), name=str(image))
+    elif "sky" in scene:
+        world.sky = scene["sky"]
+
+
+def _add_props(world: World, path: Path, props: list[tuple[Table, str]]) -> None:
+    models: dict[str, Mesh | Rig] = {}  # Props that are alike share one, which is baked once.
+    triangles = 0
+    for prop, where in props:
+        recipe = repr([prop.get(key) for key in ("shape", "size", "radius", "model")])
+        if recipe not in models:
+            models[recipe] = _model(path, prop, where)
+        model = models[recipe]
+        triangles += len((model if isinstance(model, Mesh) else anatomy_of(model).mesh).faces)
+        limits.require_within(triangles, limits.MAX_TRIANGLES, "triangles or more in its props")
+        with blaming(where, schema.PLACEMENT):
+            entity = world.add(model, **{key: prop[key] for key in schema.PLACEMENT if key in prop})
+        if "clip" in prop:
+            time = checks.number(f"{where}.time", prop.get("time", 0.0))
+            with blaming(f"{where}.clip"):
+                entity.play(prop["clip"], time, loop=prop.get("loop", True))
+
+
+def _model(path: Path, prop: Table, where: str) -> Mesh | Rig:
+    if "model" in prop:
+        file, options = _source(path, prop["model"], schema.MODEL, f"{where}.model")
+        with blaming(f"{where}.model"):
+            return read_model(file, options)
+    if prop["shape"] == "figure":
+        return figure()
+    make, key = (Mesh.box, "size") if prop["shape"] == "box" else (Mesh.sphere, "radius")
+    with blaming(f"{where}.{key}"):
+        return make(prop[key]) if key in prop else make()

@@ -114,14 +114,17 @@ def _clip(name: str, posture: _Posture) -> Clip:
     for foot in feet.values():
         z = np.minimum(z, foot.z + np.sqrt((_THIGH + _SHIN) ** 2 - (foot.x - x) ** 2))
     tilt = 0.7 * posture.lean  # of the pelvis; the back curves through the rest
-    turns = {"hips": pose.about(_Y, np.full_like(phase, tilt)), **_upper_body(posture, tilt, phase)}
+    turns = _upper_body(posture, tilt, phase)
+    thigh, shin = _reach(-x, ANKLE_HEIGHT - z)
+    turns["base"] = pose.about(_Y, shin)
+    turns["knees"] = pose.about(_Y, thigh - shin)
+    turns["hips"] = pose.about(_Y, tilt - thigh)
     for side, foot in feet.items():
         thigh, shin = _reach(foot.x - x, foot.z - z)
         turns[f"{side}_hip"] = pose.about(_Y, thigh - tilt)
         turns[f"{side}_knee"] = pose.about(_Y, shin - thigh)
         turns[f"{side}_ankle"] = pose.about(_Y, foot.pitch - shin)
-    channels = [Channel(INDEX["hips"], "translation", times, np.stack([x, 0 * x, z], axis=1))]
-    channels += [Channel(INDEX[joint], "rotation", times, turn) for joint, turn in turns.items()]
+    channels = [Channel(INDEX[joint], "rotation", times, turn) for joint, turn in turns.items()]
     return Clip(name, posture.duration, tuple(channels), travel)
 
 

@@ -12,7 +12,11 @@ SIDES = {"left": 1, "right": -1}
 
 # Each joint's parent, and its place at rest, where no joint is turned.
 _JOINTS: dict[str, tuple[str | None, tuple[float, float, float]]] = {
-    "hips": (None, (0.0, 0.0, HIP_HEIGHT)),
+    # The hips stand on a third, unseen leg. A blend then lowers them by the same curve as it
+    # shortens the real legs; blending their height itself sinks a half crouch by 11 cm.
+    "base": (None, (0.0, 0.0, ANKLE_HEIGHT)),
+    "knees": ("base", (0.0, 0.0, KNEE_HEIGHT)),
+    "hips": ("knees", (0.0, 0.0, HIP_HEIGHT)),
     "chest": ("hips", (0.0, 0.0, 1.14)),
     "neck": ("chest", (0.0, 0.0, 1.5)),
     "head": ("neck", (0.0, 0.0, 1.58)),

@@ -23,7 +23,7 @@ _SECONDS = 0.3, 3.0  # the shortest and the longest stride
 _FEWEST_FRAMES = 6
 _STRAIGHT = np.cos(np.radians(30))
 # Shares of the length of a leg:
-_LEAST_STEP, _LEAST_TRAVEL, _CONTACT = 0.12, 0.4, 0.06
+_LEAST_STEP, _LEAST_TRAVEL, _FLIGHT, _CONTACT = 0.12, 0.4, 0.08, 0.02
 
 
 class _Stride(NamedTuple):
@@ -47,8 +47,9 @@ def walk(rest: Stance, found: Landmarks, pieces: list[Piece]) -> Clip | None:
     cycle = _looped(recording, stride)
     hips = np.mean([cycle.track(each.root)[:-1] for each in found.legs], axis=(0, 1))
     soles = _lowest(cycle, rest, boots)
-    # A sole near the lowest is on the ground; only a runner's flight is higher.
-    floor = np.minimum(soles, soles.min() + _CONTACT * leg)
+    # A walker always has a foot down. A runner does only when it is near its lowest.
+    flies = np.ptp(soles) > _FLIGHT * leg
+    floor = np.minimum(soles, soles.min() + _CONTACT * leg) if flies else soles
     shift = np.column_stack([np.tile(hips[:2], (len(floor), 1)), floor])
     cycle.places[:, cycle.parents < 0] -= shift[:, None]
     return cycle.clip("walk", float(np.linalg.norm(stride.travel)))

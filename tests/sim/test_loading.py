@@ -1,0 +1,129 @@
+import os
+import unicodedata
+
+import pytest
+
+import keeneye as ke
+from keeneye.formats import files
+
+TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
+
+
+@pytest.fixture
+def triangle(tmp_path):
+    (tmp_path / "one.obj").write_bytes(TRIANGLE)
+    return tmp_path / "one.obj"
+
+
+def complaint(path, load=ke.load):
+    with pytest.raises(ke.FileError) as caught:
+        load(path)
+    message = str(caught.value)
+    assert message.startswith(f"{path}: ")
+    assert "\n" not in message
+    return message.removeprefix(f"{path}: ")
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".gltf", ".obj", ".bvh", ".bsp", ".pk3", ".toml"])
+def test_missing_and_empty_files_and_lfs_pointers_are_named_as_such(tmp_path, suffix):
+    path = tmp_path / f"level{suffix}"
+    assert "no such file" in complaint(path)
+    path.write_bytes(b"")
+    assert "empty" in complaint(path)
+    path.write_bytes(POINTER)
+    assert "git lfs pull" in complaint(path)
+
+
+@pytest.mark.parametrize("load", [ke.load, ke.load_model])
+@pytest.mark.parametrize(
+    ("name", "contents", "cause"),
+    [
+        ("a.fbx", b"Kaydara FBX Binary  \0", "an FBX file"),
+        ("a.FBX", b"anything", "an FBX file"),
+        ("renamed.obj", b"; FBX 7.4.0 project file", "an FBX file"),
+        ("a.blend", b"BLENDER-v402", "a Blender file"),
+        ("a.stl", b"solid a", "Mesh.from_trimesh"),
+        ("no_suffix", b"text", "keeneye reads .glb"),
+    ],
+)
+def test_other_formats_are_refused_with_what_to_do(tmp_path, load, name, contents, cause):
+    (tmp_path / name).write_bytes(contents)
+    assert cause in complaint(tmp_path / name, load)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_refused_and_not_waited_on(tmp_path):
+    os.mkfifo(tmp_path / "pipe.obj")
+    assert "not a regular file" in complaint(tmp_path / "pipe.obj")
+
+
+def test_a_file_past_the_size_limit_is_refused(triangle, monkeypatch):
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 10)
+    assert complaint(triangle) == f"it has {len(TRIANGLE)} bytes; the limit is 10"
+
+
+def test_a_path_may_be_text_in_any_case_under_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "Été.Obj").write_bytes(TRIANGLE)
+    assert ke.load("~/Été.Obj", scale=2, up="Z").triangles()[0, 2].tolist() == [0, 2, 0]
+
+
+def test_levels_and_scene_files_are_not_models(tmp_path):
+    (tmp_path / "a.bsp").write_bytes(b"IBSP")
+    for name in ("a.bsp", "a.toml"):
+        assert "not a model" in complaint(tmp_path / name, ke.load_model)
+
+
+def test_only_an_archive_has_maps(triangle):
+    assert "only from a PK3" in complaint(triangle, lambda path: ke.load(path, map="dm1"))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("scale", 0),
+        ("scale", "2"),
+        ("up", "x"),
+        ("map", 1),
+        ("kinds", ["a"]),
+        ("kinds", {"a": 1}),
+        ("hide", 3),
+        ("light_scale", -1),
+    ],
+)
+def test_a_bad_argument_is_named(triangle, name, value):
+    with pytest.raises(ke.InputError, match=f"^{name} must"):
+        ke.load(triangle, **{name: value})
+
+
+@pytest.mark.parametrize("path", [None, "", 3, "a\0.obj", b"a.obj"])
+def test_what_is_not_a_path_is_refused(path):
+    with pytest.raises(ke.InputError, match="path of a file"):
+        ke.load(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_is_the_same_in_every_encoding_and_line_end(encoding):
+    assert files.decode_text("é€\r\nb\rc\n".encode(encoding)) == "é€\nb\nc\n"
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "tex/é.png",
+        r".\TEX\É.PNG",
+        r"D:\work\level\tex\é.png",
+        unicodedata.normalize("NFD", "tex/é.png"),
+    ],
+)
+def test_side_files_are_found_as_their_makers_wrote_them(tmp_path, reference):
+    (tmp_path / "tex").mkdir()
+    (tmp_path / "tex/é.png").touch()
+    assert files.find_side_file(tmp_path, reference).samefile(tmp_path / "tex/é.png")
+
+
+@pytest.mark.parametrize("reference", ["", ".", "gone.png", "a\0b", "x" * 5000], ids=len)
+def test_a_side_file_that_cannot_be_is_not_found(tmp_path, reference):
+    assert files.find_side_file(tmp_path, reference) is None

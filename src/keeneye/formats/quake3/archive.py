@@ -4,7 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -80,7 +80,9 @@ class Folder:
 
     def size(self, name: str) -> int | None:
         path = self._find(name)
-        return path.stat().st_size if path is not None and os.path.isfile(path) else None  # noqa: PTH113 - Path's own raises without permission
+        with suppress(OSError):
+            return path.stat().st_size if path is not None and path.is_file() else None
+        return None
 
     def read(self, name: str) -> bytes:
         path = self._find(name)
@@ -140,16 +142,16 @@ class GameFiles:
         """The contents of a file that exists."""
         source = self._holder(name)
         assert source is not None
-        self.count_unpacked(source.size(name) or 0, name)
+        self.count_unpacked(source.size(name) or 0, repr(name))
         with reading(repr(name)):
             return source.read(name)
 
-    def count_unpacked(self, size: int, name: str) -> None:
+    def count_unpacked(self, size: int, what: str) -> None:
         """Refuses the level if `size` more bytes take it past the limit."""
         self._unpacked += size
         if self._unpacked > MAX_UNPACKED_BYTES:
             raise UnpackedTooLargeError(
-                f"with {name!r} it unpacks to {self._unpacked:,} bytes; "
+                f"with {what} it unpacks to {self._unpacked:,} bytes; "
                 f"the limit is {MAX_UNPACKED_BYTES:,}"
             )
 

@@ -16,11 +16,13 @@ Indices: TypeAlias = NDArray[np.int64]
 POLYGON, PATCH, MESH, FLARE = 1, 2, 3, 4  # a face's type
 SKY, NO_DRAW = 0x4, 0x80  # a shader's flags
 LAVA, SLIME, WATER, FOG = 0x8, 0x10, 0x20, 0x40  # a shader's contents
+FLUID = LAVA | SLIME | WATER | FOG
 LIGHTMAP_SIDE = 128
 
 MAX_TEXT_BYTES = 32 * 1024**2  # the entities, or all shader scripts together
 MAX_SHADERS = 16_384
 MAX_LIGHTMAPS = 4096
+MAX_FOGS = 4096
 MAX_GRID_POINTS = 16_000_000
 MAX_COORDINATE = 1e7  # units
 
@@ -119,6 +121,7 @@ def read_bsp(data: bytes) -> Bsp:
     )
     require_within(len(bsp.shaders), MAX_SHADERS, "shaders")
     require_within(len(bsp.lightmaps), MAX_LIGHTMAPS, "lightmaps")
+    require_within(len(bsp.fogs), MAX_FOGS, "fog volumes")
     require_within(len(bsp.grid), MAX_GRID_POINTS, "light grid points")
     _check_models(bsp)
     _check_faces(bsp)
@@ -133,7 +136,7 @@ def name_of(stored: bytes) -> str:
 def spans(starts: Ints | Indices, counts: Ints | Indices) -> Indices:
     """The ranges start..start + count, end to end."""
     lengths = counts.astype(np.int64)
-    offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    offsets: Indices = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     return offsets + np.arange(len(offsets), dtype=np.int64)
 
 
@@ -166,7 +169,8 @@ def _records(data: bytes, start: int, size: int, *, name: str, record: np.dtype[
 
 def _outside(starts: Ints, counts: Ints | int, total: int) -> Bools:
     ends = starts.astype(np.int64) + counts
-    return (ends != starts) & ((starts < 0) | (ends < starts) | (ends > total))
+    outside: Bools = (ends != starts) & ((starts < 0) | (ends < starts) | (ends > total))
+    return outside
 
 
 def _refuse(faulty: Bools, what: str, fault: str) -> None:
@@ -185,19 +189,15 @@ def _check_faces(bsp: Bsp) -> None:
     faces = bsp.faces
     _refuse((faces["type"] < 0) | (faces["type"] > FLARE), "face", "is of an unknown type")
     is_patch, is_indexed = faces["type"] == PATCH, np.isin(faces["type"], (POLYGON, MESH))
-    for used, starts, counts, total, what in [
-        (is_patch | is_indexed, faces["shader"], 1, len(bsp.shaders), "shaders"),
-        (
-            is_patch | is_indexed,
-            faces["first_vertex"],
-            faces["vertices"],
-            len(bsp.vertices),
-            "vertices",
-        ),
-        (is_indexed, faces["first_index"], faces["indices"], len(bsp.indices), "indices"),
-    ]:
+    is_drawn = is_patch | is_indexed
+
+    def check_range(used: Bools, starts: Ints, counts: Ints | int, total: int, what: str) -> None:
         beyond = used & _outside(starts, counts, total)
         _refuse(beyond, "face", f"is out of range for {total:,} {what}")
+
+    check_range(is_drawn, faces["shader"], 1, len(bsp.shaders), "shaders")
+    check_range(is_drawn, faces["first_vertex"], faces["vertices"], len(bsp.vertices), "vertices")
+    check_range(is_indexed, faces["first_index"], faces["indices"], len(bsp.indices), "indices")
     _refuse(is_indexed & (faces["indices"] % 3 != 0), "face", "has indices that are not in threes")
     require_within(int(faces["indices"][is_indexed].sum()) // 3, MAX_TRIANGLES, "triangles")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from keeneye.formats.quake3.images import Images, shrunk
@@ -36,7 +37,7 @@ def composite(layers: Iterable[Layer], light: float) -> Composite:
     """What `layers` draw where the baked light is `light`."""
     color, passed = np.zeros((3, 1, 1), np.float32), np.ones((3, 1, 1), np.float32)
     for stage, texels in layers:
-        level = light if stage.is_lightmap or stage.is_vertex_lit else 1.0
+        level = light if stage.is_lit else 1.0
         source = texels[:3] * (level * np.array(stage.tint, np.float32)[:, None, None])
         alpha = texels[3:] * np.float32(stage.opacity)
         added, kept = _terms(stage, source, alpha)
@@ -74,7 +75,7 @@ def _terms(stage: Stage, source: Floats, alpha: Floats) -> tuple[Floats, Floats]
 def sample(image: Image.Image, u: Doubles, v: Doubles, clamps: bool) -> Floats:
     """The texels (4, h, w) nearest to `u` and `v`, which broadcast to (h, w)."""
 
-    def index(at: Doubles, count: int) -> np.ndarray:
+    def index(at: Doubles, count: int) -> NDArray[np.intp]:
         return np.clip((at if clamps else at % 1) * count, 0, count - 1).astype(np.intp)
 
     bands = np.moveaxis(np.asarray(image), -1, 0).reshape(4, -1)
@@ -109,6 +110,7 @@ def layers_over(leader: Stage | None, stages: list[Stage], images: Images) -> li
     }
     sizes = np.array([(1, 1), *(each.size for each in pictures.values() if each)])
     width, height = sizes.max(axis=0).tolist()
+    images.count_mixed(width * height * len(stages))
     u, v = (np.arange(width)[None] + 0.5) / width, (np.arange(height)[:, None] + 0.5) / height
 
     def texels(stage: Stage) -> Floats:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from keeneye.errors import FileError
-from keeneye.formats.limits import MAX_ENTITIES, require_within
+from keeneye.formats.limits import require_within
 from keeneye.formats.quake3.bsp import MAX_COORDINATE
 from keeneye.geometry.arrays import Doubles
+
+MAX_MAP_ENTITIES = 32_768  # the game holds 1,024 at once
 
 _TOKEN = re.compile(r'"([^"]*)"|//[^\n]*|([{}])|([^\s"{}]+)')
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
@@ -65,7 +67,7 @@ def parse_entities(text: str) -> list[MapEntity]:
         elif token[2] == "}" and words is not None:
             keys = (key.lower() for key in words[::2])
             entities.append(MapEntity(dict(zip(keys, words[1::2], strict=False))))
-            require_within(len(entities), MAX_ENTITIES, "entities or more")
+            require_within(len(entities), MAX_MAP_ENTITIES, "entities or more")
             words = None
         elif token[2] is None and words is not None:
             words.append(token[token.lastindex])

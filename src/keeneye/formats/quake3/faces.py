@@ -76,7 +76,7 @@ def _indexed_triangles(bsp: Bsp) -> tuple[Indices, Indices]:
 
 
 def _check_positions(rows: Floats, used: Indices) -> None:
-    wild = ~(np.abs(rows[:, POSITION]) <= MAX_COORDINATE).all(axis=1)[used]
+    wild = ~np.all(np.abs(rows[:, POSITION]) <= MAX_COORDINATE, axis=1)[used]
     if wild.any():
         vertex = used[np.argmax(wild)]
         raise FileError(f"vertex {vertex} is not finite and within {MAX_COORDINATE:g} of zero")

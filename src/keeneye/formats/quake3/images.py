@@ -48,6 +48,10 @@ class Images:
             self._decoded[name] = self._read(name, self._decode)
         return self._decoded[name]
 
+    def count_mixed(self, texels: int) -> None:
+        """Counts texels that are mixed as floats toward the limit on what a level unpacks to."""
+        self._files.count_unpacked(16 * texels, "its layered shaders")
+
     def warn_of_faults(self, level: str) -> None:
         """One warning for all the images that could not be used."""
         if faults := list(self._faults.values()):
@@ -75,7 +79,7 @@ class Images:
         texture = Texture(data, name=file)
         if (image := _drafted_jpeg(data)) is None:
             image = Image.fromarray(np.asarray(texture.pixels))
-        self._files.count_unpacked(4 * image.width * image.height, file)
+        self._files.count_unpacked(4 * image.width * image.height, repr(file))
         return shrunk(image, MAX_DECODED_SIDE, MAX_DECODED_SIDE)
 
 

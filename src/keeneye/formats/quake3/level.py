@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from keeneye.errors import suggest
 from keeneye.formats.files import warn
 from keeneye.formats.limits import MAX_TRIANGLES, require_within
 from keeneye.formats.options import Options, matches
@@ -19,6 +20,8 @@ from keeneye.geometry.arrays import Doubles
 from keeneye.geometry.mesh import assemble
 from keeneye.geometry.surface import Surface
 from keeneye.scene.world import World
+
+MAX_SURFACES = 50_000  # in the level and all its movers
 
 
 def build_world(name: str, bsp: Bsp, files: GameFiles, options: Options) -> World:
@@ -43,8 +46,8 @@ class _Builder:
         self._world = World(ambient=self._light_scale if self._baked is None else 0.0)
         self._settings = self._entities[0] if self._entities else MapEntity({})
         self._floor_triangles = [np.zeros((0, 3, 3))]
-        self._triangle_count = 0
-        self._entity_names = {name}
+        self._triangle_count = self._surface_count = 0
+        self._entity_names = {name, *(each.classname for each in self._entities)}
 
     def build(self) -> World:
         world = self._world
@@ -52,9 +55,8 @@ class _Builder:
         for mover in placing.movers(self._entities, len(self._bsp.models)):
             self._add_mover(mover)
         floors = Floors(np.concatenate(self._floor_triangles), self._space.unit)
-        for entity in self._entities:
-            if kind := pickups.pickup_kind(entity.classname):
-                self._add_pickup(entity, kind, floors)
+        for entity, kind in placing.items(self._entities):
+            self._add_pickup(entity, kind, floors)
         world.spawns = placing.spawns(self._entities, floors, self._space)
         world.fog = fog_banks(self._bsp, self._shaders, self._space, self._options)
         self._add_sky()
@@ -69,7 +71,7 @@ class _Builder:
     def _add_level(self) -> list[Surface]:
         if self._options.hides(self._name):
             return []
-        surfaces = list(self._surfacer.surfaces(self._take_model(0, np.zeros(3)), np.zeros(3)))
+        surfaces = self._surfaces(self._take_model(0, np.zeros(3)), np.zeros(3))
         kind = self._options.kind_of(self._name)
         self._world.add(
             assemble(surfaces), name=self._name, kind=kind, properties=self._settings.keys
@@ -78,7 +80,6 @@ class _Builder:
 
     def _add_mover(self, mover: placing.Mover) -> None:
         name = mover.entity.classname
-        self._entity_names.add(name)
         if self._options.hides(name):
             return
         chosen = self._take_model(mover.model, mover.offset)
@@ -89,7 +90,7 @@ class _Builder:
         centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
         pivot = np.zeros(3) if mover.entity.vector("origin").any() else centre
         self._world.add(
-            assemble(self._surfacer.surfaces(chosen, pivot)),
+            assemble(self._surfaces(chosen, pivot)),
             name=name,
             kind=self._options.kind_of(name) or mover.kind,
             position=self._space.points(pivot + mover.offset),
@@ -98,7 +99,6 @@ class _Builder:
 
     def _add_pickup(self, entity: MapEntity, kind: str, floors: Floors) -> None:
         name = entity.classname
-        self._entity_names.add(name)
         if not self._options.hides(name):
             self._world.add(
                 pickups.pickup_mesh(kind, self._space.unit),
@@ -115,10 +115,16 @@ class _Builder:
         span = self._triangles.of_model(self._bsp.models[model])
         self._triangle_count += span.stop - span.start
         require_within(self._triangle_count, MAX_TRIANGLES, "triangles or more")
-        chosen = span.start + np.flatnonzero(self._is_drawn[self._shader_of[span]])
+        chosen: Indices = span.start + np.flatnonzero(self._is_drawn[self._shader_of[span]])
         firm = chosen[self._is_floor[self._shader_of[chosen]]]
         self._floor_triangles.append(self._space.points(self._corners(firm) + offset))
         return chosen
+
+    def _surfaces(self, chosen: Indices, origin: Doubles) -> list[Surface]:
+        surfaces = list(self._surfacer.surfaces(chosen, origin))
+        self._surface_count += len(surfaces)
+        require_within(self._surface_count, MAX_SURFACES, "surfaces or more")
+        return surfaces
 
     def _corners(self, chosen: Indices) -> Doubles:
         positions = self._triangles.vertices[:, faces.POSITION]
@@ -137,10 +143,11 @@ class _Builder:
 
     def _warn_of_idle_patterns(self) -> None:
         shaders = {*self._shaders.names, *map(name_of, self._bsp.fogs["name"])}
-        for option, patterns, names, what in [
-            ("hide", self._options.hide, self._entity_names | shaders, "entity or shader"),
-            ("kinds", self._options.kinds, self._entity_names, "entity"),
+        for patterns, names, what in [
+            (self._options.hide, self._entity_names | shaders, "entity or shader"),
+            (self._options.kinds, self._entity_names, "entity"),
         ]:
             for pattern in patterns:
                 if not any(matches(name, pattern) for name in names):
-                    warn(f"the {option} pattern {pattern!r} matches no {what} in {self._name}")
+                    hint = suggest(pattern, sorted(names)[:1000])
+                    warn(f"{self._name}: the pattern {pattern!r} matches no {what}; {hint}")

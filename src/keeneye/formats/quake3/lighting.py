@@ -61,7 +61,8 @@ class Baked:
 
     def has_lightmap(self, numbers: Ints) -> Bools:
         """Which of the faces' lightmap `numbers` name one."""
-        return (numbers >= 0) & (numbers < self._count)
+        named: Bools = (numbers >= 0) & (numbers < self._count)
+        return named
 
     def atlas_uvs(self, numbers: Ints, uvs: Floats) -> Doubles:
         """Where `uvs` in the lightmaps `numbers` lie in the atlas, clear of the next tile."""
@@ -164,7 +165,7 @@ def _in_world_order(points: Bytes, space: Space) -> Bytes:
     """A grid (nx, ny, nz, 8) along the map's axes, as one along the world's."""
     turned = points.transpose(*np.abs(space.axes).argmax(axis=1), 3)
     backward = np.flatnonzero(space.axes.sum(axis=1) < 0).tolist()
-    return np.ascontiguousarray(np.flip(turned, backward))
+    return np.ascontiguousarray(np.flip(turned, tuple(backward)))
 
 
 def _directions(space: Space) -> Floats:

@@ -6,7 +6,16 @@ import numpy as np
 
 from keeneye.formats.quake3 import compositing
 from keeneye.formats.quake3.images import Images
-from keeneye.formats.quake3.stages import ADD, ADD_BY_ALPHA, DETAIL, FILTER, MIX, REPLACE, Stage
+from keeneye.formats.quake3.stages import (
+    ADD,
+    ADD_BY_ALPHA,
+    DETAIL,
+    FILTER,
+    MIX,
+    REPLACE,
+    WHITE,
+    Stage,
+)
 from keeneye.geometry.arrays import Bytes, Doubles, Floats
 from keeneye.geometry.color import to_linear, to_srgb
 from keeneye.geometry.material import AlphaMode, Material
@@ -17,6 +26,7 @@ HAZE = Stage(blend=MIX, tint=PLAIN, opacity=0.25, is_vertex_lit=True)  # and of 
 NEVER_SOLID = 0.85  # the greatest alpha of what must not block sight
 
 _TYPICAL_BACKGROUND = 0.3  # sRGB: what a stage that brightens the picture is taken to brighten
+_FILTER = Material(color=WHITE, alpha_mode="opaque", transmission=1.0, unlit=True)
 _NEGLIGIBLE = 1.5 / 255
 _CUTOFFS = {"": 0.5, "ge128": 0.5, "gt0": 1 / 255}
 _LINEAR = to_linear(np.arange(256) / 255)
@@ -36,10 +46,8 @@ class Reduced:
 def reduce_stages(stages: list[Stage], images: Images) -> Reduced:
     """The material nearest to `stages`. Common stacks keep their images as they are."""
     stages = _simplified(stages)
-    if not _is_common(stages):
-        stages = _with_stand_ins(stages, [_decodes(each, images) for each in stages])
-    else:
-        stages = _with_stand_ins(stages, [_opens(each, images) for each in stages])
+    is_sound = _opens if _is_common(stages) else _decodes
+    stages = _with_stand_ins(stages, [is_sound(each, images) for each in stages])
     return _direct(stages, images) if _is_common(stages) else _composed(stages, images)
 
 
@@ -77,7 +85,7 @@ def _with_stand_ins(stages: list[Stage], sound: list[bool]) -> list[Stage]:
 def _is_common(stages: list[Stage]) -> bool:
     """Whether they are one image, then perhaps the light, then perhaps a glow."""
     base, *rest = stages
-    if rest and rest[0].is_lightmap and rest[0].blend == FILTER and rest[0].tint == (1, 1, 1):
+    if rest and rest[0].is_lightmap and rest[0].blend == FILTER and rest[0].tint == WHITE:
         rest = rest[1:]
     if rest and base.blend == REPLACE and _is_glow(rest[0]):
         rest = rest[1:]
@@ -87,8 +95,9 @@ def _is_common(stages: list[Stage]) -> bool:
 
 
 def _is_glow(stage: Stage) -> bool:
-    is_lit = stage.is_lightmap or stage.is_vertex_lit
-    return stage.blend == ADD and stage.mapping is not None and not (is_lit or stage.alpha_test)
+    return (
+        stage.blend == ADD and stage.mapping is not None and not (stage.is_lit or stage.alpha_test)
+    )
 
 
 def _wrap(stage: Stage | None) -> Wrap:
@@ -116,7 +125,7 @@ def _direct(stages: list[Stage], images: Images) -> Reduced:
         opacity=1.0 if mode == "opaque" else base.opacity,
         alpha_mode=mode,
         cutoff=_CUTOFFS[base.alpha_test],
-        unlit=not any(each.is_lightmap or each.is_vertex_lit for each in stages),
+        unlit=not any(each.is_lit for each in stages),
     )
     if last is base or not _is_glow(last):
         return Reduced(material, base.mapping)
@@ -126,45 +135,38 @@ def _direct(stages: list[Stage], images: Images) -> Reduced:
 
 def _composed(stages: list[Stage], images: Images) -> Reduced:
     leader = compositing.leading_stage(stages)
-    layers = compositing.layers_over(leader, stages, images)
+    material = _mixed(compositing.layers_over(leader, stages, images), _wrap(leader))
+    return Reduced(material, None if leader is None else leader.mapping)
+
+
+def _mixed(layers: list[compositing.Layer], wrap: Wrap) -> Material:
     color, passed = compositing.composite(layers, light=1.0)
-    glow = color
-    if any(each.is_lightmap or each.is_vertex_lit for each in stages):
-        glow = compositing.composite(layers, light=0.0).color
-    mapping = None if leader is None else leader.mapping
-
-    def texture(rgb: Bytes, alpha: Floats | None = None) -> Texture:
-        bands = [*rgb] if alpha is None else [*rgb, *_as_bytes(alpha)]
-        return Texture(np.stack(np.broadcast_arrays(*bands), axis=-1), wrap=_wrap(leader))
-
+    is_lit = any(stage.is_lit for stage, _ in layers)
+    glow = compositing.composite(layers, light=0.0).color if is_lit else color
     mode, alpha = _coverage(layers[0], color, passed)
-    if mode == "blend" and color.max() < _NEGLIGIBLE and passed.max() < 1 + _NEGLIGIBLE:
-        tint = texture(_as_bytes(passed))
-        return Reduced(
-            Material(
-                color=(1, 1, 1), texture=tint, alpha_mode="opaque", transmission=1, unlit=True
-            ),
-            mapping,
-        )
+    only_darkens = color.max() < _NEGLIGIBLE and passed.max() < 1 + _NEGLIGIBLE
+    if mode == "blend" and only_darkens and layers[0].stage.blend != MIX:
+        return replace(_FILTER, texture=_as_texture(_as_bytes(passed), None, wrap))
     if mode in ("add", "blend"):
-        color = color + np.maximum(passed - 1, 0) * _TYPICAL_BACKGROUND
-    if mode == "blend" and alpha is not None:
-        color, glow = (each / np.maximum(alpha, _NEGLIGIBLE) for each in (color, glow))
+        brightening = (passed - 1).clip(0) * _TYPICAL_BACKGROUND
+        share = 1.0 if alpha is None else alpha.clip(_NEGLIGIBLE)
+        color, glow = (((each + brightening) / share).astype(np.float32) for each in (color, glow))
+    return _glowing(mode, _as_bytes(color), _as_bytes(glow), alpha, wrap)
 
-    lit, dark = _as_bytes(color), _as_bytes(glow)
-    material = Material(color=(1, 1, 1), alpha_mode=mode)
-    if (lit == dark).all():
-        material = replace(material, texture=texture(lit, alpha), unlit=True)
-    elif dark.any():
-        material = replace(
-            material,
-            texture=texture(_REMAINDER[lit, dark], alpha),
-            emission=(1, 1, 1),
-            emission_texture=texture(dark),
-        )
-    else:
-        material = replace(material, texture=texture(lit, alpha))
-    return Reduced(material, mapping)
+
+def _glowing(
+    mode: AlphaMode, lit: Bytes, dark: Bytes, alpha: Floats | None, wrap: Wrap
+) -> Material:
+    """The material that shows `lit` in full light and `dark` in none."""
+    plain = Material(color=WHITE, alpha_mode=mode, unlit=bool((lit == dark).all()))
+    if plain.unlit or not dark.any():
+        return replace(plain, texture=_as_texture(lit, alpha, wrap))
+    return replace(
+        plain,
+        texture=_as_texture(_REMAINDER[lit, dark], alpha, wrap),
+        emission=WHITE,
+        emission_texture=_as_texture(dark, None, wrap),
+    )
 
 
 def _coverage(
@@ -181,6 +183,11 @@ def _coverage(
     # Added light needs some alpha to ride on, yet must not become a wall.
     brightest = np.minimum(color.max(axis=0, keepdims=True), NEVER_SOLID)
     return "blend", np.maximum(1 - passed.clip(0, 1).mean(axis=0, keepdims=True), brightest)
+
+
+def _as_texture(rgb: Bytes, alpha: Floats | None, wrap: Wrap) -> Texture:
+    bands = [*rgb] if alpha is None else [*rgb, *_as_bytes(alpha)]
+    return Texture(np.stack(np.broadcast_arrays(*bands), axis=-1), wrap=wrap)
 
 
 def _as_bytes(values: Floats) -> Bytes:

@@ -16,10 +16,16 @@ from keeneye.scene.world import Spawn
 _ORIGIN_ABOVE_FEET = 24.0  # units
 _SPAWN_LIFT = 9.0  # units that the game raises a player by before letting go
 _SUSPENDED = 1  # an item's spawnflag
+_TEAM_SPAWNS = (
+    "team_ctf_redspawn",
+    "team_ctf_bluespawn",
+    "team_ctf_redplayer",
+    "team_ctf_blueplayer",
+)
 # The first of these groups that a map has gives its spawns.
 _SPAWN_CLASSES = (
-    ("info_player_deathmatch", "info_player_start"),
-    ("team_ctf_redspawn", "team_ctf_bluespawn", "team_ctf_redplayer", "team_ctf_blueplayer"),
+    ("info_player_deathmatch",),
+    ("info_player_start", *_TEAM_SPAWNS),
     ("info_player_dd", "info_player_coop", "misc_teleporter_dest"),
 )
 _MOVER_KINDS = {
@@ -71,10 +77,25 @@ def movers(entities: list[MapEntity], model_count: int) -> Iterator[Mover]:
         yield Mover(entity, number, start.vector("origin"))
 
 
+def items(entities: list[MapEntity]) -> Iterator[tuple[MapEntity, str]]:
+    """The pickups that are there when a game starts, with their kinds.
+
+    One with a `targetname` waits for a trigger, and those of one `team` take turns.
+    """
+    teams: set[str] = set()
+    for entity in entities:
+        kind, team = pickups.pickup_kind(entity.classname), entity.keys.get("team")
+        if kind and team not in teams and not entity.keys.get("targetname"):
+            if team:
+                teams.add(team)
+            yield entity, kind
+
+
 def pickup_position(entity: MapEntity, kind: str, floors: Floors, space: Space) -> Doubles:
     """The centre of an item, which falls to the floor unless it is suspended."""
     position = space.points(entity.vector("origin"))
-    if not entity.spawnflags & _SUSPENDED and (floor := floors.beneath(position)) is not None:
+    top = position + np.array([0, 0, pickups.HOVER * space.unit])  # Some are sunk into the floor.
+    if not entity.spawnflags & _SUSPENDED and (floor := floors.beneath(top)) is not None:
         position[2] = floor + pickups.resting_height(kind) * space.unit
     return position
 

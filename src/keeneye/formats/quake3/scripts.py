@@ -10,6 +10,7 @@ from keeneye.formats.quake3.archive import GameFiles, UnpackedTooLargeError, can
 from keeneye.formats.quake3.bsp import MAX_TEXT_BYTES
 
 MAX_STAGES = 8  # as in the game
+MAX_LINES = 256  # that are read of a shader or a stage
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _BRACE = re.compile(r"([{}])")
@@ -53,7 +54,11 @@ def bare_name(name: str) -> str:
 
 
 def read_scripts(files: GameFiles, wanted: Collection[str]) -> dict[str, Script]:
-    """The scripts of those `wanted` bare names that have one. Later files win."""
+    """The scripts of those `wanted` bare names that have one.
+
+    A later file replaces an earlier one of the same name. But of two files that define the same
+    shader, the game takes the earlier.
+    """
     names = files.names_in("scripts/", ".shader")
     size = sum(files.size(name) or 0 for name in names)
     if size > MAX_TEXT_BYTES:
@@ -67,7 +72,7 @@ def read_scripts(files: GameFiles, wanted: Collection[str]) -> dict[str, Script]
         except FileError as error:
             warn(f"a shader script is left out: {error}")
         else:
-            scripts |= parse_scripts(text, wanted)
+            scripts = parse_scripts(text, wanted) | scripts
     return scripts
 
 
@@ -77,8 +82,8 @@ def parse_scripts(text: str, wanted: Collection[str]) -> dict[str, Script]:
     for name, pieces in _definitions(_COMMENT.sub(" ", text).lower()):
         if name in wanted and name not in scripts:
             own = [line for depth, piece in pieces if depth == 1 for line in _lines(piece)]
-            stages = [Block(_lines(piece)) for depth, piece in pieces if depth == 2]
-            scripts[name] = Script(own, stages[:MAX_STAGES])
+            stages = [Block(_lines(piece)[:MAX_LINES]) for depth, piece in pieces if depth == 2]
+            scripts[name] = Script(own[:MAX_LINES], stages[:MAX_STAGES])
     return scripts
 
 

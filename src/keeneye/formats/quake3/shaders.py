@@ -66,7 +66,7 @@ class Shaders:
 
     def is_floor(self, number: int) -> bool:
         """Whether things can rest on its faces."""
-        is_fluid = self._contents[number] & (bsp.LAVA | bsp.SLIME | bsp.WATER | bsp.FOG)
+        is_fluid = self._contents[number] & bsp.FLUID
         return not (is_fluid or self._flags[number] & _NOT_SOLID or self.is_sky(number))
 
     def follows_vertex_alpha(self, number: int) -> bool:
@@ -123,7 +123,7 @@ class Shaders:
         self, number: int, script: Script, stages: list[Stage], material: Material
     ) -> bool:
         """Whether it is water, mist, flame or smoke that its alpha would make a wall of."""
-        fluid = self._contents[number] & (bsp.LAVA | bsp.SLIME | bsp.WATER | bsp.FOG)
+        fluid = self._contents[number] & bsp.FLUID
         if material.alpha_mode != "blend":
             is_wall = material.alpha_mode == "opaque" and material.transmission == 0
             return is_wall and bool(fluid) and not fluid & (bsp.LAVA | bsp.SLIME)

@@ -33,7 +33,11 @@ def build_sky(script: Script | None, images: Images, space: Space) -> Texture | 
         return PLAIN_SKY
     box, height, *_ = [*script.last("skyparms"), "-", "-"]
     rays = _rays() @ space.axes
-    layers = [] if box == "-" else _box(box, rays, images)
+    # Many cloud shaders name a box that never existed, such as "full".
+    has_box = box != "-" and (
+        not script.stages or any(images.exists(f"{box}_{side}") for side in _SIDES)
+    )
+    layers = _box(box, rays, images) if has_box else []
     if script.stages:
         uv = _cloud_uvs(rays, max(number(height), 0) or _CLOUD_HEIGHT)
         layers += filter(None, (_cloud(read_stage(each), uv, images) for each in script.stages))
@@ -68,7 +72,7 @@ def _box(name: str, rays: Doubles, images: Images) -> list[Layer]:
 
 
 def _cloud_uvs(rays: Doubles, height: float) -> Doubles:
-    """UVs (2, h, w): the angles from +X and +Y, at the planet's centre, of where rays meet cloud."""
+    """UVs (2, h, w): where rays meet cloud, as angles from +X and +Y at the planet's centre."""
     rise, shell = np.abs(rays[..., 2]) * _PLANET_RADIUS, _PLANET_RADIUS + height
     distance = np.sqrt(rise**2 + shell**2 - _PLANET_RADIUS**2) - rise
     uvs: Doubles = np.arccos(np.moveaxis(rays[..., :2], -1, 0) * (distance / shell))

@@ -58,6 +58,11 @@ class Stage:
     is_vertex_lit: bool = False
     moves: bool = False
 
+    @property
+    def is_lit(self) -> bool:
+        """Whether baked light multiplies it."""
+        return self.is_lightmap or self.is_vertex_lit
+
 
 def follows_vertex_alpha(block: Block) -> bool:
     """Whether the stage fades with the vertices' alpha, as the layers of a terrain do."""

@@ -297,6 +297,7 @@ def test_a_path_from_another_machine_falls_back_with_a_warning(save):
         ('"box"', "box", "put text in quotes"),
         ('"box"', "\u201cbox\u201d", "straight quotes"),
         ("false", "False", "lower case"),
+        ("= 0.25", "=\xa00.25", "no-break space"),
         ("[0, 0, 3]", "(0, 0, 3)", "square brackets"),
         ("yaw = 180\n", "yaw =", "cut short"),
         ("0.25", "[" * 5000, "nests too deeply"),

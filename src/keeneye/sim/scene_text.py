@@ -49,6 +49,8 @@ def _advice(text: str, complaint: str) -> str:
         return f"; {_BACKSLASH_ADVICE}"
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return "; use straight quotes in place of curly ones"
+    if "\xa0" in line:
+        return "; the line has a no-break space, where a plain one is needed"
     if re.search(r"=\s*(True|False)\b", line):
         return "; write true and false in lower case"
     if re.search(r"=\s*\(", line):

@@ -72,11 +72,15 @@ def test_spawn_over_nothing_has_its_feet_24_units_down(tmp_path):
     assert load(tmp_path, level).spawns[0].position == (10, 0, 1)
 
 
-def test_team_spawns_serve_only_where_there_is_no_deathmatch_spawn(tmp_path):
+def test_team_spawns_serve_where_deathmatch_has_none_or_a_token_one(tmp_path):
     level = Map().floor().entity("team_CTF_redspawn", origin="8 8 24", angle="1")
     assert [spawn.yaw for spawn in load(tmp_path, level).spawns] == [1]
     level.entity("info_player_deathmatch", origin="8 8 24", angle="2")
     assert [spawn.yaw for spawn in load(tmp_path, level).spawns] == [2]
+    level.entity("team_CTF_bluespawn", origin="8 8 24", angle="3")
+    assert [spawn.yaw for spawn in load(tmp_path, level).spawns] == [1, 3]
+    level.entity("info_player_deathmatch", origin="8 8 24", angle="4")
+    assert [spawn.yaw for spawn in load(tmp_path, level).spawns] == [2, 4]
 
 
 @pytest.mark.parametrize(

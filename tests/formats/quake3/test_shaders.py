@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.geometry.color import to_linear
 from tests.formats.quake3.builder import (
     FOG,
     LAVA,
@@ -11,11 +12,13 @@ from tests.formats.quake3.builder import (
     SKY,
     SOLID,
     TRANSLUCENT,
+    VERTICES,
     WATER,
     Map,
     image,
     load,
     normals,
+    poked,
     surfaces,
     texels,
 )
@@ -260,3 +263,13 @@ def test_sky_box_sides_face_their_own_ways(tmp_path):
     just_right_of = [(width // 2 + turn * width // 4 + 2) % width for turn in range(4)]
     assert sky[height // 2, just_right_of, :2].tolist() == [[0, 9], [1, 9], [2, 9], [3, 9]]
     assert (sky[0, 0, 0], sky[-1, 0, 0]) == (4, 5)
+
+
+def test_terrain_has_one_colour_where_differently_mixed_triangles_meet(tmp_path):
+    level = Map().floor(shader="textures/it", color=(9, 9, 9, 0))
+    data = poked(level.bytes(), VERTICES, 44 + 43, "B", 255)  # a corner of only one triangle
+    text = script("map red", "map blue; blendFunc blend; alphaGen vertex", LIGHT)
+    plain, mixed = surfaces(load(tmp_path, data, {**IMAGES, "scripts/a.shader": text}))
+    reds = [to_linear(texels(each.material.texture)[0][0] / 255) for each in (plain, mixed)]
+    assert reds[1] < 0.6 * reds[0]
+    assert reds[1] * mixed.colors[0, 0] == pytest.approx(reds[0] * plain.colors[0, 0], rel=0.01)

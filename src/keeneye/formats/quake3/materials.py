@@ -25,7 +25,7 @@ PLAIN = (0.6, 0.6, 0.6)  # in place of an image that is missing
 HAZE = Stage(blend=MIX, tint=PLAIN, opacity=0.25, is_vertex_lit=True)  # and of a see-through one
 NEVER_SOLID = 0.85  # the greatest alpha of what must not block sight
 
-_TYPICAL_BACKGROUND = 0.3  # sRGB: what a stage that brightens the picture is taken to brighten
+_TYPICAL_BACKGROUND = 0.2  # sRGB: what a stage that brightens the picture is taken to brighten
 _FILTER = Material(color=WHITE, alpha_mode="opaque", transmission=1.0, unlit=True)
 _NEGLIGIBLE = 1.5 / 255
 _CUTOFFS = {"": 0.5, "ge128": 0.5, "gt0": 1 / 255}

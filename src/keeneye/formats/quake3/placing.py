@@ -22,7 +22,6 @@ _TEAM_SPAWNS = (
     "team_ctf_redplayer",
     "team_ctf_blueplayer",
 )
-# The first of these groups that a map has gives its spawns.
 _SPAWN_CLASSES = (
     ("info_player_deathmatch",),
     ("info_player_start", *_TEAM_SPAWNS),
@@ -102,10 +101,13 @@ def pickup_position(entity: MapEntity, kind: str, floors: Floors, space: Space) 
 
 def spawns(entities: list[MapEntity], floors: Floors, space: Space) -> list[Spawn]:
     """Where players start, with their feet on the floor."""
-    for classes in _SPAWN_CLASSES:
-        if found := [each for each in entities if each.classname.lower() in classes]:
-            return [_spawn(each, floors, space) for each in found]
-    return []
+    free, team, last_resort = (
+        [each for each in entities if each.classname.lower() in classes]
+        for classes in _SPAWN_CLASSES
+    )
+    # A team map often has one token deathmatch spawn, placed anywhere.
+    found = free if len(free) > 1 else max(free, team, key=len)
+    return [_spawn(each, floors, space) for each in found or last_resort]
 
 
 def _spawn(entity: MapEntity, floors: Floors, space: Space) -> Spawn:

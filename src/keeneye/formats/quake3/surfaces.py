@@ -12,12 +12,14 @@ from keeneye.formats.quake3.shaders import Look, Shaders
 from keeneye.formats.quake3.space import Space
 from keeneye.geometry.arrays import Doubles, Floats, Ints
 from keeneye.geometry.checks import LARGEST
+from keeneye.geometry.color import to_linear
 from keeneye.geometry.pose import normalized
 from keeneye.geometry.surface import Surface, surface
 from keeneye.geometry.texture import Texture
 
 DECAL_LIFT = 0.125  # units
 
+_STRONGEST_TINT = 4.0
 _ALPHA_STEPS = 4  # a shader that follows vertex alpha is mixed at this many steps from 0 to 1
 
 
@@ -42,8 +44,10 @@ class Surfacer:
         order = np.argsort(keys, kind="stable")
         for group in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             if len(group):
-                look = self.shaders.look(int(shader[group[0]]), step[group[0]] / _ALPHA_STEPS)
-                yield self._surface(chosen[group], lightmap[group], look, origin)
+                first = group[0]
+                yield self._surface(
+                    chosen[group], lightmap[group], int(shader[first]), int(step[first]), origin
+                )
 
     def _alpha_steps(self, chosen: Indices, shader: Ints) -> Indices:
         fading = [each for each in np.unique(shader) if self.shaders.follows_vertex_alpha(each)]
@@ -53,7 +57,10 @@ class Surfacer:
         steps[fades] = np.rint(alphas.mean(axis=1) * (_ALPHA_STEPS / 255))
         return steps
 
-    def _surface(self, chosen: Indices, lightmaps: Ints, look: Look, origin: Doubles) -> Surface:
+    def _surface(
+        self, chosen: Indices, lightmaps: Ints, shader: int, step: int, origin: Doubles
+    ) -> Surface:
+        look = self.shaders.look(shader, step / _ALPHA_STEPS)
         # Faces may share vertices, yet differ in their lightmaps.
         keys = self.triangles.corners[chosen] << 16 | (lightmaps[:, None].clip(-1, 0xFFFE) + 1)
         used, corners = np.unique(keys.ravel(), return_inverse=True)
@@ -70,8 +77,25 @@ class Surfacer:
             normals=self.space.directions(normals),
             uvs=_uvs(rows, look.mapping),
             emission_uvs=_uvs(rows, look.emission_mapping),
+            colors=self._seam_tints(shader, step, rows[:, faces.ALPHA]),
             **light,
         )
+
+    def _seam_tints(self, shader: int, step: int, alphas: Floats) -> Doubles | None:
+        """Colours that carry one step's mix to the mean colour that each vertex should have.
+
+        Without them, the steps of a terrain would show as facets.
+        """
+        mode = self.shaders.look(shader, step / _ALPHA_STEPS).material.alpha_mode
+        if mode != "opaque" or not self.shaders.follows_vertex_alpha(shader):
+            return None
+        levels = np.arange(_ALPHA_STEPS + 1) / _ALPHA_STEPS
+        means = np.array(
+            [_mean_albedo(self.shaders.look(shader, each)) for each in levels.tolist()]
+        )
+        wanted = np.stack([np.interp(alphas / 255, levels, band) for band in means.T], axis=1)
+        tints = (wanted / means[step]).clip(max=_STRONGEST_TINT)
+        return np.column_stack([tints, np.ones(len(alphas))])
 
     def _light(
         self, rows: Floats, lightmaps: Ints, look: Look
@@ -85,6 +109,16 @@ class Surfacer:
         if look.uses_lightmap and lightmaps[0] >= 0:
             return self.baked.atlas, {"lightmap_uvs": self.baked.atlas_uvs(lightmaps, uvs)}
         return None, {"vertex_light": self.baked.vertex_light(rows[:, faces.COLOR])}
+
+
+def _mean_albedo(look: Look) -> Doubles:
+    """The mean linear colour of its texture, never quite black."""
+    if look.material.texture is None:
+        return np.ones(3)
+    pixels = look.material.texture.pixels
+    sparse = pixels[:: len(pixels) // 32 + 1, :: pixels.shape[1] // 32 + 1, :3]
+    mean: Doubles = to_linear(sparse / 255).mean(axis=(0, 1)) + 1e-3
+    return mean
 
 
 def _uvs(rows: Floats, mapping: Doubles | None) -> Doubles | None:

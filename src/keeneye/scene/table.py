@@ -5,24 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from keeneye.geometry.instances import INSTANCE
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.playback import Playback
 from keeneye.scene.rig import Rig
 
-STATE = np.dtype(
-    [
-        ("position", "f8", 3),
-        ("rotation", "f8", 4),
-        ("scale", "f8", 3),
-        ("velocity", "f8", 3),
-        ("angular_velocity", "f8", 3),
-        ("color", "f8", 3),  # negative where the entity keeps its materials' colours
-        ("emission", "f8", 3),
-        ("opacity", "f8"),
-        ("id", "i4"),  # 0 in a row that is not in use
-        ("has_kind", "i4"),
-    ]
-)
+_UNDERIVED = (0,) * 5  # the fields after `has_kind`, which are filled in for a frame
 
 
 class Identity(NamedTuple):
@@ -38,8 +26,9 @@ class Table:
     """Rows in the order of their ids, with gaps where entities were removed."""
 
     def __init__(self) -> None:
-        self.states = np.zeros(16, STATE)
+        self.states = np.zeros(16, INSTANCE)
         self.identities: NDArray[Any] = np.empty(16, object)
+        self.shapes: NDArray[Any] = np.empty(16, object)  # filled in when a frame is made
         self.rows: dict[int, int] = {}  # by id
         self.used = 0
         self.last_id = 0
@@ -47,11 +36,11 @@ class Table:
         self.reshaped: set[int] = set()  # ids whose triangles changed since the last frame
 
     def append(self, state: tuple[Any, ...], identity: Identity) -> int:
-        """Adds a row, from the fields of `STATE` that come before the id, and returns its id."""
+        """Adds a row, from the fields of `INSTANCE` that come before the id, and returns its id."""
         if self.used == len(self.states):
             self._repack()
         self.last_id += 1
-        self.states[self.used] = (*state, self.last_id, identity.kind is not None)
+        self.states[self.used] = (*state, self.last_id, identity.kind is not None, *_UNDERIVED)
         self.identities[self.used] = identity
         self.rows[self.last_id] = self.used
         self.reshaped.add(self.last_id)
@@ -63,7 +52,7 @@ class Table:
         """Frees the row of `entity_id`. The id is never given out again."""
         row = self.rows.pop(entity_id)
         self.states["id"][row] = 0
-        self.identities[row] = None
+        self.identities[row] = self.shapes[row] = None
         self.reshaped.discard(entity_id)
         self.edits += 1
 
@@ -71,11 +60,16 @@ class Table:
         """The rows in use, in order."""
         return np.flatnonzero(self.states["id"][: self.used])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy bakes its own shapes: those here are tied to addresses in this process."""
+        return self.__dict__ | {"shapes": np.empty_like(self.shapes), "reshaped": set(self.rows)}
+
     def _repack(self) -> None:
         """Closes the gaps, and leaves as much room as is in use."""
         live = self.live_rows()
         self.used = len(live)
         room = max(self.used, 16)
-        self.states = np.concatenate([self.states[live], np.zeros(room, STATE)])
+        self.states = np.concatenate([self.states[live], np.zeros(room, INSTANCE)])
         self.identities = np.concatenate([self.identities[live], np.empty(room, object)])
+        self.shapes = np.concatenate([self.shapes[live], np.empty(room, object)])
         self.rows = {entity_id: row for row, entity_id in enumerate(self.rows)}

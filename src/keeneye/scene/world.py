@@ -51,6 +51,7 @@ class World:
         self._entities: dict[int, Entity] = {}
         self._lights: tuple[Light, ...] = ()
         self._class_colors: dict[str, Triple] = {}
+        self._snapshot: Any = None  # the latest, kept by `snapshot.snapshot_of`
         self.spawns: list[Spawn] = []
         self.ambient = ambient
         self.sky = sky
@@ -192,6 +193,9 @@ class World:
         if not isinstance(kind, str):
             raise InputError(f"kind must be a string, not {kind!r}")
         self._class_colors = {**self._class_colors, kind: checks.color("color", color)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_snapshot": None}
 
     def __repr__(self) -> str:
         return f"<World of {len(self._entities):,} entities and {len(self._lights)} lights>"

@@ -1,0 +1,180 @@
+"""Shapes placed in the world, under hierarchies of their own."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.errors import InputError
+from keeneye.geometry import bvh, checks
+from keeneye.geometry.arrays import Floats, Ints, Record, Records
+from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.pinned import Layout, Pinned
+from keeneye.geometry.shape import geometry_at
+
+INSTANCE = np.dtype(
+    [
+        ("position", "f8", 3),
+        ("rotation", "f8", 4),
+        ("scale", "f8", 3),
+        ("velocity", "f8", 3),
+        ("angular_velocity", "f8", 3),  # degrees a second
+        ("color", "f8", 3),  # sRGB; negative where the materials keep their own colours
+        ("emission", "f8", 3),  # sRGB
+        ("opacity", "f8"),
+        ("id", "i4"),
+        ("has_kind", "i4"),
+        ("geometry", "i8"),  # the address of its shape
+        # The rest are derived by `arrange`.
+        ("axes", "f8", (3, 3)),  # the rotation as a matrix
+        ("bounds", "f4", 6),  # in the world
+        # The faces of all instances are numbered in turn; a face's number is its "surface".
+        ("first_surface", "i4"),
+        ("layers", "i4"),
+    ],
+    align=True,
+)
+SOLID_LAYER, CLEAR_LAYER = 1, 2
+
+# Refitted boxes grow loose as things move; this much more area than when built calls for a rebuild.
+_LOOSEST = 1.3
+
+
+class Stage(NamedTuple):
+    """Instances in the order of their ids. A leaf of either hierarchy is an instance's row."""
+
+    instances: Records
+    solid: Records  # the nodes over what blocks sight
+    clear: Records  # the nodes over what has see-through layers
+
+
+_LAYOUT = Layout(Stage(np.zeros(0, INSTANCE), np.zeros(0, bvh.NODE), np.zeros(0, bvh.NODE)))
+stage_at = _LAYOUT.reader
+
+
+class Arrangement(NamedTuple):
+    """A stage, and what is needed to size scratch for it and to arrange the next one cheaply."""
+
+    stage: Pinned[Stage]
+    most_nodes: int  # in any one shape's solid hierarchy
+    built_areas: tuple[float, float]
+
+
+def arrange(instances: Records, previous: Arrangement | None = None) -> Arrangement:
+    """Takes over `instances` and completes it. Hierarchies of `previous` that fit are reused."""
+    bounds = np.empty((len(instances), 6), np.float32)
+    most_nodes = _place(instances, bounds)
+    if len(bounds) and not np.abs(bounds).max() <= 4 * checks.LARGEST:
+        stray = instances["id"][np.argmin((np.abs(bounds) <= 4 * checks.LARGEST).all(axis=1))]
+        raise InputError(f"entity {stray} is scaled or posed to beyond {checks.LARGEST:g} m")
+    old = None if previous is None else previous.stage.arrays
+    reusable = old is not None and np.array_equal(old.instances["layers"], instances["layers"])
+    trees, areas = [], []
+    for index, layer in enumerate((SOLID_LAYER, CLEAR_LAYER)):
+        if previous is not None and reusable:
+            nodes = previous.stage.arrays[1 + index].view(np.uint8).copy().view(bvh.NODE)
+            area = previous.built_areas[index]
+        if not reusable or _refit(nodes, bounds) > _LOOSEST * area:
+            nodes = _build(bounds, np.flatnonzero(instances["layers"] & layer).astype(np.int32))
+            area = _refit(nodes, bounds)
+        trees.append(nodes)
+        areas.append(area)
+    return Arrangement(_LAYOUT.pin(Stage(instances, *trees)), most_nodes, (areas[0], areas[1]))
+
+
+def _build(bounds: Floats, rows: Ints) -> Records:
+    nodes, leaves = bvh.build(bounds[rows, :3], bounds[rows, 3:], 1)
+    children = nodes["children"]
+    is_leaf = children < 0
+    children[is_leaf] = ~rows[leaves[~children[is_leaf], 0]]
+    return nodes
+
+
+@entry
+def _refit(nodes: Records, bounds: Floats) -> float:
+    """Fits the nodes round the instances, and returns a measure of their area."""
+    bvh.refit(nodes, bounds)
+    area = 0.0
+    for index in range(1, len(nodes)):
+        box = nodes[index]["bounds"]
+        x = bvh.outer_bound(box, 3) - bvh.outer_bound(box, 0)
+        y = bvh.outer_bound(box, 4) - bvh.outer_bound(box, 1)
+        z = bvh.outer_bound(box, 5) - bvh.outer_bound(box, 2)
+        area += x * y + y * z + z * x
+    return area
+
+
+@kernel
+def _write_axes(instance: Record) -> None:
+    q, axes = instance["rotation"], instance["axes"]
+    x, y, z, w = q[0], q[1], q[2], q[3]
+    axes[0, 0], axes[0, 1] = 1 - 2 * (y * y + z * z), 2 * (x * y - z * w)
+    axes[0, 2], axes[1, 0] = 2 * (x * z + y * w), 2 * (x * y + z * w)
+    axes[1, 1], axes[1, 2] = 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)
+    axes[2, 0], axes[2, 1] = 2 * (x * z - y * w), 2 * (y * z + x * w)
+    axes[2, 2] = 1 - 2 * (x * x + y * y)
+
+
+@kernel
+def _enclose(instance: Record, root: Record) -> None:
+    """Grows the instance's world box to hold the box of a shape's root."""
+    for axis in range(3):
+        low = high = instance["position"][axis]
+        reach = abs(low)
+        for own in range(3):
+            factor = instance["axes"][axis, own] * instance["scale"][own]
+            a = factor * bvh.outer_bound(root["bounds"], own)
+            b = factor * bvh.outer_bound(root["bounds"], own + 3)
+            low, high, reach = low + min(a, b), high + max(a, b), reach + max(abs(a), abs(b))
+        bounds = instance["bounds"]
+        bounds[axis] = min(bounds[axis], low - 3e-7 * reach)  # outward of any float32 rounding
+        bounds[axis + 3] = max(bounds[axis + 3], high + 3e-7 * reach)
+
+
+@entry
+def _place(instances: Records, bounds: Floats) -> int:
+    """Fills in the derived fields, copies the boxes to `bounds`, and returns `most_nodes`."""
+    surfaces = most_nodes = 0
+    for row in range(len(instances)):
+        instance = instances[row]
+        geometry = geometry_at(instance["geometry"])
+        _write_axes(instance)
+        instance["first_surface"] = surfaces
+        surfaces += len(geometry.finish.faces)
+        most_nodes = max(most_nodes, len(geometry.solid.nodes))
+        layers = 0
+        for side in range(6):
+            instance["bounds"][side] = np.inf if side < 3 else -np.inf
+        if len(geometry.solid.leaves):
+            _enclose(instance, geometry.solid.nodes[0])
+            layers |= SOLID_LAYER if instance["opacity"] == 1 else CLEAR_LAYER
+        if len(geometry.clear.leaves):
+            _enclose(instance, geometry.clear.nodes[0])
+            layers |= CLEAR_LAYER
+        for side in range(6):
+            if not layers:
+                instance["bounds"][side] = instance["position"][side % 3]
+            bounds[row, side] = instance["bounds"][side]
+        instance["layers"] = layers if instance["opacity"] > 0 else 0
+    return most_nodes
+
+
+@kernel
+def row_of(instances: Records, entity_id: int) -> int:
+    """The row of the instance with this id, which must be there."""
+    low, high = 0, len(instances) - 1
+    guess = entity_id - instances[0]["id"]  # right until an entity is removed
+    if guess <= high and instances[guess]["id"] == entity_id:
+        return int(guess)
+    while low < high:
+        middle = (low + high) // 2
+        if instances[middle]["id"] < entity_id:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def face_of(instance: Record, surface: int) -> int:
+    """Which of the instance's faces has this number. The numbers wrap around in huge worlds."""
+    return int((surface - instance["first_surface"]) & 0xFFFFFFFF)

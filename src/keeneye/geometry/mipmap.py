@@ -1,0 +1,180 @@
+"""Textures as kernels read them: a pyramid of ever smaller copies, and filtered look-ups in it.
+
+After Williams, "Pyramidal Parametrics", 1983. The copies are averaged in linear light.
+"""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from keeneye.geometry.arrays import Bytes, Floats, Ints, Records
+from keeneye.geometry.color import to_linear, to_srgb
+from keeneye.geometry.kernel import entry, kernel, subroutine
+from keeneye.geometry.lanes import (
+    F8,
+    I8,
+    bits_of,
+    floor,
+    gather_int,
+    maximum,
+    minimum,
+    select,
+    splat,
+    splat_int,
+    to_float,
+    to_int,
+)
+from keeneye.geometry.pinned import Layout, Pinned
+from keeneye.geometry.texture import WRAPS, Texture
+from keeneye.geometry.vectors import Vec, clamp, decode_srgb, log2
+
+_REPEAT, _CLAMP, _MIRROR = (WRAPS.index(name) for name in ("repeat", "clamp", "mirror"))
+_HEADER = np.dtype([(name, "i4") for name in ("width", "height", "wrap_u", "wrap_v", "smooth")])
+_STEPS = 65535  # of linear light, in the table back to sRGB
+_TO_LINEAR = (to_linear(np.arange(256) / 255) * _STEPS).astype(np.float32)
+_TO_SRGB = np.rint(to_srgb(np.arange(_STEPS + 2) / _STEPS) * 255).astype(np.uint8)
+
+
+class Mipmap(NamedTuple):
+    header: Records  # one of `_HEADER`
+    starts: Ints  # where each level begins in `texels`
+    texels: Ints  # red in the lowest byte, alpha in the highest
+
+
+class Texel(NamedTuple):
+    """Values in 0..1 as the image stores them, so the colours are sRGB."""
+
+    red: F8
+    green: F8
+    blue: F8
+    alpha: F8
+
+
+_LAYOUT = Layout(Mipmap(np.zeros(1, _HEADER), np.zeros(0, np.int32), np.zeros(0, np.int32)))
+_mipmap_at = _LAYOUT.reader
+_built: WeakKeyDictionary[Texture, Pinned[Mipmap]] = WeakKeyDictionary()
+
+
+def address_of(texture: Texture | None) -> int:
+    """What `sample` takes for `texture`, valid as long as the texture lives. None gives 0."""
+    if texture is None:
+        return 0
+    if texture not in _built:
+        _built.setdefault(texture, _LAYOUT.pin(_build(texture)))
+    return _built[texture].address
+
+
+def _build(texture: Texture) -> Mipmap:
+    pixels = texture.pixels
+    height, width = pixels.shape[:2]
+    levels = range(max(width, height).bit_length())
+    shapes = [(max(height >> level, 1), max(width >> level, 1)) for level in levels]
+    starts = np.cumsum([0] + [rows * columns for rows, columns in shapes], dtype=np.int32)
+    texels = np.empty((starts[-1], 4), np.uint8)
+    images = [texels[starts[i] : starts[i + 1]].reshape(*shapes[i], 4) for i in levels]
+    images[0][:] = pixels
+    for level in levels[1:]:
+        _shrink(images[level - 1], images[level], _TO_LINEAR, _TO_SRGB)
+    header = np.array([(width, height, *map(WRAPS.index, texture._wrap), texture._smooth)], _HEADER)
+    return Mipmap(header, starts[:-1].copy(), texels.view(np.int32).ravel())
+
+
+@entry
+def _shrink(large: Bytes, small: Bytes, to_linear: Floats, to_srgb: Bytes) -> None:
+    """Averages blocks of two texels a side; the last of an odd row or column takes in three."""
+    rows, columns = small.shape[0], small.shape[1]
+    for row in range(rows):
+        below = large.shape[0] if row == rows - 1 else 2 * row + 2
+        for column in range(columns):
+            beyond = large.shape[1] if column == columns - 1 else 2 * column + 2
+            red = green = blue = alpha = 0.0
+            for y in range(2 * row, below):
+                for x in range(2 * column, beyond):
+                    red += to_linear[large[y, x, 0]]
+                    green += to_linear[large[y, x, 1]]
+                    blue += to_linear[large[y, x, 2]]
+                    alpha += large[y, x, 3]
+            share = 1 / ((below - 2 * row) * (beyond - 2 * column))
+            small[row, column, 0] = to_srgb[int(red * share + 0.5)]
+            small[row, column, 1] = to_srgb[int(green * share + 0.5)]
+            small[row, column, 2] = to_srgb[int(blue * share + 0.5)]
+            small[row, column, 3] = int(alpha * share + 0.5)
+
+
+@kernel
+def _neighbours(coordinate: F8, size: I8, wrap: int, smooth: bool) -> tuple[I8, I8, F8]:
+    """The texels either side of a coordinate along one axis, and the share of the second."""
+    if wrap == _REPEAT:
+        coordinate = coordinate - floor(coordinate)
+    elif wrap == _MIRROR:
+        coordinate = 1.0 - abs(coordinate - 2.0 * floor(coordinate * 0.5) - 1.0)
+    place = clamp(coordinate, 0.0, 1.0) * to_float(size) - 0.5
+    before = floor(place)
+    share = place - before if smooth else floor(place - before + 0.5)
+    first, last = to_int(before), size - 1
+    if wrap == _REPEAT:
+        return select(first >= 0, first, last), select(first < last, first + 1, 0), share
+    return maximum(first, 0), minimum(first + 1, last), share
+
+
+@kernel
+def _unpack(texels: I8) -> Texel:
+    return Texel(
+        to_float(texels & 255),
+        to_float(texels >> 8 & 255),
+        to_float(texels >> 16 & 255),
+        to_float(texels >> 24 & 255),
+    )
+
+
+@kernel
+def _mix(a: Texel, b: Texel, share: F8) -> Texel:
+    return Texel(
+        a.red + (b.red - a.red) * share,
+        a.green + (b.green - a.green) * share,
+        a.blue + (b.blue - a.blue) * share,
+        a.alpha + (b.alpha - a.alpha) * share,
+    )
+
+
+@kernel
+def _bilinear(mipmap: Mipmap, u: F8, v: F8, level: I8, smooth: bool) -> Texel:
+    header, texels = mipmap.header[0], mipmap.texels
+    width = maximum(splat_int(header["width"]) >> level, 1)
+    height = maximum(splat_int(header["height"]) >> level, 1)
+    left, right, across = _neighbours(u, width, header["wrap_u"], smooth)
+    top, bottom, down = _neighbours(v, height, header["wrap_v"], smooth)
+    start = gather_int(mipmap.starts, level)
+    top, bottom = start + top * width, start + bottom * width
+    upper = _mix(
+        _unpack(gather_int(texels, top + left)), _unpack(gather_int(texels, top + right)), across
+    )
+    lower = _mix(
+        _unpack(gather_int(texels, bottom + left)),
+        _unpack(gather_int(texels, bottom + right)),
+        across,
+    )
+    return _mix(upper, lower, down)
+
+
+@subroutine
+def sample(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> Texel:
+    """The texture at (u, v), averaged over a patch `blur_u` by `blur_v` in the same units."""
+    mipmap = _mipmap_at(address)
+    header = mipmap.header[0]
+    texels_across = maximum(blur_u * header["width"], blur_v * header["height"])
+    coarsest = len(mipmap.starts) - 1
+    level = minimum(log2(maximum(texels_across, 1.0)), coarsest)
+    finer = floor(level)
+    texel = _bilinear(mipmap, u, v, to_int(finer), header["smooth"] != 0)
+    if bits_of(level > finer):
+        coarser = minimum(to_int(finer) + 1, coarsest)
+        texel = _mix(texel, _bilinear(mipmap, u, v, coarser, coarsest > 0), level - finer)
+    full = splat(255.0)
+    return Texel(texel.red / full, texel.green / full, texel.blue / full, texel.alpha / full)
+
+
+@kernel
+def linear_color(texel: Texel) -> Vec:
+    return Vec(decode_srgb(texel.red), decode_srgb(texel.green), decode_srgb(texel.blue))

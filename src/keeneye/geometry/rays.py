@@ -1,0 +1,265 @@
+"""Traces rays, eight at a time, through the instances of a stage.
+
+The triangle test is that of Möller and Trumbore (1997), widened by its own rounding error so that
+no ray slips between neighbours.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Floats, Ints, Record, Triple
+from keeneye.geometry.finish import Spot, blocks_sight
+from keeneye.geometry.instances import SOLID_LAYER, Stage
+from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.lanes import (
+    F8,
+    I8,
+    LANES,
+    M8,
+    bits_of,
+    least,
+    local_floats,
+    local_ints,
+    lowest_bit,
+    maximum,
+    minimum,
+    select,
+    splat,
+    splat_int,
+    store,
+)
+from keeneye.geometry.shape import geometry_at
+from keeneye.geometry.triples import minus3, triple_of
+from keeneye.geometry.vectors import (
+    Vec,
+    add,
+    cross,
+    dot,
+    grey,
+    load_vec,
+    multiply,
+    pick,
+    scale,
+    spread,
+    spread3,
+    store_vec,
+    subtract,
+    taxicab,
+)
+
+FARTHEST = 1e12  # stands for infinity, whose products with zero would be NaN
+_STACK = 256  # more than seven for each of the levels that `bvh` allows
+_ROUNDING = 4e-7  # a few units in the last place of a float32
+_THINNEST = 1e-5  # metres: a plane that passes this near a ray's origin is skipped
+
+
+class Rays(NamedTuple):
+    """A lane whose `far` is not above its `near` is idle."""
+
+    base: Triple  # origins are relative to this, which keeps them small
+    origin: Vec
+    direction: Vec  # of unit length
+    near: F8
+    far: F8
+
+
+class Hits(NamedTuple):
+    """Where nothing is hit, the distance is the ray's `far` and the id is 0. So is the sky's id."""
+
+    distance: F8
+    ids: I8
+    surfaces: I8
+
+
+class Query(NamedTuple):
+    layer: int  # SOLID_LAYER or CLEAR_LAYER
+    shadow: bool  # any hit will do, the sky is open, and faces have two sides
+    skip: int  # entities that are not there, or 0
+    also_skip: int
+
+
+class _Slabs(NamedTuple):
+    """A ray meets the plane at a box's bound b at distance b x `slope` - the offset."""
+
+    slope: Vec
+    low_offset: Vec
+    high_offset: Vec
+
+
+@kernel
+def no_hits(rays: Rays) -> Hits:
+    return Hits(rays.far, splat_int(0), splat_int(0))
+
+
+@kernel
+def _slab(origin: F8, direction: F8, stretch: F8, margin: F8) -> Vec:
+    slope = 1.0 / select(abs(direction) > 1e-18, direction, 1e-18)
+    outward = select(stretch < 0.0, -margin, margin)
+    return Vec(slope * stretch, slope * (origin + outward), slope * (origin - outward))
+
+
+@kernel
+def _slabs(origin: Vec, direction: Vec, stretch: Vec) -> _Slabs:
+    margin = taxicab(origin) * _ROUNDING + 1e-7
+    x = _slab(origin.x, direction.x, stretch.x, margin)
+    y = _slab(origin.y, direction.y, stretch.y, margin)
+    z = _slab(origin.z, direction.z, stretch.z, margin)
+    return _Slabs(Vec(x.x, y.x, z.x), Vec(x.y, y.y, z.y), Vec(x.z, y.z, z.z))
+
+
+@kernel
+def _push_children(
+    node: Record, slabs: _Slabs, near: F8, far: F8, stack: Ints, entries: Floats, size: int
+) -> int:
+    """Stacks the children that any ray enters, the nearest on top, and returns the new size."""
+    bounds, bottom, waiting = node["bounds"], size, np.int64(node["used"])
+    while waiting:
+        slot = lowest_bit(waiting)
+        waiting &= waiting - 1
+        low = Vec(splat(bounds[0, slot]), splat(bounds[1, slot]), splat(bounds[2, slot]))
+        high = Vec(splat(bounds[3, slot]), splat(bounds[4, slot]), splat(bounds[5, slot]))
+        a = subtract(multiply(low, slabs.slope), slabs.low_offset)
+        b = subtract(multiply(high, slabs.slope), slabs.high_offset)
+        enters = maximum(maximum(minimum(a.x, b.x), minimum(a.y, b.y)), minimum(a.z, b.z))
+        leaves = minimum(minimum(maximum(a.x, b.x), maximum(a.y, b.y)), maximum(a.z, b.z))
+        enters = maximum(enters * (1 - 1e-5), near)
+        passes = enters <= minimum(leaves * (1 + 1e-5), far)
+        if bits_of(passes):
+            entry, at = least(select(passes, enters, np.inf)), size
+            while at > bottom and entries[at - 1] < entry:
+                stack[at], entries[at] = stack[at - 1], entries[at - 1]
+                at -= 1
+            stack[at], entries[at] = node["children"][slot], entry
+            size += 1
+    return size
+
+
+@kernel
+def _open_reach(hits: Hits, shadow: bool) -> F8:
+    """How far each ray still needs to look."""
+    return select(hits.ids == 0, hits.distance, -1.0) if shadow else hits.distance
+
+
+@kernel
+def _keep(hits: Hits, found: M8, other: Hits) -> Hits:
+    """`other` where it is `found` and nearer. A tie goes to the later surface, in any order."""
+    tie = (other.distance == hits.distance) & (other.surfaces > hits.surfaces) & (hits.ids != 0)
+    wins = found & ((other.distance < hits.distance) | tie)
+    return Hits(
+        select(wins, other.distance, hits.distance),
+        select(wins, other.ids, hits.ids),
+        select(wins, other.surfaces, hits.surfaces),
+    )
+
+
+@kernel
+def _hit_leaf(
+    instance: Record, leaf: Record, rays: Rays, hits: Hits, shadow: bool, cutouts: int
+) -> Hits:
+    """`rays` are in the instance's axes, but unscaled."""
+    stretch, setup = spread(instance["scale"]), local_floats(112)
+    corner = multiply(load_vec(leaf["corners"], 0), stretch)
+    to_second = subtract(multiply(load_vec(leaf["corners"], 3), stretch), corner)
+    to_third = subtract(multiply(load_vec(leaf["corners"], 6), stretch), corner)
+    normal = cross(to_second, to_third)
+    store_vec(setup, 0, corner)
+    store_vec(setup, 3 * LANES, to_second)
+    store_vec(setup, 6 * LANES, to_third)
+    store_vec(setup, 9 * LANES, normal)
+    store(setup, 12 * LANES, (taxicab(to_second) + taxicab(to_third)) * _ROUNDING)
+    store(setup, 13 * LANES, taxicab(normal) * _THINNEST)
+    mirrored = instance["scale"][0] * instance["scale"][1] * instance["scale"][2] < 0
+    waiting = leaf["used"] & ~leaf["sky"] if shadow else np.int64(leaf["used"])
+    while waiting:
+        slot = lowest_bit(waiting)
+        waiting &= waiting - 1
+        offset, normal = subtract(pick(setup, slot), rays.origin), pick(setup, 9 * LANES + slot)
+        approach, height = dot(normal, rays.direction), dot(normal, offset)
+        moment, inverse = cross(offset, rays.direction), 1.0 / approach
+        second = dot(moment, pick(setup, 6 * LANES + slot)) * inverse
+        third = -dot(moment, pick(setup, 3 * LANES + slot)) * inverse
+        distance = height * inverse
+        doubt = minimum(taxicab(offset) * abs(inverse) * setup[12 * LANES + slot], 0.5)
+        found = minimum(minimum(second, third), 1.0 - second - third) >= -doubt
+        found &= (distance > rays.near) & (distance <= hits.distance)
+        if not bits_of(found):
+            continue
+        face = np.int64(leaf["faces"][slot])
+        found &= abs(height) > setup[13 * LANES + slot]
+        if leaf["one_sided"] >> slot & 1 and not shadow:
+            found &= (approach < 0.0) ^ mirrored
+        if cutouts >> slot & 1:
+            finish = geometry_at(instance["geometry"]).finish
+            found &= blocks_sight(finish, Spot(face, second, third))
+        entity = splat_int(0 if leaf["sky"] >> slot & 1 else instance["id"])
+        hits = _keep(
+            hits, found, Hits(distance, entity, splat_int(instance["first_surface"] + face))
+        )
+    return hits
+
+
+@kernel
+def _unrotate(instance: Record, vector: Vec) -> Vec:
+    axes = instance["axes"]
+    level = add(scale(spread(axes[0]), vector.x), scale(spread(axes[1]), vector.y))
+    return add(level, scale(spread(axes[2]), vector.z))
+
+
+@subroutine
+def trace_instance(instance: Record, rays: Rays, hits: Hits, solid: bool, shadow: bool) -> Hits:
+    """`hits`, improved by the instance's solid faces or else by its clear ones."""
+    geometry = geometry_at(instance["geometry"])
+    tree = geometry.solid if solid else geometry.clear
+    shift = spread3(minus3(rays.base, triple_of(instance["position"])))
+    origin = _unrotate(instance, add(rays.origin, shift))
+    local = Rays(rays.base, origin, _unrotate(instance, rays.direction), rays.near, rays.far)
+    slabs = _slabs(origin, local.direction, spread(instance["scale"]))
+    stack, entries = local_ints(_STACK), local_floats(_STACK)
+    stack[0], entries[0], size = 0, 0.0, 1
+    reach = _open_reach(hits, shadow)
+    while size:
+        size -= 1
+        child = stack[size]
+        if not bits_of(reach >= entries[size]):
+            continue
+        if child >= 0:
+            size = _push_children(tree.nodes[child], slabs, rays.near, reach, stack, entries, size)
+        else:
+            leaf = tree.leaves[~child]
+            hits = _hit_leaf(instance, leaf, local, hits, shadow, leaf["cutout"] if solid else 0)
+            reach = _open_reach(hits, shadow)
+    return hits
+
+
+@kernel
+def _trace_faded(instance: Record, rays: Rays, hits: Hits) -> Hits:
+    """An entity with an opacity is one layer, where it is first met, however many faces it has."""
+    whole = Rays(rays.base, rays.origin, rays.direction, splat(0.0), rays.far)
+    first = trace_instance(instance, whole, no_hits(rays), True, False)
+    return _keep(hits, (first.ids != 0) & (first.distance > rays.near), first)
+
+
+@subroutine
+def trace(stage: Stage, rays: Rays, query: Query) -> Hits:
+    """The nearest hit of each ray in one layer of the stage."""
+    solid = query.layer == SOLID_LAYER
+    nodes = stage.solid if solid else stage.clear
+    slabs = _slabs(add(rays.origin, spread3(rays.base)), rays.direction, grey(splat(1.0)))
+    stack, entries = local_ints(_STACK), local_floats(_STACK)
+    stack[0], entries[0], size = 0, 0.0, 1
+    hits = no_hits(rays)
+    while size:
+        size -= 1
+        child, reach = stack[size], _open_reach(hits, query.shadow)
+        if not bits_of(reach >= entries[size]):
+            continue
+        if child >= 0:
+            size = _push_children(nodes[child], slabs, rays.near, reach, stack, entries, size)
+            continue
+        instance = stage.instances[~child]
+        if instance["id"] != query.skip and instance["id"] != query.also_skip:
+            hits = trace_instance(instance, rays, hits, solid, query.shadow)
+            if instance["opacity"] < 1:
+                hits = _trace_faded(instance, rays, hits)
+    return hits

@@ -1,0 +1,147 @@
+"""A mesh baked for sight: its triangles, eight to a leaf, under a hierarchy of boxes."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from keeneye.geometry import bvh, finish
+from keeneye.geometry.arrays import Bools, Floats, Ints, Records
+from keeneye.geometry.finish import Cover, Finish
+from keeneye.geometry.kernel import entry
+from keeneye.geometry.lanes import LANES, greatest, least, load, maximum, minimum
+from keeneye.geometry.mesh import Mesh, surfaces_of
+from keeneye.geometry.pinned import Layout, aligned
+from keeneye.geometry.surface import Surface, surface
+
+LEAF = np.dtype(
+    {
+        # corners: x, y, z of the first corners, then the second, then the third
+        # Unused lanes repeat lane 0. The last four fields have a bit for each lane.
+        "names": ["corners", "faces", "used", "cutout", "sky", "one_sided"],
+        "formats": [("f4", (9, LANES)), ("i4", LANES), "i4", "i4", "i4", "i4"],
+        "itemsize": 352,
+    }
+)
+
+
+class Tree(NamedTuple):
+    nodes: Records
+    leaves: Records
+
+
+class Geometry(NamedTuple):
+    """A shape as kernels read it, in the mesh's own space."""
+
+    vertices: Floats
+    normals: Floats  # empty if the mesh has none
+    velocities: Floats  # of each vertex as its limbs move; empty if they don't
+    solid: Tree  # what blocks sight
+    clear: Tree  # see-through layers
+    finish: Finish
+
+
+def _example() -> Geometry:
+    points, tree = np.zeros((0, 3), np.float32), Tree(np.zeros(0, bvh.NODE), np.zeros(0, LEAF))
+    nothing = surface([], [])
+    return Geometry(points, points, points, tree, tree, finish.pack([nothing], nothing.faces))
+
+
+_LAYOUT = Layout(_example())
+geometry_at = _LAYOUT.reader
+
+
+class Shape:
+    """Keeps a `Geometry`, and the textures that it points to, alive at `address`."""
+
+    def __init__(self, geometry: Geometry, surfaces: tuple[Surface, ...], base: "Shape | None"):
+        self._pinned = _LAYOUT.pin(geometry)
+        self._surfaces = surfaces
+        self._base = base
+        self._textured = False
+        self.geometry = geometry
+        self.address = self._pinned.address
+
+    def deformed(self, vertices: Floats, normals: Floats, velocities: Floats) -> "Shape":
+        """The same faces on moved vertices. The hierarchy is refitted, not rebuilt."""
+        old = self.geometry
+        solid, clear = (_moved(tree, vertices, old.finish.faces) for tree in (old.solid, old.clear))
+        geometry = Geometry(vertices, normals, velocities, solid, clear, old.finish)
+        return Shape(geometry, self._surfaces, self)
+
+    def load_textures(self) -> None:
+        """Readies it for shading. Until then, only the textures that decide sight are decoded."""
+        if self._base is not None:
+            self._base.load_textures()
+        elif not self._textured:
+            finish.link_textures(self.geometry.finish, self._surfaces, range(len(self._surfaces)))
+            self._textured = True
+
+
+_baked: WeakKeyDictionary[Mesh, Shape] = WeakKeyDictionary()
+
+
+def shape_of(mesh: Mesh) -> Shape:
+    """The one shape of `mesh`, which is baked by the first call."""
+    if mesh not in _baked:
+        _baked.setdefault(mesh, _bake(mesh))
+    return _baked[mesh]
+
+
+def _bake(mesh: Mesh) -> Shape:
+    surfaces, vertices, faces = surfaces_of(mesh), mesh._vertices, mesh._faces
+    cover, looks = finish.cover_of(surfaces), finish.pack(surfaces, faces)
+    finish.link_textures(looks, surfaces, np.unique(looks.face_materials[cover.cutout]).tolist())
+    geometry = Geometry(
+        vertices,
+        finish.vertex_data(surfaces, "normals"),
+        np.zeros((0, 3), np.float32),
+        _tree(vertices, faces, cover.solid, cover),
+        _tree(vertices, faces, cover.clear, cover),
+        looks,
+    )
+    return Shape(geometry, surfaces, None)
+
+
+def _tree(vertices: Floats, faces: Ints, members: Bools, cover: Cover) -> Tree:
+    chosen = np.flatnonzero(members).astype(np.int32)
+    a, b, c = (vertices[faces[chosen, corner]] for corner in range(3))
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    nodes, slots = bvh.build(low, high, LANES)
+    used = slots >= 0
+    leaves = aligned(len(slots), LEAF)
+    leaves["faces"] = chosen[np.where(used, slots, slots[:, :1])]
+    leaves["used"] = np.packbits(used, axis=1, bitorder="little")[:, 0]
+    for name in ("cutout", "sky", "one_sided"):
+        flags = getattr(cover, name)[leaves["faces"]] & used
+        leaves[name] = np.packbits(flags, axis=1, bitorder="little")[:, 0]
+    return _fitted(Tree(nodes, leaves), vertices, faces)
+
+
+def _moved(tree: Tree, vertices: Floats, faces: Ints) -> Tree:
+    if not len(tree.leaves):
+        return tree
+    nodes, leaves = (each.view(np.uint8).copy().view(each.dtype) for each in tree)
+    return _fitted(Tree(nodes, leaves), vertices, faces)
+
+
+def _fitted(tree: Tree, vertices: Floats, faces: Ints) -> Tree:
+    _fit(tree.nodes, tree.leaves, vertices, faces, np.empty((len(tree.leaves), 6), np.float32))
+    return tree
+
+
+@entry
+def _fit(nodes: Records, leaves: Records, vertices: Floats, faces: Ints, bounds: Floats) -> None:
+    """Fills in the leaves' corners and the nodes' boxes. `bounds` is scratch."""
+    for index in range(len(leaves)):
+        corners = leaves[index]["corners"]
+        for slot in range(LANES):
+            for corner in range(3):
+                vertex = faces[leaves[index]["faces"][slot], corner]
+                for axis in range(3):
+                    corners[3 * corner + axis, slot] = vertices[vertex, axis]
+        for axis in range(3):
+            a, b, c = load(corners, axis), load(corners, 3 + axis), load(corners, 6 + axis)
+            bounds[index, axis] = least(minimum(minimum(a, b), c))
+            bounds[index, 3 + axis] = greatest(maximum(maximum(a, b), c))
+    bvh.refit(nodes, bounds)

@@ -1,0 +1,161 @@
+"""Arithmetic on eight 3-vectors at once, and the functions that lanes lack."""
+
+from typing import NamedTuple
+
+from keeneye.geometry.arrays import Doubles, Floats, Triple
+from keeneye.geometry.kernel import kernel
+from keeneye.geometry.lanes import (
+    F8,
+    LANES,
+    M8,
+    as_bits,
+    floor,
+    from_bits,
+    load,
+    maximum,
+    minimum,
+    select,
+    splat,
+    sqrt,
+    store,
+    to_float,
+    to_int,
+)
+
+
+class Vec(NamedTuple):
+    """Eight points, directions or colours."""
+
+    x: F8
+    y: F8
+    z: F8
+
+
+@kernel
+def spread(triple: Floats | Doubles) -> Vec:
+    """One vector, from an array of three, in every lane."""
+    return Vec(splat(triple[0]), splat(triple[1]), splat(triple[2]))
+
+
+@kernel
+def spread3(triple: Triple) -> Vec:
+    return Vec(splat(triple[0]), splat(triple[1]), splat(triple[2]))
+
+
+@kernel
+def grey(value: F8) -> Vec:
+    return Vec(value, value, value)
+
+
+@kernel
+def load_vec(rows: Floats, first: int) -> Vec:
+    """Three rows of an (n, 8) array."""
+    return Vec(load(rows, first), load(rows, first + 1), load(rows, first + 2))
+
+
+@kernel
+def store_vec(array: Floats, at: int, vector: Vec) -> None:
+    """Writes the x lanes, then the y, then the z."""
+    store(array, at, vector.x)
+    store(array, at + LANES, vector.y)
+    store(array, at + 2 * LANES, vector.z)
+
+
+@kernel
+def pick(array: Floats, at: int) -> Vec:
+    """One lane of what `store_vec` wrote, in every lane."""
+    return Vec(splat(array[at]), splat(array[at + LANES]), splat(array[at + 2 * LANES]))
+
+
+@kernel
+def add(a: Vec, b: Vec) -> Vec:
+    return Vec(a.x + b.x, a.y + b.y, a.z + b.z)
+
+
+@kernel
+def subtract(a: Vec, b: Vec) -> Vec:
+    return Vec(a.x - b.x, a.y - b.y, a.z - b.z)
+
+
+@kernel
+def multiply(a: Vec, b: Vec) -> Vec:
+    return Vec(a.x * b.x, a.y * b.y, a.z * b.z)
+
+
+@kernel
+def scale(a: Vec, factor: F8) -> Vec:
+    return Vec(a.x * factor, a.y * factor, a.z * factor)
+
+
+@kernel
+def dot(a: Vec, b: Vec) -> F8:
+    return a.x * b.x + a.y * b.y + a.z * b.z
+
+
+@kernel
+def cross(a: Vec, b: Vec) -> Vec:
+    return Vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@kernel
+def rotate(axes: Doubles, a: Vec) -> Vec:
+    """A 3x3 matrix times `a`."""
+    return Vec(dot(spread(axes[0]), a), dot(spread(axes[1]), a), dot(spread(axes[2]), a))
+
+
+@kernel
+def taxicab(a: Vec) -> F8:
+    """The sum of the components' sizes: from 1 to 1.73 times the length."""
+    return abs(a.x) + abs(a.y) + abs(a.z)
+
+
+@kernel
+def unit(a: Vec) -> Vec:
+    """`a` at length 1; a zero vector stays zero."""
+    a = scale(a, 1.0 / maximum(taxicab(a), 1e-37))  # so that squaring cannot overflow or vanish
+    return scale(a, 1.0 / sqrt(maximum(dot(a, a), 1e-37)))
+
+
+@kernel
+def choose(mask: M8, a: Vec, b: Vec) -> Vec:
+    return Vec(select(mask, a.x, b.x), select(mask, a.y, b.y), select(mask, a.z, b.z))
+
+
+@kernel
+def clamp(value: F8, low: float, high: float) -> F8:
+    """`value` within the limits. NaN becomes `low`."""
+    return minimum(maximum(value, low), high)
+
+
+@kernel
+def log2(value: F8) -> F8:
+    """For positive values, to within 2e-7."""
+    exponent = (as_bits(value) - 0x3F3504F3) >> 23  # leaves a mantissa from 0.707 to 1.414
+    mantissa = from_bits(as_bits(value) - (exponent << 23))
+    s = (mantissa - 1.0) / (mantissa + 1.0)  # ln m = 2 (s + s^3/3 + s^5/5 + ...)
+    s2 = s * s
+    series = 1.0 + s2 * (1 / 3 + s2 * (1 / 5 + s2 * (1 / 7)))
+    return to_float(exponent) + 2.8853900817779268 * s * series
+
+
+@kernel
+def exp2(value: F8) -> F8:
+    """To within 3e-7 of itself, for values from -126 to 127."""
+    value = clamp(value, -126.0, 127.0)
+    whole = floor(value + 0.5)
+    x = (value - whole) * 0.6931471805599453
+    series = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
+    return series * from_bits((to_int(whole) + 127) << 23)
+
+
+@kernel
+def decode_srgb(value: F8) -> F8:
+    curve = exp2(2.4 * log2((value + 0.055) * (1 / 1.055)))
+    return select(value <= 0.04045, value * (1 / 12.92), curve)
+
+
+@kernel
+def encode_srgb(linear: F8) -> F8:
+    value = clamp(linear, 0.0, 1.0)
+    curve = 1.0 + 1.055 * (exp2(log2(value) * (1 / 2.4)) - 1.0)
+    return select(value <= 0.0031308, value * 12.92, curve)

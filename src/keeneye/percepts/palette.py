@@ -1,0 +1,48 @@
+"""The colours of the static viewport, after Enrique, Watt, Maddock and Policarpo."""
+
+import functools
+import hashlib
+import itertools
+import math
+
+from keeneye.geometry.arrays import Triple
+
+NOTHING: Triple = (0.0, 0.0, 0.0)
+LEVEL_COLORS: dict[str, Triple] = {
+    "floor": (0.0, 1.0, 0.0),
+    "wall": (0.0, 0.0, 1.0),
+    "ceiling": (1.0, 0.0, 0.0),
+}
+_KIND_COLORS: dict[str, Triple] = {
+    "health": (1.0, 1.0, 0.0),
+    "npc": (0.0, 0.5, 0.0),
+    "spaceship": (0.0, 0.7, 0.7),
+    "ammo": (1.0, 0.5, 0.0),
+    "ball": (1.0, 0.0, 1.0),
+    # The other kinds that keeneye's readers give, chosen to be easy to tell apart.
+    "weapon": (1.0, 1.0, 1.0),
+    "armor": (0.5, 0.75, 1.0),
+    "powerup": (0.5, 0.0, 0.75),
+    "flag": (1.0, 0.6, 0.75),
+    "door": (0.5, 0.25, 0.0),
+    "platform": (0.5, 0.5, 0.5),
+}
+_TAKEN = (NOTHING, *LEVEL_COLORS.values(), *_KIND_COLORS.values())
+_LEAST_DISTANCE = 0.25
+
+
+@functools.lru_cache(maxsize=4096)
+def class_color(kind: str) -> Triple:
+    """The colour of `kind`, well away from every fixed one.
+
+    It follows from the name alone, so it is the same in every world and betrays no other entity.
+    """
+    if fixed := _KIND_COLORS.get(kind) or LEVEL_COLORS.get(kind):
+        return fixed
+    candidates = (_hashed(f"{attempt} {kind}") for attempt in itertools.count())
+    return next(c for c in candidates if min(math.dist(c, t) for t in _TAKEN) >= _LEAST_DISTANCE)
+
+
+def _hashed(text: str) -> Triple:
+    red, green, blue = hashlib.sha256(text.encode(errors="replace")).digest()[:3]
+    return red / 255, green / 255, blue / 255

@@ -1,0 +1,139 @@
+"""Renders a batch of eyes into visibility buffers: depth, and which face of which entity.
+
+Every other channel is derived from these, so this is the seam for any other back end.
+"""
+
+import threading
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.geometry.arrays import Floats, Ints, Records
+from keeneye.geometry.instances import Stage, stage_at
+from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.lanes import LANES
+from keeneye.geometry.pinned import Layout, Pinned, aligned
+from keeneye.render import workers
+from keeneye.render.canvas import Canvas, Picture, develop
+from keeneye.render.frame import Frame
+from keeneye.render.lens import Lens, lens_of
+from keeneye.render.panorama import trace_panorama
+from keeneye.render.raster import INTS_PER_NODE, Scratch, rasterise
+
+
+class Buffers(NamedTuple):
+    """The pictures of a batch, end to end. Each array has a vector's worth of padding after it."""
+
+    depth: Floats
+    ids: Ints
+    surfaces: Ints
+    starts: list[int]  # picture i is starts[i] to starts[i + 1]
+
+    def picture(self, index: int) -> Picture:
+        """One picture, and the padding that lets kernels load whole vectors from it."""
+        span = slice(self.starts[index], self.starts[index + 1] + LANES)
+        return Picture(self.depth[span], self.ids[span], self.surfaces[span])
+
+
+class _Batch(NamedTuple):
+    """It crosses into kernels as a plain tuple, whose type Numba finds far sooner."""
+
+    stages: NDArray[np.int64]
+    eyes: Records
+    starts: NDArray[np.int64]
+    depth: Floats
+    ids: Ints
+    surfaces: Ints
+
+
+def _new_scratch(pixels: int, nodes: int) -> Scratch:
+    canvas = Canvas(aligned(pixels, np.float32), *(aligned(pixels, np.int32) for _ in range(2)))
+    return Scratch(canvas, *(aligned(nodes * INTS_PER_NODE, np.int32) for _ in range(2)))
+
+
+_LAYOUT = Layout(_new_scratch(0, 0))
+scratch_at = _LAYOUT.reader
+
+
+class _PerThread(threading.local):
+    pixels = nodes = 0
+    scratch: Pinned[Scratch]
+
+
+_per_thread = _PerThread()
+
+
+def scratch_for(pixels: int, nodes: int) -> Pinned[Scratch]:
+    """The calling thread's scratch, grown to hold a canvas and hierarchies of these sizes."""
+    own = _per_thread
+    if pixels > own.pixels or nodes > own.nodes:
+        pixels, nodes = max(pixels, own.pixels), max(nodes, own.nodes)
+        own.scratch = _LAYOUT.pin(_new_scratch(pixels, nodes))
+        own.pixels, own.nodes = pixels, nodes
+    return own.scratch
+
+
+def canvas_size(width: int, height: int) -> int:
+    """The pixels in a canvas of whole strips."""
+    return (width + LANES - 1) // LANES * LANES * height
+
+
+def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffers:
+    """What each of `eyes` sees of its frame; one frame serves them all."""
+    sizes = list(zip(eyes["width"].tolist(), eyes["height"].tolist(), strict=True))
+    starts = list(accumulate([width * height for width, height in sizes], initial=0))
+    threads = workers.thread_count(threads, len(eyes), starts[-1])
+    depth, ids, surfaces = np.empty((3, starts[-1] + LANES), np.int32)
+    buffers = Buffers(depth.view(np.float32), ids, surfaces, starts)
+    if not sizes:
+        return buffers
+    pixels = max([canvas_size(*size) for size in set(sizes)])
+    nodes = max([frame.most_nodes for frame in frames])
+    batch = (np.array([frame.stage for frame in frames]), eyes, np.array(starts), *buffers[:3])
+    panoramas = eyes["panorama"].tolist()
+    # Two kernels, so that whoever uses only one projection compiles only that one.
+    kernels = [_draw] * (not all(panoramas)) + [_trace] * any(panoramas)
+
+    def work(first: int, step: int) -> None:
+        scratch = scratch_for(pixels, nodes)
+        for run in kernels:
+            run(scratch.address, batch, first, step)
+
+    workers.share(work, threads)
+    return buffers
+
+
+@kernel
+def _develop(scratch: Scratch, lens: Lens, batch: _Batch, index: int) -> None:
+    at = batch.starts[index]
+    picture = Picture(batch.depth[at:], batch.ids[at:], batch.surfaces[at:])
+    develop(scratch.canvas, lens.width, lens.height, picture)
+
+
+@kernel
+def _job(batch: _Batch, index: int) -> tuple[Stage, Lens, int]:
+    eye = batch.eyes[index]
+    return stage_at(batch.stages[index % len(batch.stages)]), lens_of(eye), np.int64(eye["owner"])
+
+
+@entry
+def _draw(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
+    batch = _Batch(*arrays)
+    for index in range(first, len(batch.eyes), step):
+        stage, lens, owner = _job(batch, index)
+        if not lens.panorama:
+            rasterise(scratch_at(scratch), stage, lens, owner)
+            _develop(scratch_at(scratch), lens, batch, index)
+
+
+@entry
+def _trace(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
+    batch = _Batch(*arrays)
+    for index in range(first, len(batch.eyes), step):
+        stage, lens, owner = _job(batch, index)
+        if lens.panorama:
+            trace_panorama(scratch_at(scratch).canvas, stage, lens, owner)
+            _develop(scratch_at(scratch), lens, batch, index)

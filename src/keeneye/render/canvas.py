@@ -1,0 +1,108 @@
+"""The buffer that the rasteriser draws on.
+
+It is stored in strips eight pixels wide, top to bottom, so that a row of a strip is one vector
+and a small triangle touches few cache lines. It holds inverse depth, which is linear on the screen.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Floats, Ints
+from keeneye.geometry.kernel import kernel
+from keeneye.geometry.lanes import (
+    LANES,
+    bits_of,
+    lane,
+    lane_numbers,
+    load,
+    load_int,
+    minimum,
+    select,
+    splat,
+    store,
+)
+
+_NO_SURFACE = 2**31 - 1  # wins every tie, so that nothing is drawn at exactly `far`
+
+
+class Canvas(NamedTuple):
+    nearness: Floats  # 1 / depth
+    ids: Ints
+    surfaces: Ints
+
+
+class Picture(NamedTuple):
+    """A finished visibility buffer: flat arrays, row by row."""
+
+    depth: Floats  # inf where the id is 0
+    ids: Ints
+    surfaces: Ints  # meaningless where the id is 0
+
+
+class Rect(NamedTuple):
+    """Columns and rows, both ends included."""
+
+    left: int
+    right: int
+    top: int
+    bottom: int
+
+
+@kernel
+def place(strip: int, row: int, height: int) -> int:
+    return (strip * height + row) * LANES
+
+
+@kernel
+def clear(canvas: Canvas, width: int, height: int, far: float) -> None:
+    for at in range(0, place((width + LANES - 1) // LANES, 0, height), LANES):
+        store(canvas.nearness, at, max(1 / far, 1e-30))
+        store(canvas.ids, at, 0)
+        store(canvas.surfaces, at, _NO_SURFACE)
+
+
+@kernel
+def shows_through(canvas: Canvas, height: int, rect: Rect, nearness: float) -> bool:
+    """Whether any pixel of `rect` is still as far away as `nearness`, or farther."""
+    for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
+        columns = lane_numbers() + strip * LANES
+        within = (columns >= rect.left) & (columns <= rect.right)
+        limit = select(within, splat(nearness), -1.0)
+        at, last = place(strip, rect.top, height), place(strip, rect.bottom, height)
+        while at <= last:
+            # Four rows a step, repeating the last, since a branch costs more than a load.
+            upper = minimum(load(canvas.nearness, at), load(canvas.nearness, min(at + 8, last)))
+            lower = minimum(
+                load(canvas.nearness, min(at + 16, last)), load(canvas.nearness, min(at + 24, last))
+            )
+            if bits_of(minimum(upper, lower) <= limit):
+                return True
+            at += 32
+    return False
+
+
+@kernel
+def develop(canvas: Canvas, width: int, height: int, picture: Picture) -> None:
+    """Copies the canvas out row by row, with depth in metres."""
+    for row in range(height):
+        for strip in range((width + LANES - 1) // LANES):
+            at, out = place(strip, row, height), row * width + strip * LANES
+            ids, surfaces = load_int(canvas.ids, at), load_int(canvas.surfaces, at)
+            depth = select(ids != 0, 1.0 / load(canvas.nearness, at), np.inf)
+            if out + LANES <= width * height:  # Any excess is overwritten by the next row.
+                store(picture.depth, out, depth)
+                store(picture.ids, out, ids)
+                store(picture.surfaces, out, surfaces)
+            else:
+                for slot in range(min(width - strip * LANES, LANES)):
+                    picture.depth[out + slot] = lane(depth, slot)
+                    picture.ids[out + slot] = lane(ids, slot)
+                    picture.surfaces[out + slot] = lane(surfaces, slot)
+
+
+@kernel
+def rect_at(rects: Ints, at: int) -> Rect:
+    """One lane of four stored vectors: left, right, top and bottom."""
+    i64 = np.int64
+    return Rect(i64(rects[at]), i64(rects[at + 8]), i64(rects[at + 16]), i64(rects[at + 24]))

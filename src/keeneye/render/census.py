@@ -1,0 +1,98 @@
+"""Lists the entities in a picture: the unique-id scan of Kuffner and Latombe (1999)."""
+
+import math
+
+import numpy as np
+
+from keeneye.geometry.arrays import Ints, Record, Records
+from keeneye.geometry.instances import row_of, stage_at
+from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.lanes import (
+    F8,
+    LANES,
+    M8,
+    bits_of,
+    count_bits,
+    highest_bit,
+    lane,
+    least,
+    lowest_bit,
+    select,
+    splat,
+)
+from keeneye.geometry.triples import dot3, plus3, scale3
+from keeneye.render.canvas import Picture
+from keeneye.render.channels import samples_in_row
+from keeneye.render.lens import Lens, lens_of, rays_through
+
+SIGHTING = np.dtype(
+    [
+        ("id", "i4"),
+        ("covered", "i4"),
+        ("box", "i4", 4),
+        ("distance", "f8"),
+        ("bearing", "f8"),
+        ("point", "f8", 3),
+        ("velocity", "f8", 3),
+    ]
+)
+
+
+@kernel
+def _count(sighting: Record, row: int, column: int, shown: M8, squares: F8, depth: F8) -> None:
+    """Adds pixels to a sighting. Until `_finish`, its distance is squared and its point a pixel."""
+    bits, box = bits_of(shown), sighting["box"]
+    sighting["covered"] += count_bits(bits)
+    box[0] = min(box[0], column + lowest_bit(bits))
+    box[2] = max(box[2], column + highest_bit(bits) + 1)
+    box[3] = row + 1
+    if bits_of(shown & (squares < sighting["distance"])):
+        nearest = least(select(shown, squares, np.inf))
+        slot, point = lowest_bit(bits_of(shown & (squares == nearest))), sighting["point"]
+        sighting["distance"] = nearest
+        point[0], point[1], point[2] = column + slot, row, lane(depth, slot)
+
+
+@kernel
+def _finish(sighting: Record, lens: Lens, instance: Record) -> None:
+    point = sighting["point"]
+    ray = rays_through(lens, splat(point[0] + lens.left), splat(point[1] + lens.top))
+    offset = scale3((lane(ray.x, 0), lane(ray.y, 0), lane(ray.z, 0)), point[2])
+    sighting["distance"] = math.sqrt(dot3(offset, offset))
+    leftward = 0.0 - dot3(offset, lens.right)
+    sighting["bearing"] = math.degrees(math.atan2(leftward, dot3(offset, lens.forward)))
+    place = plus3(lens.position, offset)
+    for axis in range(3):
+        point[axis], sighting["velocity"][axis] = place[axis], instance["velocity"][axis]
+
+
+@entry
+def take_census(eye: Records, picture: Picture, address: int, slots: Ints, out: Records) -> int:
+    """Writes a `SIGHTING` for each entity in the picture, and returns how many.
+
+    `slots` is scratch: a zero for each instance.
+    """
+    instances, lens = stage_at(address).instances, lens_of(eye[0])
+    count = last_entity = slot = 0
+    spread = 0.0 if lens.panorama else 1 / lens.focal**2
+    for row in range(lens.height):
+        for column in range(0, lens.width, LANES):
+            x, y, depth, ids, _ = samples_in_row(lens, picture, row, column)
+            squares = depth * depth * ((x * x + y * y) * spread + 1.0)
+            waiting = bits_of(ids != 0)
+            while waiting:
+                entity = lane(ids, lowest_bit(waiting))
+                waiting &= ~bits_of(ids == entity)
+                if entity != last_entity:
+                    owner = row_of(instances, entity)
+                    if slots[owner] == 0:
+                        new, box = out[count], out[count]["box"]
+                        new["id"], new["covered"], new["distance"] = entity, 0, np.inf
+                        box[0], box[1], box[2] = lens.width, row, 0
+                        count += 1
+                        slots[owner] = count
+                    last_entity, slot = entity, slots[owner] - 1
+                _count(out[slot], row, column, ids == entity, squares, depth)
+    for index in range(count):
+        _finish(out[index], lens, instances[row_of(instances, out[index]["id"])])
+    return count

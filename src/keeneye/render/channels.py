@@ -1,0 +1,151 @@
+"""What follows from a visibility buffer without light: points, velocities and class colours.
+
+Each kernel takes one `EYE` in an array, and writes a flat array of three floats a pixel.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Floats, Records
+from keeneye.geometry.finish import interpolate_vec
+from keeneye.geometry.instances import Stage, stage_at
+from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.lanes import (
+    F8,
+    I8,
+    LANES,
+    bits_of,
+    lane_numbers,
+    load,
+    load_int,
+    local_floats,
+    select,
+    splat,
+    to_float,
+)
+from keeneye.geometry.shape import geometry_at
+from keeneye.geometry.triples import minus3, scale3, triple_of
+from keeneye.geometry.vectors import (
+    Vec,
+    add,
+    choose,
+    cross,
+    grey,
+    multiply,
+    rotate,
+    scale,
+    spread,
+    spread3,
+    store_vec,
+)
+from keeneye.render.canvas import Picture
+from keeneye.render.facets import Facet, facet_of, next_face, spot_on
+from keeneye.render.lens import Lens, lens_of, rays_through
+
+# The least upward share of a floor's normal, less what rounding takes from a 3-4-5 ramp.
+_FLOOR_NORMAL = 0.8 - 1e-6
+
+
+class Samples(NamedTuple):
+    """Eight samples of a visibility buffer."""
+
+    x: F8  # picture coordinates
+    y: F8
+    depth: F8
+    ids: I8
+    surfaces: I8
+
+
+@kernel
+def samples_in_row(lens: Lens, picture: Picture, row: int, column: int) -> Samples:
+    """Eight pixels from `column` on. Those past the row's end show nothing."""
+    at, columns = row * lens.width + column, lane_numbers() + column
+    inside = columns < lens.width
+    return Samples(
+        to_float(columns) + lens.left,
+        splat(row + lens.top),
+        select(inside, load(picture.depth, at), np.inf),
+        select(inside, load_int(picture.ids, at), 0),
+        load_int(picture.surfaces, at),
+    )
+
+
+@kernel
+def offsets_of(lens: Lens, samples: Samples) -> Vec:
+    """From the eye to what each sample shows; zero where it shows nothing."""
+    depth = select(samples.ids != 0, samples.depth, 0.0)
+    return scale(rays_through(lens, samples.x, samples.y), depth)
+
+
+@kernel
+def write_pixels(lens: Lens, row: int, column: int, values: Vec, out: Floats) -> None:
+    lanes = local_floats(24)
+    store_vec(lanes, 0, values)
+    at = 3 * (row * lens.width + column)
+    for slot in range(min(lens.width - column, LANES)):
+        for channel in range(3):
+            out[at + 3 * slot + channel] = lanes[channel * LANES + slot]
+
+
+@entry
+def find_offsets(eye: Records, picture: Picture, out: Floats) -> None:
+    """From the eye to what each pixel shows; NaN where it shows nothing."""
+    lens = lens_of(eye[0])
+    for row in range(lens.height):
+        for column in range(0, lens.width, LANES):
+            samples = samples_in_row(lens, picture, row, column)
+            offsets = choose(samples.ids != 0, offsets_of(lens, samples), grey(splat(np.nan)))
+            write_pixels(lens, row, column, offsets, out)
+
+
+@kernel
+def _velocity_on(stage: Stage, lens: Lens, facet: Facet, offsets: Vec) -> Vec:
+    instance = stage.instances[facet.row]
+    arms = add(offsets, spread3(minus3(lens.position, triple_of(instance["position"]))))
+    spin = spread3(scale3(triple_of(instance["angular_velocity"]), math.pi / 180))
+    velocity = add(spread(instance["velocity"]), cross(spin, arms))
+    geometry = geometry_at(instance["geometry"])
+    if len(geometry.velocities):
+        limbs = interpolate_vec(geometry.finish, geometry.velocities, spot_on(facet, offsets))
+        limbs = rotate(instance["axes"], multiply(limbs, spread(instance["scale"])))
+        velocity = add(velocity, limbs)
+    return velocity
+
+
+@entry
+def find_velocities(eye: Records, picture: Picture, address: int, out: Floats) -> None:
+    """Each pixel's velocity in the world: its entity's, plus its spin's, plus its limb's."""
+    stage, lens = stage_at(address), lens_of(eye[0])
+    for row in range(lens.height):
+        for column in range(0, lens.width, LANES):
+            samples = samples_in_row(lens, picture, row, column)
+            offsets, velocities = offsets_of(lens, samples), grey(splat(0.0))
+            waiting = bits_of(samples.ids != 0)
+            while waiting:
+                entity, surface, same = next_face(samples.ids, samples.surfaces, waiting)
+                waiting &= ~bits_of(same)
+                facet = facet_of(stage, entity, surface, lens.position)
+                velocities = choose(same, _velocity_on(stage, lens, facet, offsets), velocities)
+            write_pixels(lens, row, column, velocities, out)
+
+
+@entry
+def paint_classes(
+    eye: Records, picture: Picture, address: int, by_row: Floats, level: Floats, out: Floats
+) -> None:
+    """Colours an entity with a kind `by_row`, and the rest as `level`'s floor, wall or ceiling."""
+    stage, lens = stage_at(address), lens_of(eye[0])
+    last_entity = last_surface = 0
+    color = level[0]
+    for pixel in range(lens.width * lens.height):
+        entity, surface = picture.ids[pixel], picture.surfaces[pixel]
+        if entity != 0 and (entity != last_entity or surface != last_surface):
+            facet = facet_of(stage, entity, surface, lens.position)
+            upward = facet.normal[2]
+            slope = 0 if upward >= _FLOOR_NORMAL else 2 if upward <= -_FLOOR_NORMAL else 1
+            color = by_row[facet.row] if stage.instances[facet.row]["has_kind"] else level[slope]
+            last_entity, last_surface = entity, surface
+        for channel in range(3):
+            out[3 * pixel + channel] = color[channel] if entity != 0 else 0.0

@@ -1,0 +1,184 @@
+"""How much light reaches a surface: ambient, baked, and each lamp that nothing shadows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Record, Triple
+from keeneye.geometry.instances import CLEAR_LAYER, SOLID_LAYER, Stage
+from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.lanes import (
+    F8,
+    LANES,
+    M8,
+    bits_of,
+    greatest,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    select,
+    splat,
+    sqrt,
+)
+from keeneye.geometry.rays import FARTHEST, Hits, Query, Rays, no_hits, trace, trace_instance
+from keeneye.geometry.triples import minus3, triple_of
+from keeneye.geometry.vectors import (
+    Vec,
+    add,
+    clamp,
+    dot,
+    grey,
+    multiply,
+    scale,
+    spread,
+    spread3,
+    subtract,
+    taxicab,
+)
+from keeneye.render.lighting import SHADOW_LENGTH, Lighting
+from keeneye.render.surfels import Surfels, surfels_at
+
+
+class Scene(NamedTuple):
+    """A lit stage, perhaps with one entity left out of it."""
+
+    stage: Stage
+    lighting: Lighting
+    without: int  # its id, or 0
+
+
+class Beam(NamedTuple):
+    """From eight points to a lamp."""
+
+    direction: Vec
+    distance: F8
+    strength: F8  # the share of its power that would arrive square on
+
+
+@kernel
+def has_layers(stage: Stage) -> bool:
+    return bool(stage.clear[0]["used"])
+
+
+@kernel
+def past(rays: Rays, hits: Hits) -> Rays:
+    """`rays`, resumed just beyond `hits`: far enough not to count one edge's two faces twice."""
+    near = select(hits.ids != 0, hits.distance * (1 + 1e-5) + 1e-5, FARTHEST)
+    return Rays(rays.base, rays.origin, rays.direction, near, rays.far)
+
+
+@kernel
+def beam_to(light: Record, base: Triple, points: Vec) -> Beam:
+    if light["sun"]:
+        return Beam(scale(spread(light["direction"]), splat(-1.0)), splat(FARTHEST), splat(1.0))
+    offset = subtract(spread3(minus3(triple_of(light["position"]), base)), points)
+    square = maximum(dot(offset, offset), 1e-12)
+    distance = sqrt(square)
+    direction = scale(offset, 1.0 / distance)
+    fade = square * (1 / light["range"] ** 2)
+    on_axis = -dot(direction, spread(light["direction"]))
+    cone = clamp(on_axis * light["cone"][0] + light["cone"][1], 0.0, 1.0)
+    return Beam(direction, distance, maximum(1.0 - fade * fade, 0.0) * cone * cone / square)
+
+
+@subroutine
+def _passing(scene: Scene, rays: Rays) -> Vec:
+    """The share of light that travels the length of `rays`."""
+    none = np.int64(0)
+    blocked = (
+        trace(scene.stage, rays, Query(SOLID_LAYER + none, True, scene.without, none)).ids != 0
+    )
+    share = grey(select(blocked, splat(0.0), 1.0))
+    rays = Rays(rays.base, rays.origin, rays.direction, rays.near, select(~blocked, rays.far, -1.0))
+    while has_layers(scene.stage):
+        hits = trace(scene.stage, rays, Query(CLEAR_LAYER + none, False, scene.without, none))
+        if not bits_of(hits.ids != 0):
+            break
+        layer = surfels_at(scene.stage, scene.lighting.looks, rays, hits, splat(0.0), True)
+        share, rays = multiply(share, layer.through), past(rays, hits)
+    return share
+
+
+@kernel
+def _lamplight(scene: Scene, light: Record, base: Triple, surfels: Surfels, lit: M8) -> Vec:
+    beam = beam_to(light, base, surfels.point)
+    amount = beam.strength * dot(beam.direction, surfels.normal)
+    reached = lit & (amount > 0.0) & (dot(beam.direction, surfels.side) > 0.0)
+    arriving = scale(spread(light["power"]), select(reached, amount, 0.0))
+    if light["shadows"] and bits_of(reached):
+        # Stopping a millimetre short lets a lamp sit exactly on a wall or a ceiling.
+        far = select(reached, beam.distance * (1 - 1e-5) - 1e-3, -1.0)
+        rays = Rays(base, surfels.point, beam.direction, splat(0.0), far)
+        return multiply(arriving, _passing(scene, rays))
+    return arriving
+
+
+@kernel
+def grid_shadow_rays(scene: Scene, row: int, base: Triple, points: Vec, wanted: M8) -> Rays:
+    """From `points` toward the light that the grid gives the instance in `row`."""
+    box = scene.stage.instances[row]["bounds"]
+    reach = SHADOW_LENGTH * max(box[3] - box[0], box[4] - box[1], box[5] - box[2])
+    toward = spread(scene.lighting.looks[row]["toward"])
+    return Rays(base, points, toward, splat(0.0), select(wanted, splat(reach), -1.0))
+
+
+@subroutine
+def _grid_shadow(scene: Scene, row: int, base: Triple, surfels: Surfels) -> F8:
+    """The share of baked light that is left by the shadow of the instance in `row`.
+
+    It takes away the share that the grid calls directed, and less with distance, as a soft
+    shadow does.
+    """
+    caster, look = scene.stage.instances[row], scene.lighting.looks[row]
+    facing = dot(surfels.side, spread(look["toward"]))
+    rays = grid_shadow_rays(scene, row, base, surfels.point, surfels.mapped & (facing > 0.0))
+    hits = trace_instance(caster, rays, no_hits(rays), True, False)
+    shaded = hits.ids != 0
+    if not bits_of(shaded):
+        return splat(1.0)
+    # A shadow falls on the first surface only, not on the storey below.
+    between = Rays(
+        base, rays.origin, rays.direction, rays.near, select(shaded, hits.distance, -1.0)
+    )
+    query = Query(np.int64(SOLID_LAYER), True, scene.without, np.int64(caster["id"]))
+    shaded &= trace(scene.stage, between, query).ids == 0
+    directed = taxicab(spread(look["directed"])) * facing
+    share = directed / maximum(directed + taxicab(spread(look["ambient"])), 1e-12)
+    faded = hits.distance / rays.far
+    return select(shaded, 1.0 - share * (1.0 - faded * faded) * caster["opacity"], 1.0)
+
+
+@kernel
+def _overlaps(lighting: Lighting, first: int, axis: int, places: F8, wanted: M8) -> M8:
+    """Which of eight casters' shadows reach the span of `places` along one axis."""
+    low, high = least(select(wanted, places, np.inf)), greatest(select(wanted, places, -np.inf))
+    bounds = lighting.shadow_bounds
+    return (load(bounds[axis], first) <= high) & (load(bounds[axis + 3], first) >= low)
+
+
+@kernel
+def _baked_light(scene: Scene, base: Triple, surfels: Surfels) -> Vec:
+    lighting, share = scene.lighting, splat(1.0)
+    if bits_of(surfels.mapped):
+        places = add(surfels.point, spread3(base))
+        for first in range(0, len(lighting.casters), LANES):
+            near = _overlaps(lighting, first, 0, places.x, surfels.mapped)
+            near &= _overlaps(lighting, first, 1, places.y, surfels.mapped)
+            waiting = bits_of(near & _overlaps(lighting, first, 2, places.z, surfels.mapped))
+            while waiting:
+                row = np.int64(lighting.casters[first + lowest_bit(waiting)])
+                waiting &= waiting - 1
+                if scene.stage.instances[row]["id"] != scene.without:
+                    share *= _grid_shadow(scene, row, base, surfels)
+    return scale(surfels.baked, share)
+
+
+@subroutine
+def light_on(scene: Scene, base: Triple, surfels: Surfels, wanted: M8) -> Vec:
+    """The linear light on the `wanted` surfels, whose points are relative to `base`."""
+    lighting = scene.lighting
+    total = add(spread(lighting.surround[0]["ambient"]), _baked_light(scene, base, surfels))
+    for index in range(len(lighting.lights)):
+        total = add(total, _lamplight(scene, lighting.lights[index], base, surfels, wanted))
+    return total

@@ -1,0 +1,85 @@
+"""The geometry of an eye: its axes, and the ray through each pixel."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Doubles, Record, Records, Triple
+from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.lanes import F8, LANES, load, local_floats, splat, store
+from keeneye.geometry.triples import cross3, triple_of, unit3
+from keeneye.geometry.vectors import Vec, add, scale, spread3, unit
+
+
+class Lens(NamedTuple):
+    """A grid of samples. Picture coordinates are in pixels from the middle, right and down."""
+
+    position: Triple
+    right: Triple
+    down: Triple
+    forward: Triple
+    focal: float  # pixels to a radian, at the middle of the picture
+    far: float
+    left: float  # the picture coordinates of the first sample
+    top: float
+    width: int
+    height: int
+    panorama: bool
+    slack: float  # pixels by which triangles are widened, which is more than rounding can lose
+
+
+@kernel
+def lens_of(eye: Record) -> Lens:
+    """The whole grid of an `EYE`."""
+    forward, up = unit3(triple_of(eye["forward"])), triple_of(eye["up"])
+    if up[0] == 0 and up[1] == 0 and up[2] == 0:
+        vertical = abs(forward[0]) + abs(forward[1]) < 1e-12
+        up = (-forward[2], 0.0, 0.0) if vertical else (0.0, 0.0, 1.0)
+    right = unit3(cross3(forward, unit3(up)))
+    width, height, angle = int(eye["width"]), int(eye["height"]), math.radians(eye["fov"])
+    panorama = eye["panorama"] != 0
+    return Lens(
+        triple_of(eye["position"]),
+        right,
+        cross3(forward, right),
+        forward,
+        width / angle if panorama else width / 2 / math.tan(angle / 2),
+        eye["far"],
+        (1 - width) / 2,
+        (1 - height) / 2,
+        width,
+        height,
+        panorama,
+        1e-6 * (width + height),
+    )
+
+
+@kernel
+def rays_through(lens: Lens, x: F8, y: F8) -> Vec:
+    """The world's directions at picture coordinates, of such length that they reach depth 1."""
+    across, down, ahead = x / lens.focal, y / lens.focal, splat(1.0)
+    if lens.panorama:
+        sines, cosines = local_floats(LANES), local_floats(LANES)
+        store(sines, 0, across)
+        for slot in range(LANES):
+            sines[slot], cosines[slot] = math.sin(sines[slot]), math.cos(sines[slot])
+        across, ahead = load(sines, 0), load(cosines, 0)
+    level = add(scale(spread3(lens.forward), ahead), scale(spread3(lens.right), across))
+    rays = add(level, scale(spread3(lens.down), down))
+    return unit(rays) if lens.panorama else rays
+
+
+def axes_of(eye: Records) -> Doubles:
+    """The unit forward, right and up directions (3, 3) of one `EYE` in an array."""
+    axes = np.empty((3, 3))
+    _write_axes(eye, axes)
+    return axes
+
+
+@entry
+def _write_axes(eye: Records, out: Doubles) -> None:
+    lens = lens_of(eye[0])
+    for axis in range(3):
+        out[0, axis], out[1, axis] = lens.forward[axis], lens.right[axis]
+        out[2, axis] = -lens.down[axis]

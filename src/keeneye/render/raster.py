@@ -1,0 +1,149 @@
+"""Walks the hierarchies from near to far, and draws whatever is not already hidden.
+
+Boxes wait in 64 buckets by their least depth, which gives nearly the true order of depth over the
+whole hierarchy at the cost of no sorting. A box is tested against the canvas when its turn comes.
+"""
+
+from typing import NamedTuple
+
+from keeneye.geometry.arrays import Floats, Ints, Record
+from keeneye.geometry.instances import Stage
+from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.lanes import (
+    LANES,
+    as_bits,
+    bits_of,
+    from_bits,
+    greatest,
+    lane,
+    least,
+    load_int,
+    local_floats,
+    local_ints,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    splat_int,
+    store,
+    to_float,
+    to_int,
+)
+from keeneye.geometry.shape import geometry_at
+from keeneye.render.canvas import Canvas, clear, rect_at, shows_through
+from keeneye.render.lens import Lens
+from keeneye.render.projection import (
+    PROJECTION_SIZE,
+    Screen,
+    project_boxes,
+    screen_of,
+    write_projection,
+    write_world_projection,
+)
+from keeneye.render.triangles import draw_leaf
+
+# An opened node leaves these vectors in the queue's memory, after the four of its rectangles.
+_NEARNESS, _CHILD, _BUCKET, _NEXT = (row * LANES for row in range(4, 8))
+INTS_PER_NODE = 8 * LANES
+_BUCKETS = 64
+_DONE = 2**31 - 1
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    canvas: Canvas
+    outer: Ints  # INTS_PER_NODE for each node over the instances
+    inner: Ints  # and for each node of the largest shape
+
+
+class _Queue(NamedTuple):
+    filled: int  # a bit for each bucket with a box in it
+    used: int  # ints of memory
+    first_bits: int  # the nearest bucket's depth, as the bits of a float32
+    buckets_per_bit: float  # so that buckets are even in the logarithm of depth
+
+
+@kernel
+def _open(
+    queue: _Queue, heads: Ints, memory: Ints, screen: Screen, projection: Floats, node: Record
+) -> _Queue:
+    """Queues the children of `node` that are in view."""
+    pixels, nearest, farthest = project_boxes(screen, projection, node["bounds"])
+    filled, at, first_bits, buckets_per_bit = queue
+    if at == 0:
+        deepest = greatest(farthest)
+        first_bits = least(as_bits(maximum(nearest, deepest / 512)))
+        buckets_per_bit = _BUCKETS / (max(lane(as_bits(splat(deepest)), 0) - first_bits, 0) + 1)
+    buckets = to_float(as_bits(nearest) - first_bits) * buckets_per_bit
+    store(memory, at, pixels.left)
+    store(memory, at + LANES, pixels.right)
+    store(memory, at + 2 * LANES, pixels.top)
+    store(memory, at + 3 * LANES, pixels.bottom)
+    store(memory, at + _NEARNESS, as_bits(1.00001 / nearest))
+    store(memory, at + _CHILD, load_int(node["children"], 0))
+    store(memory, at + _BUCKET, to_int(minimum(maximum(buckets, 0.0), _BUCKETS - 1)))
+    waiting = bits_of(pixels.any) & node["used"]
+    while waiting:
+        box = at + lowest_bit(waiting)
+        waiting &= waiting - 1
+        bucket = memory[box + _BUCKET]
+        memory[box + _NEXT] = heads[bucket]
+        heads[bucket] = box
+        filled |= 1 << bucket
+    return _Queue(filled, at + INTS_PER_NODE, first_bits, buckets_per_bit)
+
+
+@kernel
+def _next_visible(
+    queue: _Queue, heads: Ints, memory: Ints, canvas: Canvas, height: int
+) -> tuple[_Queue, int]:
+    """Takes boxes from the queue until one is not hidden, and returns its child, or `_DONE`."""
+    filled, child = queue.filled, _DONE
+    while filled:
+        bucket = lowest_bit(filled)
+        box = heads[bucket]
+        heads[bucket] = memory[box + _NEXT]
+        filled ^= (heads[bucket] < 0) << bucket
+        nearness = lane(from_bits(splat_int(memory[box + _NEARNESS])), 0)
+        if shows_through(canvas, height, rect_at(memory, box), nearness):
+            child = memory[box + _CHILD]
+            break
+    return _Queue(filled, queue.used, queue.first_bits, queue.buckets_per_bit), child
+
+
+@kernel
+def _empty_queue(heads: Ints) -> _Queue:
+    for at in range(0, _BUCKETS, LANES):
+        store(heads, at, -1)
+    return _Queue(0, 0, 0, 0.0)
+
+
+@subroutine
+def draw_instance(scratch: Scratch, lens: Lens, screen: Screen, instance: Record) -> None:
+    tree = geometry_at(instance["geometry"]).solid
+    projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
+    write_projection(lens, instance, tree.nodes[0], projection)
+    queue, child = _empty_queue(heads), 0
+    while child != _DONE:
+        if child >= 0:
+            queue = _open(queue, heads, scratch.inner, screen, projection, tree.nodes[child])
+        else:
+            draw_leaf(scratch.canvas, screen, projection, instance, tree.leaves[~child])
+        queue, child = _next_visible(queue, heads, scratch.inner, scratch.canvas, screen.height)
+
+
+@subroutine
+def rasterise(scratch: Scratch, stage: Stage, lens: Lens, owner: int) -> None:
+    """Draws what blocks sight on `scratch.canvas`, but for the entity `owner`."""
+    screen = screen_of(lens)
+    clear(scratch.canvas, lens.width, lens.height, lens.far)
+    projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
+    write_world_projection(lens, projection)
+    queue, child = _empty_queue(heads), 0
+    while child != _DONE:
+        if child >= 0:
+            queue = _open(queue, heads, scratch.outer, screen, projection, stage.solid[child])
+        elif stage.instances[~child]["id"] != owner:
+            draw_instance(scratch, lens, screen, stage.instances[~child])
+        queue, child = _next_visible(queue, heads, scratch.outer, scratch.canvas, screen.height)

@@ -1,0 +1,198 @@
+"""What a surface is like at eight points, before any light falls on it.
+
+Textures are blurred by the footprint of a pixel's cone on the surface (Akenine-Möller and others,
+"Texture Level of Detail Strategies for Real-Time Ray Tracing", 2019).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry import mipmap
+from keeneye.geometry.arrays import Floats, Record, Records
+from keeneye.geometry.finish import (
+    ADD,
+    Finish,
+    Spot,
+    alpha_and_transmission,
+    interpolate,
+    interpolate_vec,
+    material_of,
+)
+from keeneye.geometry.instances import Stage
+from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.lanes import F8, M8, bits_of, mask_of, maximum, select, splat, sqrt
+from keeneye.geometry.rays import Hits, Rays
+from keeneye.geometry.shape import Geometry, geometry_at
+from keeneye.geometry.triples import dot3, plus3, scale3
+from keeneye.geometry.vectors import (
+    Vec,
+    add,
+    choose,
+    dot,
+    grey,
+    multiply,
+    rotate,
+    scale,
+    spread,
+    spread3,
+    subtract,
+    unit,
+)
+from keeneye.render.facets import Facet, facet_of, next_face, spot_on
+
+
+class Surfels(NamedTuple):
+    """A surface shows `albedo` x (`baked` + other light) + `glow`, and passes `through`."""
+
+    point: Vec  # relative to the rays' base, and just clear of the surface, for shadow rays
+    side: Vec  # the face's normal, toward the viewer
+    normal: Vec  # for shading
+    albedo: Vec
+    glow: Vec
+    baked: Vec
+    through: Vec
+    mapped: M8  # whether `baked` is the surface's own, and not the light grid's
+
+
+class _Cone(NamedTuple):
+    direction: Vec
+    width: F8  # metres across a pixel, where it meets the surface
+
+
+@subroutine
+def _texture(
+    finish: Finish, address: int, uvs: Floats, facet: Facet, spot: Spot, cone: _Cone
+) -> Vec:
+    """A texture's linear colour, averaged over the cone's footprint."""
+    u, v = interpolate(finish, uvs, 0, spot), interpolate(finish, uvs, 1, spot)
+    blur_u, blur_v = _blur(finish, uvs, 0, facet, cone), _blur(finish, uvs, 1, facet, cone)
+    return mipmap.linear_color(mipmap.sample(address, u, v, blur_u, blur_v))
+
+
+@kernel
+def _blur(finish: Finish, uvs: Floats, column: int, facet: Facet, cone: _Cone) -> F8:
+    """How much one texture coordinate changes across the footprint.
+
+    A step s across the ray moves the hit by s - d (n.s) / (n.d), so a coordinate with gradient g
+    changes by s . (g - n (g.d) / (n.d)). As g is perpendicular to n, that vector's length follows.
+    """
+    corners = finish.faces[facet.face]
+    first = uvs[corners[0], column]
+    gradient = plus3(
+        scale3(facet.second, np.float64(uvs[corners[1], column] - first)),
+        scale3(facet.third, np.float64(uvs[corners[2], column] - first)),
+    )
+    facing = maximum(abs(dot(cone.direction, spread3(facet.normal))), 1e-4)
+    stretch = dot(cone.direction, spread3(gradient)) / facing
+    return cone.width * sqrt(stretch * stretch + dot3(gradient, gradient))
+
+
+@kernel
+def _shading_normal(instance: Record, geometry: Geometry, spot: Spot, side: Vec) -> Vec:
+    if not len(geometry.normals):
+        return side
+    x, y, z = instance["scale"][0], instance["scale"][1], instance["scale"][2]
+    own = interpolate_vec(geometry.finish, geometry.normals, spot)
+    normal = unit(rotate(instance["axes"], multiply(own, spread3((y * z, z * x, x * y)))))
+    agreement = dot(normal, side)
+    normal = scale(normal, select(agreement < 0.0, splat(-1.0), 1.0))
+    return choose(agreement != 0.0, normal, side)
+
+
+@kernel
+def _baked(finish: Finish, look: Record, facet: Facet, spot: Spot, cone: _Cone, normal: Vec) -> Vec:
+    material = material_of(finish, facet.face)
+    if material["lightmap"]:
+        sharp = _Cone(cone.direction, splat(0.0))  # Blurring would mix an atlas's unrelated tiles.
+        return _texture(finish, material["lightmap"], finish.lightmap_uvs, facet, spot, sharp)
+    if material["has_vertex_light"]:
+        return interpolate_vec(finish, finish.vertex_light, spot)
+    facing = maximum(dot(normal, spread(look["toward"])), 0.0)
+    return add(spread(look["ambient"]), scale(spread(look["directed"]), facing))
+
+
+@kernel
+def _albedo(finish: Finish, color: Vec, facet: Facet, spot: Spot, cone: _Cone) -> Vec:
+    material = material_of(finish, facet.face)
+    if material["has_colors"]:
+        color = multiply(color, interpolate_vec(finish, finish.colors, spot))
+    if material["texture"]:
+        color = multiply(
+            color, _texture(finish, material["texture"], finish.uvs, facet, spot, cone)
+        )
+    return color
+
+
+@kernel
+def _emission(finish: Finish, facet: Facet, spot: Spot, cone: _Cone) -> Vec:
+    material = material_of(finish, facet.face)
+    emission, address = spread(material["emission"]), material["emission_texture"]
+    if address:
+        return multiply(emission, _texture(finish, address, finish.emission_uvs, facet, spot, cone))
+    return emission
+
+
+@kernel
+def _on_facet(
+    instance: Record, look: Record, facet: Facet, points: Vec, cone: _Cone, layer: bool
+) -> Surfels:
+    geometry = geometry_at(instance["geometry"])
+    finish, spot = geometry.finish, spot_on(facet, points)
+    material, side = material_of(finish, facet.face), spread3(facet.normal)
+    normal = _shading_normal(instance, geometry, spot, side)
+    color = spread(material["color"]) if instance["color"][0] < 0 else spread(look["color"])
+    albedo = _albedo(finish, color, facet, spot, cone)
+    glow = add(_emission(finish, facet, spot, cone), spread(look["emission"]))
+    through = grey(splat(0.0))
+    if layer:
+        alpha, transmission = alpha_and_transmission(finish, spot)
+        alpha *= instance["opacity"]
+        through = add(grey(1.0 - alpha), scale(albedo, alpha * transmission))
+        albedo, glow = scale(albedo, alpha * (1.0 - transmission)), scale(glow, alpha)
+        if material["mode"] == ADD:
+            through = grey(splat(1.0))
+    if material["unlit"]:
+        albedo, glow = grey(splat(0.0)), add(glow, albedo)
+    # Shadow rays start above the true plane by more than their own rounding can put them below.
+    vertex = geometry.vertices[finish.faces[facet.face, 0]]
+    clearance = 2e-4 + 1e-6 * (abs(facet.corner[0]) + abs(facet.corner[1]) + abs(facet.corner[2]))
+    for axis in range(3):
+        clearance += 1e-6 * abs(vertex[axis] * instance["scale"][axis])
+    lift = clearance - dot(subtract(points, spread3(facet.corner)), side)
+    mapped = mask_of(-1 if material["lightmap"] or material["has_vertex_light"] else 0)
+    baked = _baked(finish, look, facet, spot, cone, normal)
+    return Surfels(
+        add(points, scale(side, lift)), side, normal, albedo, glow, baked, through, mapped
+    )
+
+
+@subroutine
+def surfels_at(
+    stage: Stage, looks: Records, rays: Rays, hits: Hits, spread_angle: F8, layer: bool
+) -> Surfels:
+    """The surfaces that `rays` hit; black and fully open where they hit nothing.
+
+    `spread_angle` is a pixel's, in radians. Only a `layer` lets anything through.
+    """
+    distance = select(hits.ids != 0, hits.distance, 0.0)
+    points = add(rays.origin, scale(rays.direction, distance))
+    cone, zero = _Cone(rays.direction, distance * spread_angle), grey(splat(0.0))
+    found = Surfels(points, zero, zero, zero, zero, zero, grey(splat(1.0)), mask_of(0))
+    waiting = bits_of(hits.ids != 0)
+    while waiting:
+        entity, surface, same = next_face(hits.ids, hits.surfaces, waiting)
+        waiting &= ~bits_of(same)
+        facet = facet_of(stage, entity, surface, rays.base)
+        new = _on_facet(stage.instances[facet.row], looks[facet.row], facet, points, cone, layer)
+        found = Surfels(
+            choose(same, new.point, found.point),
+            choose(same, new.side, found.side),
+            choose(same, new.normal, found.normal),
+            choose(same, new.albedo, found.albedo),
+            choose(same, new.glow, found.glow),
+            choose(same, new.baked, found.baked),
+            choose(same, new.through, found.through),
+            found.mapped | (same & new.mapped),
+        )
+    return found

@@ -1,0 +1,138 @@
+"""Freezes a world into a frame, redoing only what has changed since the last one."""
+
+import math
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.geometry.arrays import Triple
+from keeneye.geometry.color import to_linear
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.rays import FARTHEST
+from keeneye.geometry.shape import Shape, shape_of
+from keeneye.render.frame import Frame
+from keeneye.render.lighting import FOG, LIGHT, Ambience, Grid, no_grid
+from keeneye.scene.lights import Fog, LightGrid, PointLight, SpotLight, SunLight
+from keeneye.scene.playback import Playback
+from keeneye.scene.posing import pose
+from keeneye.scene.rig import Rig, anatomy_of
+from keeneye.scene.table import Identity, Table
+from keeneye.scene.world import World
+
+_MOMENT = 1e-3  # seconds of clip over which the velocity of limbs is measured
+
+
+class Snapshot(NamedTuple):
+    """A frame, and what the renderer has no use for. `identities` has a row for each instance."""
+
+    frame: Frame
+    identities: NDArray[Any]
+    class_colors: Mapping[str, Triple]
+    edits: int
+    surroundings: tuple[Any, ...]
+
+    def identities_of(self, ids: NDArray[np.int32]) -> list[Identity]:
+        """The identities of entities that are in the frame."""
+        return list(self.identities[self.rows_of(ids)])
+
+    def rows_of(self, ids: NDArray[np.int32]) -> NDArray[np.intp]:
+        """The rows of entities that are in the frame."""
+        return np.searchsorted(self.frame.instances["id"], ids)
+
+
+_lock = threading.Lock()
+
+
+def _replace_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_replace_lock)
+
+
+def snapshot_of(world: World) -> Snapshot:
+    """The world as it is now. Several threads may ask at once, while none is changing it."""
+    surroundings = (world._ambient, world._sky, world._fog, world._lights, world._class_colors)
+    with _lock:
+        last: Snapshot | None = world._snapshot
+        table = world._table
+        same_light = last is not None and last.surroundings == surroundings
+        if last is not None and same_light and last.edits == table.edits:
+            return last
+        ambience = last.frame.ambience if last is not None and same_light else _ambience(world)
+        _reshape(table)
+        live = table.live_rows()
+        instances = table.states.take(live)
+        frame = Frame(instances, table.shapes[live], ambience, last.frame if last else None)
+        identities, colors = table.identities[live], world._class_colors
+        snapshot = world._snapshot = Snapshot(frame, identities, colors, table.edits, surroundings)
+        return snapshot
+
+
+def _reshape(table: Table) -> None:
+    """Bakes new meshes, and poses the rigs that have moved. Equal poses are shared."""
+    posed: dict[tuple[Rig, Playback], Shape] = {}
+    addresses = table.states["geometry"]
+    for entity_id in table.reshaped:
+        row = table.rows[entity_id]
+        _, _, model, playback = table.identities[row]
+        if isinstance(model, Mesh):
+            shape = shape_of(model)
+        elif (model, playback) in posed:
+            shape = posed[model, playback]
+        else:
+            shape = posed[model, playback] = posed_shape(model, playback)
+        table.shapes[row], addresses[row] = shape, shape.address
+    table.reshaped.clear()
+
+
+def posed_shape(rig: Rig, playback: Playback) -> Shape:
+    """The shape of `rig` at this point of its clips, with the velocity of its limbs."""
+    now = pose(rig, playback.mix())
+    velocities = np.zeros((0, 3), np.float32)
+    if playback.clips and playback.speed and (playback.loop or playback.time == playback.position):
+        # Looking back at the end of a cycle avoids the jump to the start of the next.
+        at_end = playback.loop and playback.position + _MOMENT > playback.duration
+        step = -_MOMENT if at_end else _MOMENT
+        velocities = pose(rig, playback.mix(step)).vertices - now.vertices
+        velocities *= playback.speed / step
+    return shape_of(anatomy_of(rig).mesh).deformed(now.vertices, now.normals, velocities)
+
+
+def _ambience(world: World) -> Ambience:
+    grids = [light for light in world.lights if isinstance(light, LightGrid)]
+    lamps = [light for light in world.lights if not isinstance(light, LightGrid)]
+    return Ambience(
+        world.ambient,
+        world.sky,
+        np.array([_light_row(light) for light in lamps if light.intensity > 0], LIGHT),
+        np.array([_fog_row(bank) for bank in world.fog], FOG),
+        _grid(grids[-1]) if grids else no_grid(),
+    )
+
+
+def _light_row(light: PointLight | SunLight) -> tuple[Any, ...]:
+    power = to_linear(light.color) * light.intensity
+    if isinstance(light, SunLight):
+        return 0, light.direction, power, math.inf, (0, 1), True, light.shadows
+    direction, cone = (0.0, 0.0, 0.0), (0.0, 1.0)
+    if isinstance(light, SpotLight):
+        inner, outer = (math.cos(math.radians(a)) for a in (light.inner_angle, light.outer_angle))
+        steepness = 1 / max(inner - outer, 1e-5)
+        direction, cone = light.direction, (steepness, -outer * steepness)
+    return light.position, direction, power, light.range, cone, False, light.shadows
+
+
+def _fog_row(bank: Fog) -> tuple[Any, ...]:
+    return to_linear(bank.color), bank.density, *(bank.box or (-FARTHEST, FARTHEST))
+
+
+def _grid(grid: LightGrid) -> Grid:
+    points = np.concatenate([grid.ambient, grid.directed, grid.toward], axis=3, dtype=np.float32)
+    return Grid(np.array([grid.origin, grid.spacing], np.float64), np.ascontiguousarray(points))

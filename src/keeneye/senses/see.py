@@ -1,0 +1,58 @@
+"""`see`: worlds and eyes in, views out."""
+
+from collections.abc import Iterable, Sequence
+
+from keeneye.errors import InputError
+from keeneye.percepts.eye import Eye, Eyes, owners_of, rows_of
+from keeneye.render.buffers import render
+from keeneye.scene.entity import Entity
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.scene.world import World, member_id
+from keeneye.senses.view import Views
+
+
+def see(
+    world: World | Iterable[World], eyes: Eye | Iterable[Eye] | Eyes, *, threads: int | None = None
+) -> Views:
+    """Renders what each eye sees, in one batch. A single eye gives a batch of one.
+
+    `world` is one world for all the eyes, or one for each. `threads` is how many to work on; by
+    default, as many cores as the batch can keep busy. The result is the same for any number.
+    """
+    batch = checked_eyes(eyes)
+    worlds = checked_worlds(world, batch)
+    snapshots = [snapshot_of(each) for each in worlds]
+    buffers = render([snapshot.frame for snapshot in snapshots], rows_of(batch), threads)
+    return Views(batch, snapshots, buffers, threads)
+
+
+def checked_eyes(eyes: Eye | Iterable[Eye] | Eyes) -> Sequence[Eye] | Eyes:
+    """`eyes` as a batch that the caller can no longer change."""
+    if isinstance(eyes, Eyes):
+        return eyes
+    batch = tuple(eyes) if isinstance(eyes, Iterable) else (eyes,)
+    for eye in batch:
+        if not isinstance(eye, Eye):
+            raise InputError(f"eyes must be keeneye.Eye objects, not {type(eye).__name__}")
+    return batch
+
+
+def checked_worlds(world: World | Iterable[World], eyes: Sequence[Eye] | Eyes) -> Sequence[World]:
+    """One world, or one for each eye, each holding the owners of its eyes."""
+    worlds = tuple(world) if isinstance(world, Iterable) else (world,)
+    for each in worlds:
+        if not isinstance(each, World):
+            raise InputError(f"expected a keeneye.World, not {type(each).__name__}")
+    if len(worlds) not in (1, len(eyes)):
+        raise InputError(f"there are {len(worlds)} worlds for {len(eyes)} eyes")
+    for index, owner in enumerate(owners_of(eyes)):
+        if owner:
+            home = worlds[index % len(worlds)]
+            try:
+                if isinstance(owner, Entity):
+                    member_id(home, owner)
+                else:
+                    home.entity(getattr(owner, "id", owner))  # type: ignore[arg-type]
+            except InputError as error:
+                raise InputError(f"the owner of eye {index}: {error}") from None
+    return worlds

@@ -1,0 +1,230 @@
+"""What an eye sees. Every channel but ids and depth is derived when it is first read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.errors import InputError
+from keeneye.geometry.arrays import Doubles, Floats, Ints, Records, Triple, read_only
+from keeneye.percepts.eye import Eye, Eyes, rows_of
+from keeneye.percepts.palette import LEVEL_COLORS, class_color
+from keeneye.percepts.sighting import Sighting
+from keeneye.render import channels, workers
+from keeneye.render.buffers import Buffers
+from keeneye.render.canvas import Picture
+from keeneye.render.census import SIGHTING, take_census
+from keeneye.render.shading import shade_picture
+from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.lazy import lazy
+from keeneye.senses.motion import encode_motion
+
+
+class View:
+    """The geometric truth from one eye at one instant. Made by `see`.
+
+    Its arrays are read-only, with row 0 at the top. Later changes to the world never show in it.
+    """
+
+    def __init__(self, eye: Eye, snapshot: Snapshot, picture: Picture) -> None:
+        self._eye = eye
+        self._snapshot = snapshot
+        self._picture = picture
+        self._shape = eye.size[1], eye.size[0]
+
+    @property
+    def eye(self) -> Eye:
+        """The eye that saw it."""
+        return self._eye
+
+    @property
+    def ids(self) -> Ints:
+        """int32 (h, w): the entity at each pixel, or 0 where nothing is seen."""
+        return read_only(self._picture.ids[: self._shape[0] * self._shape[1]].reshape(self._shape))
+
+    @property
+    def depth(self) -> Floats:
+        """float32 (h, w): metres along the eye's forward, or from a panorama's eye; else inf."""
+        depth = self._picture.depth[: self._shape[0] * self._shape[1]]
+        return read_only(depth.reshape(self._shape))
+
+    @lazy
+    def points(self) -> Doubles:
+        """float64 (h, w, 3): the point in the world at each pixel, or NaN where nothing is seen."""
+        return read_only(self._derive(channels.find_offsets) + np.array(self._eye.position))
+
+    @lazy
+    def velocity(self) -> Floats:
+        """float32 (h, w, 3): metres a second in the world, with spin and limbs; else 0."""
+        return self._derive(channels.find_velocities, self._snapshot.frame.stage)
+
+    @lazy
+    def static(self) -> Floats:
+        """float32 (h, w, 3): the colour of each pixel's class, or black where nothing is seen."""
+        snapshot, ids = self._snapshot, self.sighting_array["id"]
+        by_row = np.empty((len(snapshot.identities), 3), np.float32)
+        for row in snapshot.rows_of(ids):
+            if (kind := snapshot.identities[row].kind) is not None:
+                by_row[row] = self.class_color(kind)
+        level = np.array([self.class_color(name) for name in LEVEL_COLORS], np.float32)
+        return self._derive(channels.paint_classes, snapshot.frame.stage, by_row, level)
+
+    @lazy
+    def dynamic(self) -> Floats:
+        """float32 (h, w, 3): `velocity` as colours, which `decode_motion` turns back."""
+        return read_only(encode_motion(self.velocity, self._eye))
+
+    @lazy
+    def color(self) -> Floats:
+        """float32 (h, w, 3): the lit image, in sRGB."""
+        frame = self._snapshot.frame
+        return self._derive(shade_picture, frame.stage, frame.lighting())
+
+    @lazy
+    def sighting_array(self) -> Records:
+        """`sightings` as one structured array, without their names and kinds."""
+        frame = self._snapshot.frame
+        found = np.empty(min(len(frame.instances), len(self._picture.ids)), SIGHTING)
+        slots = np.zeros(len(frame.instances), np.int32)
+        found = found[: take_census(rows_of([self._eye]), self._picture, frame.stage, slots, found)]
+        return read_only(found.take(np.argsort(found["distance"], kind="stable")))
+
+    @property
+    def sightings(self) -> list[Sighting]:
+        """Each entity that has at least one pixel, level geometry too, the nearest first."""
+        return list(self._sightings)
+
+    def class_color(self, kind: str) -> Triple:
+        """The colour in `static` of a kind, or of "floor", "wall" or "ceiling"."""
+        if not isinstance(kind, str):
+            raise InputError(f"kind must be a string, not {kind!r}")
+        return self._snapshot.class_colors.get(kind) or class_color(kind)
+
+    @lazy
+    def _sightings(self) -> tuple[Sighting, ...]:
+        found = self.sighting_array
+        columns = (found[name].tolist() for name in SIGHTING.names or ())
+        identities = self._snapshot.identities_of(found["id"])
+        return tuple(
+            Sighting(
+                id=entity_id,
+                name=identity.name,
+                kind=identity.kind,
+                covered=covered,
+                box=tuple(box),
+                distance=distance,
+                bearing=bearing,
+                point=tuple(point),
+                velocity=tuple(velocity),
+            )
+            for identity, entity_id, covered, box, distance, bearing, point, velocity in zip(
+                identities, *columns, strict=True
+            )
+        )
+
+    def _derive(self, kernel: Callable[..., None], *arguments: Any) -> Floats:
+        out = np.empty((*self._shape, 3), np.float32)
+        kernel(rows_of([self._eye]), self._picture, *arguments, out.reshape(-1))
+        return read_only(out)
+
+    def __repr__(self) -> str:
+        return f"<View of {self._shape[1]}x{self._shape[0]} pixels from {self._eye.position}>"
+
+
+class Views(Sequence[View]):
+    """The views of a batch, in the order of their eyes. Made by `see`.
+
+    Each of a view's arrays is here too, for the whole batch, with one more axis in front.
+    """
+
+    def __init__(
+        self,
+        eyes: Sequence[Eye] | Eyes,
+        snapshots: Sequence[Snapshot],
+        buffers: Buffers,
+        threads: int | None,
+    ) -> None:
+        self._eyes = eyes
+        self._snapshots = snapshots
+        self._buffers = buffers
+        self._threads = threads
+        self._views: list[View | None] = [None] * len(eyes)
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[View]: ...
+    def __getitem__(self, index: int | slice) -> View | list[View]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        if (view := self._views[index]) is None:
+            index %= len(self._views)
+            snapshot = self._snapshots[index % len(self._snapshots)]
+            view = View(self._eyes[index], snapshot, self._buffers.picture(index))
+            self._views[index] = view
+        return view
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def ids(self) -> Ints:
+        """int32 (n, h, w)."""
+        return read_only(self._buffers.ids[: self._buffers.starts[-1]].reshape(self._shape()))
+
+    @property
+    def depth(self) -> Floats:
+        """float32 (n, h, w)."""
+        return read_only(self._buffers.depth[: self._buffers.starts[-1]].reshape(self._shape()))
+
+    @lazy
+    def points(self) -> Doubles:
+        """float64 (n, h, w, 3)."""
+        return self._stack("points", np.float64)
+
+    @lazy
+    def velocity(self) -> Floats:
+        """float32 (n, h, w, 3)."""
+        return self._stack("velocity")
+
+    @lazy
+    def static(self) -> Floats:
+        """float32 (n, h, w, 3)."""
+        return self._stack("static")
+
+    @lazy
+    def dynamic(self) -> Floats:
+        """float32 (n, h, w, 3)."""
+        return self._stack("dynamic")
+
+    @lazy
+    def color(self) -> Floats:
+        """float32 (n, h, w, 3)."""
+        return self._stack("color")
+
+    def _shape(self) -> tuple[int, int, int]:
+        eyes = self._eyes
+        sizes = {eyes._model.size} if isinstance(eyes, Eyes) else {eye.size for eye in eyes}
+        if len(sizes) > 1:
+            raise InputError("these eyes differ in size, so read their views one at a time")
+        width, height = sizes.pop() if sizes else Eye().size
+        return len(self), height, width
+
+    def _stack(self, channel: str, kind: type = np.float32) -> NDArray[Any]:
+        views = list(self)
+        stack: NDArray[Any] = np.empty((*self._shape(), 3), kind)
+
+        def work(first: int, step: int) -> None:
+            for index in range(first, len(views), step):
+                stack[index] = getattr(views[index], channel)
+                vars(views[index])[channel] = read_only(stack[index])  # one copy serves both
+
+        workers.share(work, workers.thread_count(self._threads, len(views), stack.size // 3))
+        return read_only(stack)
+
+    def __repr__(self) -> str:
+        return f"<Views from {len(self)} eyes>"

@@ -25,11 +25,13 @@ def test_every_map_loads_and_shows_its_floor_from_a_spawn(baseoa):
         spawn = world.spawns[0]
         position, yaw = np.add(spawn.position, (0, 0, 1.5)), np.radians(spawn.yaw)
         ahead = ke.Eye(position=position, forward=(np.cos(yaw), np.sin(yaw), 0), size=(40, 30))
-        down = ke.Eye(position=position, forward=(0, 0, -1), up=(1, 0, 0), fov=20, size=(40, 30))
+        down = ke.Eye(position=position, forward=(0, 0, -1), up=(1, 0, 0), fov=60, size=(40, 30))
         view, floor = ke.see(world, [ahead, down])
         assert (view.ids == world.entities[0].id).mean() > 0.1, name
         assert view.color.max() > 0.05, name
-        assert np.median(floor.depth) == pytest.approx(1.5, abs=0.3), name
+        underfoot = [each.id for each in world.entities if "origin" not in each.properties]
+        depths = floor.depth[np.isin(floor.ids, underfoot)]  # past any pickup
+        assert np.median(depths) == pytest.approx(1.5, abs=0.3), name
 
 
 def test_patches_and_faces_are_wound_as_the_compilers_normals_say(baseoa):

@@ -19,6 +19,7 @@ class _Shape(NamedTuple):
 
 
 _CENTRE = (0.0, 0.0, 0.0)
+# All are lower than an eye, since maps put items on spawn points.
 _SHAPES = {
     "health": _Shape(
         (1.0, 0.85, 0.1), (((20, 7, 7), _CENTRE), ((6, 20, 6), _CENTRE), ((5, 5, 20), _CENTRE))
@@ -27,7 +28,7 @@ _SHAPES = {
     "weapon": _Shape((0.6, 0.65, 0.7), (((30, 6, 6), (0, 0, 4)), ((6, 4, 8), (-9, 0, -3)))),
     "armor": _Shape((0.3, 0.8, 0.4), (((10, 24, 10), (0, 0, 6)), ((8, 16, 12), (0, 0, -5)))),
     "powerup": _Shape((0.3, 0.5, 1.0), (((20, 20, 8), _CENTRE), ((10, 10, 22), _CENTRE))),
-    "flag": _Shape((0.9, 0.9, 0.9), (((2, 2, 64), (-14, 0, 0)), ((28, 1, 20), (1, 0, 22)))),
+    "flag": _Shape((0.9, 0.9, 0.9), (((2, 2, 40), (-14, 0, 0)), ((28, 1, 16), (1, 0, 12)))),
 }
 _KIND_BY_PREFIX = {
     "item_health": "health",

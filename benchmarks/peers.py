@@ -1,0 +1,113 @@
+"""Ids and depth by other means, each set up to be as quick as it can on one thread."""
+
+import os
+
+import numpy as np
+
+
+def _axes(eye):
+    forward = np.array(eye.forward) / np.linalg.norm(eye.forward)
+    right = np.cross(forward, (0, 0, 1))
+    right /= np.linalg.norm(right)
+    return right, np.cross(right, forward), forward
+
+
+def _focal(eye):
+    return eye.size[0] / 2 / np.tan(np.radians(eye.fov) / 2)
+
+
+def labelled_triangles(world):
+    """The world's triangles (n, 3, 3), and the entity of each."""
+    pieces = [entity.triangles() for entity in world.entities]
+    ids = np.repeat([entity.id for entity in world.entities], [len(each) for each in pieces])
+    return np.concatenate(pieces).astype(np.float32), ids.astype(np.int32)
+
+
+class Embree:
+    """One ray a pixel through embreex. The rays are made beforehand."""
+
+    def __init__(self, triangles, ids, eyes):
+        from embreex.mesh_construction import TriangleMesh
+        from embreex.rtcore_scene import EmbreeScene
+
+        self._scene, self._ids = EmbreeScene(), np.append(ids, np.int32(0))
+        TriangleMesh(self._scene, triangles)
+        self._rays = [self._rays_of(eye) for eye in eyes]
+
+    @staticmethod
+    def _rays_of(eye):
+        """Directions reach depth 1, so that Embree's distance is the depth."""
+        (width, height), (right, up, forward) = eye.size, _axes(eye)
+        rows, columns = np.indices((height, width)).reshape(2, -1, 1) + 0.5
+        directions = forward + ((columns - width / 2) * right - (rows - height / 2) * up) / _focal(
+            eye
+        )
+        return np.tile(np.float32(eye.position), (len(directions), 1)), np.float32(directions)
+
+    def see(self):
+        views = []
+        for origins, directions in self._rays:
+            hits = self._scene.run(origins, directions, output=True)
+            views.append((self._ids[hits["primID"]], hits["tfar"]))
+        return views
+
+
+_VERTEX_SHADER = """#version 330
+uniform mat4 camera;
+in vec3 position;
+in float entity;
+flat out float id;
+void main() { gl_Position = camera * vec4(position, 1.0); id = entity; }
+"""
+_FRAGMENT_SHADER = """#version 330
+flat in float id;
+out vec2 seen;
+void main() { seen = vec2(id, 1.0 / gl_FragCoord.w); }
+"""
+
+
+class Llvmpipe:
+    """Mesa's software OpenGL through moderngl: one indexed draw and one read-back a view."""
+
+    def __init__(self, triangles, ids, eyes):
+        os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", GALLIUM_DRIVER="llvmpipe", LP_NUM_THREADS="0")
+        import moderngl
+
+        self._context = context = moderngl.create_standalone_context(backend="egl")
+        if "llvmpipe" not in context.info["GL_RENDERER"]:
+            raise RuntimeError(f"OpenGL is {context.info['GL_RENDERER']}, not llvmpipe")
+        corners = np.column_stack([triangles.reshape(-1, 3), np.repeat(ids, 3)]).astype(np.float32)
+        vertices, indices = np.unique(corners, axis=0, return_inverse=True)
+        self._program = context.program(_VERTEX_SHADER, _FRAGMENT_SHADER)
+        self._mesh = context.vertex_array(
+            self._program,
+            [(context.buffer(vertices), "3f 1f", "position", "entity")],
+            context.buffer(indices.astype(np.uint32)),
+        )
+        size = eyes[0].size
+        colors = context.renderbuffer(size, 2, dtype="f4")
+        self._target = context.framebuffer(colors, context.depth_renderbuffer(size))
+        self._target.use()
+        context.enable(moderngl.DEPTH_TEST)
+        self._cameras = [self._camera_of(eye) for eye in eyes]
+        self._pixels = np.empty((len(eyes), size[1], size[0], 2), np.float32)
+
+    @staticmethod
+    def _camera_of(eye, near=0.05):
+        """Upside down, so that the rows come back top first."""
+        (width, height), (right, up, forward) = eye.size, _axes(eye)
+        focal = 2 * _focal(eye)
+        rows = np.array([right * focal / width, -up * focal / height, forward, forward])
+        matrix = np.column_stack([rows, -rows @ eye.position - (0, 0, 2 * near, 0)])
+        return matrix.T.astype(np.float32).tobytes()
+
+    def see(self):
+        for camera, pixels in zip(self._cameras, self._pixels, strict=True):
+            self._program["camera"].write(camera)
+            self._target.clear()
+            self._mesh.render()
+            self._target.read_into(pixels, components=2, dtype="f4")
+        return [(pixels[..., 0], pixels[..., 1]) for pixels in self._pixels]
+
+    def close(self):
+        self._context.release()

@@ -1,0 +1,101 @@
+"""Ids and depth on four OpenArena maps, against Embree and llvmpipe."""
+
+from statistics import geometric_mean
+
+import numpy as np
+from rich.table import Table
+
+import keeneye as ke
+from benchmarks.levels import MAPS, level_eyes, load_map
+from benchmarks.peers import Embree, Llvmpipe, labelled_triangles
+from benchmarks.timing import median_seconds
+
+
+def _see(world, eyes, threads=1):
+    views = ke.see(world, eyes, threads=threads)
+    return views.ids, views.depth
+
+
+def _plain(world):
+    """The same triangles with no materials, as the peers get them: no glass, cut-outs or sky."""
+    plain = ke.World()
+    for entity in world.entities:
+        corners = entity.triangles().reshape(-1, 3)
+        plain.add(ke.Mesh(corners, np.arange(len(corners)).reshape(-1, 3)))
+    return plain
+
+
+def _agreement(depth, peer_views):
+    """The percentage of pixels whose depth is within 0.1% of a peer's."""
+    theirs = np.array([np.where(ids > 0, far, np.inf).ravel() for ids, far in peer_views])
+    return 100 * np.isclose(depth.reshape(theirs.shape), theirs, rtol=1e-3, atol=0).mean()
+
+
+def _measure(name):
+    world = load_map(name)
+    eyes, plain = level_eyes(world), _plain(world)
+    triangles, ids = labelled_triangles(world)
+    embree, opengl = Embree(triangles, ids, eyes), Llvmpipe(triangles, ids, eyes)
+    seconds = median_seconds(
+        {
+            "keeneye": lambda: _see(world, eyes),
+            "plain": lambda: _see(plain, eyes),
+            "embreex": embree.see,
+            "llvmpipe": opengl.see,
+        }
+    )
+    depth = _see(plain, eyes)[1]
+    agreements = _agreement(depth, embree.see()), _agreement(depth, opengl.see())
+    opengl.close()
+    return len(triangles), {key: 1e6 * s / len(eyes) for key, s in seconds.items()}, agreements
+
+
+def against_peers():
+    columns = ["map", "triangles", "keeneye", "no materials", "embreex", "llvmpipe", "ratio"]
+    table = Table(
+        *columns,
+        "depth as embreex",
+        "depth as llvmpipe",
+        title="Ids and depth: µs a view, one thread, and the ratio to the faster peer",
+    )
+    ratios = []
+    for name in MAPS:
+        count, micros, agreements = _measure(name)
+        ratios.append(min(micros["embreex"], micros["llvmpipe"]) / micros["keeneye"])
+        times = (f"{each:,.0f}" for each in micros.values())
+        table.add_row(
+            name, f"{count:,}", *times, f"{ratios[-1]:.1f}", *(f"{a:.3f}%" for a in agreements)
+        )
+    table.caption = f"Geometric mean {geometric_mean(ratios):.1f}, least {min(ratios):.1f}"
+    return table
+
+
+def _cost_of_channels(name):
+    world = load_map(name)
+    eyes = level_eyes(world)
+    panoramas = [ke.Eye(eye.position, eye.forward, fov=300, projection="panorama") for eye in eyes]
+
+    def read(channel):
+        return lambda: [getattr(view, channel) for view in ke.see(world, eyes, threads=1)]
+
+    seconds = median_seconds(
+        {
+            "base": lambda: _see(world, eyes),
+            "one eye a call": lambda: [_see(world, [eye])[0].shape for eye in eyes],
+            "two threads": lambda: _see(world, eyes, threads=2),
+            "panorama": lambda: _see(world, panoramas),
+            **{name: read(name) for name in ("sightings", "static", "dynamic", "color")},
+        },
+        rounds=5,
+    )
+    base = seconds.pop("base")
+    return {key: each / base for key, each in seconds.items()}
+
+
+def other_uses():
+    costs = {name: _cost_of_channels(name) for name in MAPS}
+    title = "Other uses: their whole time, as a multiple of batched ids and depth on one thread"
+    table = Table("map", *costs[MAPS[0]], title=title)
+    for name, row in costs.items():
+        table.add_row(name, *(f"{each:.2f}" for each in row.values()))
+    return table

@@ -1,0 +1,89 @@
+"""All that commands print: results on stdout; progress, warnings and errors on stderr."""
+
+import json
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from keeneye.errors import FileError, KeeneyeError, KeeneyeWarning
+
+# What a shell reports for a program that was ended by the signal.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever could steer a terminal spelled as an escape."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(line: str) -> None:
+    """Prints a line of the result."""
+    try:
+        _write(sys.stdout, line)
+    except BrokenPipeError:
+        raise SystemExit(PIPE_CLOSED) from None
+    except OSError as error:
+        raise FileError(f"cannot write the output: {str(error.strerror).lower()}") from None
+
+
+def say_json(document: dict[str, Any]) -> None:
+    """Prints the result as one JSON document, on one line of ASCII."""
+    say(json.dumps(document, allow_nan=False))
+
+
+def remark(line: str) -> None:
+    """Prints a line that is no part of the result."""
+    with suppress(OSError):
+        _write(sys.stderr, line)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Runs a command so that each warning or error is one line, and compiling is announced."""
+    log, notice = logging.getLogger("keeneye.compile"), _CompileNotice()
+    level = log.level
+    log.addHandler(notice)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", KeeneyeWarning)
+            warnings.showwarning = lambda message, *_, **__: remark(f"warning: {message}")
+            yield
+    except KeeneyeError as error:
+        remark(f"error: {error}")
+        raise SystemExit(1) from None
+    except MemoryError:
+        remark("error: there is not enough memory")
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        raise SystemExit(INTERRUPTED) from None
+    finally:
+        log.removeHandler(notice)
+        log.setLevel(level)
+
+
+class _CompileNotice(logging.Handler):
+    _given = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self._given:
+            self._given = True
+            remark("Compiling kernels for this processor. It takes about a minute, and only once.")
+
+
+def _write(stream: TextIO | None, line: str) -> None:
+    if stream is None:  # The program was started with it closed.
+        return
+    encoding = stream.encoding or "utf-8"
+    text = printable(line).encode(encoding, "backslashreplace").decode(encoding)
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        # Python flushes again as it exits, and would complain of the same failure.
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), stream.fileno())
+        raise

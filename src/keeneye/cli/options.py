@@ -1,0 +1,91 @@
+"""The options that commands share, and the reading of values as people type them."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+import keeneye
+from keeneye.errors import InputError
+
+if TYPE_CHECKING:
+    from keeneye.formats.options import Up
+
+DEMO = "demo"
+MAX_PICTURE_SIDE = 2048
+
+LevelArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="LEVEL",
+        help="A glTF, GLB, OBJ, BVH, BSP, PK3 or TOML scene file, a folder of PK3s, or `demo`.",
+    ),
+]
+MapOption = Annotated[
+    str | None, typer.Option("--map", metavar="NAME", help="Which map of a PK3 or folder.")
+]
+ScaleOption = Annotated[
+    float | None,
+    typer.Option("--scale", metavar="METRES", help="Metres to one of the file's units."),
+]
+UpOption = Annotated[str | None, typer.Option("--up", metavar="y|z", help="The file's up axis.")]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print one JSON document, and all else on stderr.")
+]
+
+
+def open_level(level: str, map: str | None, scale: float | None, up: str | None) -> "keeneye.World":
+    """The world that the level options ask for."""
+    # A folder called demo is common, and is a level only if it holds PK3s.
+    if level != DEMO or Path(DEMO).is_file() or any(Path(DEMO).glob("*.[pP][kK]3")):
+        return keeneye.load(level, map=map, scale=scale, up=cast("Up | None", up))
+    if (map, scale, up) != (None, None, None):
+        raise InputError("--map, --scale and --up are for files, and demo is built in")
+    from keeneye.sim.demo import demo_world
+
+    return demo_world()
+
+
+def level_title(level: str, map: str | None) -> str:
+    """A short name for the level, without the folders that it is in."""
+    name = Path(level).name or level
+    return name if map is None else f"{map} in {name}"
+
+
+def parse_point(flag: str, text: str) -> tuple[float, float, float]:
+    """Three numbers, such as "1,-2.5,3" or "(1, -2.5, 3)"."""
+    bare = text.replace("\N{MINUS SIGN}", "-").strip("()[] ")
+    try:
+        x, y, z = map(float, bare.split("," if "," in bare else None))
+    except ValueError:
+        x = y = z = math.nan
+    if not all(map(math.isfinite, (x, y, z))):
+        raise InputError(f"{flag} must be X,Y,Z in metres, such as 1,-2.5,1.6, not {text!r}")
+    return x, y, z
+
+
+def parse_size(flag: str, text: str) -> tuple[int, int]:
+    """A width and a height, such as "320x240"."""
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX,\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", text)
+    if not match or not all(1 <= int(side) <= MAX_PICTURE_SIDE for side in match.groups()):
+        raise InputError(
+            f"{flag} must be WIDTHxHEIGHT, such as 320x240, each from 1 to {MAX_PICTURE_SIDE}, "
+            f"not {text!r}"
+        )
+    return int(match[1]), int(match[2])
+
+
+def parse_picture_path(flag: str, text: str) -> Path:
+    """The path of a PNG. No other suffix is taken, so that a slip cannot overwrite a level."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises for an unknown user
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{flag} must name a .png file, not {text!r}")
+    return path
+
+
+def typed(number: float) -> str:
+    """The shortest spelling that reads back as the same number."""
+    return repr(float(number)).removesuffix(".0")

@@ -1,0 +1,109 @@
+"""Each channel of a view as a panel with its legend."""
+
+import numpy as np
+
+from keeneye.geometry.arrays import Triple
+from keeneye.percepts.eye import rows_of
+from keeneye.percepts.palette import LEVEL_COLORS, NOTHING
+from keeneye.render.lens import axes_of
+from keeneye.scene.lights import LightGrid
+from keeneye.scene.world import World
+from keeneye.senses.motion import encode_motion
+from keeneye.senses.view import View
+from keeneye.sim.preview import PREVIEW_LIGHT
+from keeneye.viewer.legends import Legend, Note, Scale, Swatches
+from keeneye.viewer.sheet import Panel
+
+_MOST_CLASSES = 24
+_TICKS = 5
+# Near to far. It darkens steadily, to read without colour vision, and stops short of black.
+_DEPTH_COLORS = (
+    (1.0, 0.98, 0.8),
+    (0.98, 0.72, 0.3),
+    (0.87, 0.38, 0.35),
+    (0.52, 0.22, 0.55),
+    (0.14, 0.15, 0.42),
+)
+
+
+def view_panels(view: View, world: World) -> list[Panel]:
+    """All that `view` of `world` shows."""
+    return [color_panel(view, world), static_panel(view), depth_panel(view), dynamic_panel(view)]
+
+
+def color_panel(view: View, world: World) -> Panel:
+    """The lit image, with a note of what lights it."""
+    if any(light.name == PREVIEW_LIGHT for light in world.lights):
+        note = Note("The level has no lights, so preview lights were added to show its form.")
+        return Panel("Lit colour", view.color, [note])
+    lamps = sum(not isinstance(light, LightGrid) for light in world.lights)
+    sources = ["Baked light"] if lamps < len(world.lights) else []
+    if lamps:
+        sources.append(f"{lamps:,} light{'s' if lamps > 1 else ''}")
+    ambient = f"ambient {np.mean(world.ambient):.2g}"
+    return Panel(
+        "Lit colour", view.color, [Note(", ".join([*(sources or ["No lights"]), ambient]))]
+    )
+
+
+def static_panel(view: View) -> Panel:
+    """The static viewport, with a swatch for each class that is in view."""
+    level = np.isin(view.ids, [each.id for each in view.sightings if each.kind is None])
+    painted = view.static[level]
+    names = [
+        name
+        for name in LEVEL_COLORS
+        if (painted == np.array(view.class_color(name), np.float32)).all(axis=1).any()
+    ]
+    names += sorted({each.kind for each in view.sightings if each.kind is not None} - set(names))
+    entries = [(name, view.class_color(name)) for name in names[:_MOST_CLASSES]]
+    if not view.ids.all():
+        entries.append(("nothing", NOTHING))
+    legends: list[Legend] = [Swatches(entries)]
+    if len(names) > _MOST_CLASSES:
+        legends.append(Note(f"and {len(names) - _MOST_CLASSES:,} more kinds"))
+    return Panel("Static: what each pixel is", view.static, legends)
+
+
+def depth_panel(view: View) -> Panel:
+    """Depth on a logarithmic scale that spans what is in view."""
+    measure = "from the eye" if view.eye.projection == "panorama" else "along the eye's forward"
+    title = f"Depth: metres {measure}"
+    seen = np.isfinite(view.depth)
+    pixels = np.zeros((*seen.shape, 3))
+    legends: list[Legend] = [] if seen.all() else [Swatches([("nothing", NOTHING)])]
+    if seen.any():
+        depth = view.depth[seen].astype(np.float64)
+        near = depth.min()
+        far = max(depth.max(), 1.1 * near)  # A flat wall must not have its rounding magnified.
+        ticks = enumerate(np.geomspace(near, far, _TICKS))
+        scale = Scale(_DEPTH_COLORS, [(i / (_TICKS - 1), f"{_short(at)} m") for i, at in ticks])
+        pixels[seen] = scale.colors(np.log(depth / near) / np.log(far / near))
+        legends.insert(0, scale)
+    return Panel(title, pixels, legends)
+
+
+def dynamic_panel(view: View) -> Panel:
+    """The dynamic viewport, with the colours of four directions at two speeds."""
+    eye = view.eye
+    forward, right, _ = axes_of(rows_of([eye]))
+    ways = {"away": forward, "toward": -forward, "left": -right, "right": right}
+
+    def swatches(speed: float) -> list[tuple[str, Triple]]:
+        velocities = (speed * np.array(list(ways.values()))).astype(np.float32)
+        colors = encode_motion(velocities, eye).tolist()
+        return [(f"{way} {speed:g} m/s", tuple(c)) for way, c in zip(ways, colors, strict=True)]
+
+    still = tuple(encode_motion(np.zeros((1, 3), np.float32), eye)[0].tolist())
+    fastest = float(np.linalg.norm(view.velocity, axis=-1).max())
+    summary = f"The fastest pixel moves at {_short(fastest)} m/s." if fastest else "Nothing moves."
+    legends: list[Legend] = [
+        Swatches([*swatches(eye.max_speed / 5), ("still", still)]),
+        Swatches(swatches(eye.max_speed)),
+        Note(f"More red is faster. {summary}"),
+    ]
+    return Panel("Dynamic: how each pixel moves", view.dynamic, legends)
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= number < 1e7 else f"{number:.3g}"

@@ -1,6 +1,6 @@
 """One entity, as far as one view shows it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keeneye.geometry.arrays import Triple
@@ -19,6 +19,7 @@ class Sighting:
     bearing: float  # degrees from the eye's forward to `point`; like yaw, positive to the left
     point: Triple  # its nearest visible point, in the world
     velocity: Triple  # the entity's, in metres a second
+    properties: dict[str, Any] = field(default_factory=dict, hash=False)  # the observable ones
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields, ready for `json.dumps`."""

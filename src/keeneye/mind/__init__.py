@@ -1,0 +1,1 @@
+"""What a character makes of his percepts. Nothing here can reach the world."""

@@ -1,0 +1,35 @@
+# Each target does its own set-up in .venv. Choose another Python with `make PYTHON=python3.12 ...`.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+.DELETE_ON_ERROR:
+
+demo: .venv/core.installed
+	@$(BIN)/python -m keeneye look demo --out out/demo.png
+
+test: .venv/test.installed
+	$(BIN)/python -m pytest
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench.installed
+	$(BIN)/python -m benchmarks
+
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("keeneye needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/core.installed: pyproject.toml .venv/created
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+# One stamp for each extra of pyproject.toml.
+.venv/%.installed: pyproject.toml .venv/created
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,83 @@
+"""The cache on disk, tried on a tiny kernel in a stand-in package that has the real decorators."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import keeneye
+
+HELPER = """
+from keeneye.geometry.kernel import kernel
+
+@kernel
+def step():
+    return {}
+"""
+MIDDLE = "from keeneye.geometry.helper import (\n    step,\n)\n"
+TINY = """
+from keeneye.geometry import middle
+from keeneye.geometry.kernel import entry
+
+@entry
+def advance(value):
+    return value + middle.step()
+"""
+PROGRAM = """
+import logging, sys
+log = logging.getLogger("keeneye.compile")
+log.addHandler(logging.StreamHandler(sys.stdout))
+log.setLevel(logging.INFO)
+from keeneye.geometry.tiny import advance
+print(advance(40))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    folder = tmp_path / "keeneye" / "geometry"
+    folder.mkdir(parents=True)
+    (folder.parent / "__init__.py").touch()
+    for name in ("__init__.py", "kernel.py", "kernel_cache.py"):
+        shutil.copy(Path(keeneye.__file__).parent / "geometry" / name, folder)
+    for name, text in {"helper": HELPER.format(1), "middle": MIDDLE, "tiny": TINY}.items():
+        (folder / f"{name}.py").write_text(text)
+    return folder
+
+
+def run(package, cache):
+    places = dict.fromkeys(("NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"), str(cache))
+    command, environment = [sys.executable, "-B", "-c", PROGRAM], os.environ | places
+    done = subprocess.run(
+        command, cwd=package.parents[1], env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.splitlines()
+
+
+def test_kernel_is_kept_until_a_file_that_it_imports_at_any_remove_changes(package, tmp_path):
+    cache = tmp_path / "cache"
+    assert run(package, cache) == ["compiling advance", "41"]
+    assert run(package, cache) == ["41"]
+    (package / "helper.py").write_text(HELPER.format(2))
+    assert run(package, cache) == ["compiling advance", "42"]
+
+
+def test_damaged_cache_file_is_compiled_again_and_replaced(package, tmp_path):
+    cache = tmp_path / "cache"
+    run(package, cache)
+    (stored,) = cache.rglob("*.kernel")
+    stored.write_bytes(stored.read_bytes()[:-100])
+    assert run(package, cache) == ["compiling advance", "41"]
+    assert run(package, cache) == ["41"]
+
+
+def test_kernel_runs_without_a_writable_folder(package, tmp_path):
+    # A file where each folder should be stops even the superuser.
+    obstacle = package / "__pycache__"
+    obstacle.touch()
+    assert run(package, obstacle / "cache") == ["compiling advance", "41"]
+    assert not list(tmp_path.rglob("*.kernel"))

@@ -42,7 +42,7 @@ def test_example_runs_and_prints_something(script, enter_folder, capfd):
     assert capfd.readouterr().out
 
 
-@pytest.mark.filterwarnings("ignore:.*matches no node")  # A stand-in has names of its own.
+@pytest.mark.filterwarnings("ignore:level.glb.*pattern")  # A stand-in has names of its own.
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_samples_of_a_page_run_in_order(page, enter_folder):
     text = page.read_text("utf-8")

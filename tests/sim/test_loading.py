@@ -36,6 +36,16 @@ def test_missing_and_empty_files_and_lfs_pointers_are_named_as_such(tmp_path, su
 
 
 @pytest.mark.parametrize("load", [ke.load, ke.load_model])
+@pytest.mark.parametrize("ending", [".obj", ".pk3", "/a.glb", ""])
+def test_a_name_that_the_system_refuses_is_a_file_error(tmp_path, load, ending):
+    assert complaint(tmp_path / ("x" * 5000 + ending), load)
+
+
+def test_a_url_is_named_as_such():
+    assert "URL, which keeneye never opens" in complaint("https://example.invalid/a.glb")
+
+
+@pytest.mark.parametrize("load", [ke.load, ke.load_model])
 @pytest.mark.parametrize(
     ("name", "contents", "cause"),
     [
@@ -43,6 +53,7 @@ def test_missing_and_empty_files_and_lfs_pointers_are_named_as_such(tmp_path, su
         ("a.FBX", b"anything", "an FBX file"),
         ("renamed.obj", b"; FBX 7.4.0 project file", "an FBX file"),
         ("a.blend", b"BLENDER-v402", "a Blender file"),
+        ("packed.blend", b"\x28\xb5\x2f\xfd", "a Blender file"),
         ("a.stl", b"solid a", "Mesh.from_trimesh"),
         ("no_suffix", b"text", "keeneye reads .glb"),
     ],

@@ -188,6 +188,27 @@ def test_props_that_are_alike_share_a_model(save):
     assert extent(box).tolist() == [1, 1, 1]
 
 
+def test_a_turn_is_baked_into_the_model_of_a_prop(save):
+    text = 'version = 1\nprops = [{model = {path = "room.obj", turn = 90}}, {model = "room.obj"}]'
+    turned, plain = ke.load(save(text)).entities
+    assert turned.rotation == plain.rotation
+    assert extent(plain) == pytest.approx([1, 0, 1])
+    assert extent(turned) == pytest.approx([0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('props = [{model = "room.obj", turn = 90}]', "turn; it belongs inside the model"),
+        ('props = [{model = {path = "room.obj", turn = inf}}]', "props[0].model.turn must"),
+        ('level = {path = "room.obj", turn = 90}', "there is no key level.turn"),
+    ],
+)
+def test_a_wrong_or_misplaced_turn_is_named(save, line, message):
+    with pytest.raises(ke.FileError, match=re.escape(message)):
+        ke.load(save(f"version = 1\n{line}"))
+
+
 def test_the_sky_may_be_an_image(save):
     path = save('version = 1\nsky = "Dusk.png"')
     Image.new("RGB", (2, 1), "red").save(path.parent / "dusk.png")

@@ -8,6 +8,7 @@ from keeneye.errors import FileError
 from keeneye.formats import gltf, mocap, obj, quake3
 from keeneye.formats.files import read_bytes, reading
 from keeneye.formats.options import Options
+from keeneye.formats.turning import turned
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.rig import Rig
 from keeneye.scene.world import World
@@ -29,12 +30,11 @@ _BY_SUFFIX = {
     ".pk3": _QUAKE3,
 }
 _BY_MAGIC = {b"glTF": _GLTF, b"IBSP": _QUAKE3}
-_FOREIGN = {
-    b"Kaydara FBX": "an FBX",
-    b"; FBX": "an FBX",
-    b"BLENDER": "a Blender",
-    b"PXR-USDC": "a USD",
-}
+_FOREIGN = [
+    ((b"Kaydara FBX", b"; FBX"), ".fbx", "an FBX"),
+    ((b"BLENDER",), ".blend", "a Blender"),
+    ((b"PXR-USDC", b"#usda"), ".usdz", "a USD"),
+]
 
 
 def read_world(path: Path, options: Options) -> World:
@@ -43,13 +43,13 @@ def read_world(path: Path, options: Options) -> World:
         return _reader_for(path, options).world(path, options)
 
 
-def read_model(path: Path, options: Options) -> Mesh | Rig:
-    """All of the file at `path` as one model."""
+def read_model(path: Path, options: Options, turn: float = 0.0) -> Mesh | Rig:
+    """All of the file at `path` as one model, turned by `turn` degrees about Z."""
     with reading(path):
         read = _reader_for(path, options).model
         if read is None:
             raise FileError("a Quake 3 level is not a model; use `load`")
-        return read(path, options)
+        return turned(read(path, options), turn)
 
 
 def _reader_for(path: Path, options: Options) -> _Reader:
@@ -61,8 +61,8 @@ def _reader_for(path: Path, options: Options) -> _Reader:
 
 def _reader_for_file(path: Path) -> _Reader:
     start = read_bytes(path, 64)
-    for magic, description in _FOREIGN.items():
-        if start.startswith(magic) or path.suffix.lower() == ".fbx":
+    for magics, suffix, description in _FOREIGN:
+        if start.startswith(magics) or path.suffix.lower() == suffix:
             raise FileError(f"it is {description} file, which keeneye cannot read; export glTF")
     if reader := _BY_MAGIC.get(start[:4]) or _BY_SUFFIX.get(path.suffix.lower()):
         return reader

@@ -28,12 +28,20 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
         with path.open("rb") as file:
             data = file.read(count)
     except OSError as error:
-        raise FileError(str(error.strerror or error).lower()) from None
+        raise FileError(_cause(error)) from None
     if not data:
         raise FileError("the file is empty")
     if data.startswith(_LFS_POINTER):
         raise FileError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
     return data
+
+
+def read_text(path: Path) -> str:
+    """The file's text, less the padding and end-of-file mark that some old tools add."""
+    text = decode_text(read_bytes(path)).rstrip("\0\x1a")
+    if "\0" in text:
+        raise FileError("it holds binary data, where text was expected")
+    return text
 
 
 def decode_text(data: bytes) -> str:
@@ -51,6 +59,13 @@ def decode_text(data: bytes) -> str:
 def is_url(reference: str) -> bool:
     """Whether `reference` points at a network and not at a file."""
     return bool(_URL.match(reference)) or reference.startswith(("//", "\\\\"))
+
+
+def why_absent(reference: str) -> str:
+    """What to tell the user when `find_side_file` finds nothing."""
+    if is_url(reference):
+        return f"{reference!r} is a URL, which keeneye never opens; save it beside the file"
+    return f"{reference!r} was not found"
 
 
 def find_side_file(folder: Path, reference: str) -> Path | None:
@@ -91,11 +106,17 @@ def _folded(name: str) -> str:
 
 @contextmanager
 def reading(name: Path | str) -> Iterator[None]:
-    """Turns any complaint about the contents into a FileError that starts with `name`."""
+    """Turns any complaint, ours or the system's, into a FileError that starts with `name`."""
     try:
         yield
     except (FileError, InputError) as error:
         raise FileError(f"{name}: {error}") from None
+    except OSError as error:
+        raise FileError(f"{name}: {_cause(error)}") from None
+
+
+def _cause(error: OSError) -> str:
+    return str(error.strerror or error).lower()
 
 
 def warn(message: str) -> None:

@@ -3,6 +3,7 @@
 from keeneye.errors import FileError
 
 MAX_TRIANGLES = 20_000_000  # in one file, with every instance counted
+MAX_TEXELS = 2**31  # in all of a file's textures: 128 images of 4096 x 4096
 MAX_ENTITIES = 1_000_000
 MAX_NESTING = 256  # levels of nodes or joints
 MAX_UNPACKED_BYTES = 2 * 1024**3  # one file, one archive member, or all that a file decodes to

@@ -1,17 +1,21 @@
 """The choices that every reader honours, and what they mean for a named node."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from keeneye.errors import suggest
+from keeneye.formats.files import warn
 from keeneye.geometry.arrays import Doubles
 
 Up: TypeAlias = Literal["y", "z"]
 
 _Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float64)
+_MOST_SUGGESTED = 1000  # names that are searched for the nearest spelling
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,22 @@ class Options:
     def kind_of(self, name: str | None) -> str | None:
         """The kind that the user's patterns give to `name`, if any."""
         return next((kind for key, kind in self.kinds.items() if matches(name, key)), None)
+
+    def warn_of_idle_patterns(
+        self, source: Path | str, names: Iterable[str | None], hideable: Iterable[str] = ()
+    ) -> None:
+        """Warns of each pattern that matches none of `names`, which is nearly always a slip.
+
+        `hideable` names what can be hidden but can have no kind.
+        """
+        if not (self.kinds or self.hide):
+            return
+        named = set(filter(None, names))
+        for patterns, known in [(self.kinds, named), (self.hide, named.union(hideable))]:
+            for pattern in patterns:
+                if not any(matches(name, pattern) for name in known):
+                    hint = suggest(pattern, sorted(known)[:_MOST_SUGGESTED])
+                    warn(f"{source}: the pattern {pattern!r} matches no name; {hint}")
 
 
 def matches(name: str | None, pattern: str) -> bool:

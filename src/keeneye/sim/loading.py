@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from keeneye.errors import InputError
+from keeneye.errors import FileError, InputError
+from keeneye.formats.files import is_url
 from keeneye.formats.options import Up
+from keeneye.geometry import checks
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.rig import Rig
 from keeneye.scene.world import World
@@ -54,18 +56,32 @@ def load_model(
     *,
     scale: float | None = None,
     up: Up | None = None,
+    turn: float = 0.0,
     hide: str | Iterable[str] = (),
     cull_backfaces: bool = False,
 ) -> Mesh | Rig:
     """All of a glTF, GLB, OBJ or BVH file as one model for `World.add`: a rig if it can move.
 
-    The arguments are those of `load`.
+    turn: degrees about Z, from +X toward +Y, that are baked into the model. A yaw of 0 means
+        facing +X, and a glTF character arrives facing -Y, so it needs `turn=90`.
+
+    The other arguments are those of `load`.
     """
     options = checked_options(scale=scale, up=up, hide=hide, cull_backfaces=cull_backfaces)
-    return read_model(_checked_path(path), options)
+    return read_model(_checked_path(path), options, checks.number("turn", turn))
 
 
 def _checked_path(path: str | os.PathLike[str]) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+    if not _can_be_a_path(path):
         raise InputError(f"expected the path of a file, not {path!r}")
+    if "://" in str(path) and is_url(str(path)):
+        raise FileError(f"{path}: it is a URL, which keeneye never opens; download it first")
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+def _can_be_a_path(path: str | os.PathLike[str]) -> bool:
+    try:
+        name = os.fsencode(path)
+    except (TypeError, UnicodeError):
+        return False
+    return isinstance(os.fspath(path), str) and bool(name) and b"\0" not in name

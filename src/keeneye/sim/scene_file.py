@@ -53,11 +53,11 @@ def read_world(path: Path, given: Table, within: tuple[Path, ...] = ()) -> World
         return world
 
 
-def read_model(path: Path, given: Table) -> Mesh | Rig:
+def read_model(path: Path, given: Table, turn: float) -> Mesh | Rig:
     """The model at `path`, which a scene file cannot be."""
     if _is_scene_file(path):
         raise FileError(f"{path}: a scene file is not a model; use `load`")
-    return dispatch.read_model(path, Options(**given))
+    return dispatch.read_model(path, Options(**given), turn)
 
 
 def _is_scene_file(path: Path) -> bool:
@@ -87,12 +87,10 @@ def _light(table: Table, where: str) -> Light:
 
 
 def _source(scene: Path, value: str | Table, keys: Keys, where: str) -> tuple[Path, Table]:
-    """The file that a `level` or `model` names, and the options for reading it."""
+    """The file that a `level` or `model` names, and the rest of its table."""
     table = {"path": value} if isinstance(value, str) else checked(value, keys, where)
     with blaming(where if isinstance(value, str) else f"{where}.path"):
-        path = located(scene, table.pop("path"))
-    with blaming(where, keys):
-        return path, checked_options(**table)
+        return located(scene, table.pop("path")), table
 
 
 def _level(path: Path, scene: Table, given: Table, within: tuple[Path, ...]) -> World:
@@ -100,7 +98,9 @@ def _level(path: Path, scene: Table, given: Table, within: tuple[Path, ...]) -> 
         if given:
             warn(f"{path}: it has no level, so nothing is changed by {' or '.join(given)}")
         return World()
-    level, options = _source(path, scene["level"], schema.LEVEL, "level")
+    level, table = _source(path, scene["level"], schema.LEVEL, "level")
+    with blaming("level", schema.LEVEL):
+        options = checked_options(**table)
     with blaming("level"):
         return read_world(level, options | given, (*within, path))
 
@@ -140,11 +140,18 @@ def _add_props(world: World, path: Path, props: list[tuple[Table, str]]) -> None
 
 def _model(path: Path, prop: Table, where: str) -> Mesh | Rig:
     if "model" in prop:
-        file, options = _source(path, prop["model"], schema.MODEL, f"{where}.model")
-        with blaming(f"{where}.model"):
-            return read_model(file, options)
+        return _loaded_model(path, prop["model"], f"{where}.model")
     if prop["shape"] == "figure":
         return figure()
     make, key = (Mesh.box, "size") if prop["shape"] == "box" else (Mesh.sphere, "radius")
     with blaming(f"{where}.{key}"):
         return make(prop[key]) if key in prop else make()
+
+
+def _loaded_model(path: Path, value: str | Table, where: str) -> Mesh | Rig:
+    file, table = _source(path, value, schema.MODEL, where)
+    with blaming(where, schema.MODEL):
+        turn = checks.number("turn", table.pop("turn", 0.0))
+        options = checked_options(**table)
+    with blaming(where):
+        return read_model(file, options, turn)

@@ -61,15 +61,16 @@ SCENE: Keys = {
     "props": _TABLES,
     "spawns": _TABLES,
 }
-MODEL: Keys = {
+_READING = {
     "path": _required(_TEXT),
     "scale": _NUMBER,
     "up": _one_of("y", "z"),
     "hide": Value(str | list[str], "a name pattern or a list of them"),
     "cull_backfaces": _FLAG,
 }
+MODEL: Keys = {**_READING, "turn": _NUMBER}
 LEVEL: Keys = {
-    **MODEL,
+    **_READING,
     "map": _TEXT,
     "kinds": Value(dict[str, str], 'patterns and kinds, such as { "Medkit.*" = "health" }'),
     "light_scale": _NUMBER,
@@ -190,6 +191,8 @@ def _hint(name: str, keys: Keys, where: str) -> str:
         return f"move {name} above the first [table], for a key belongs to the heading over it"
     if not where and name in LEVEL:
         return "it belongs under [level]"
+    if "model" in keys and name in MODEL:
+        return 'it belongs inside the model, as in model = { path = "guard.glb", turn = 90 }'
     return suggest(name[:60], keys)
 
 

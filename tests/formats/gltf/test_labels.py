@@ -1,7 +1,6 @@
 import pytest
 
 import keeneye as ke
-from keeneye.formats.gltf.labels import distinct
 from tests.formats.gltf.builder import turn
 
 
@@ -65,7 +64,3 @@ def test_empties_become_spawns_by_kind_or_name_but_their_groups_do_not(gltf):
     spawns = gltf.load(kinds={"Start": "spawn"}).spawns
     assert [spawn.position[0] for spawn in spawns] == [11, 0, 1, 2, 7]
     assert (*spawns[0].position, spawns[0].yaw) == pytest.approx((11, -3, 2, 90))
-
-
-def test_repeated_names_are_numbered_without_taking_another_name():
-    assert distinct(["a", "a", "a.2", "b", "a"]) == ["a", "a.3", "a.2", "b", "a.4"]

@@ -113,7 +113,7 @@ def test_a_side_buffer_is_found_however_its_path_is_written(gltf, uri):
 @pytest.mark.parametrize(
     ("uri", "cause"),
     [
-        ("gone.bin", "'gone.bin' is missing"),
+        ("gone.bin", "'gone.bin' was not found"),
         ("short.bin", "may be truncated"),
         ("pointer.bin", "Git LFS"),
         ("data:;base64,@@@@", "base64"),

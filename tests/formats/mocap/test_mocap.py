@@ -165,7 +165,7 @@ def test_a_headless_biped_has_the_parts_that_it_names(load):
 
 
 def test_joints_of_one_name_are_told_apart(load):
-    assert list(load(POINTER.replace("tip", "base")).joints()) == ["base", "base.1"]
+    assert list(load(POINTER.replace("tip", "base")).joints()) == ["base", "base.2"]
 
 
 def test_patterns_apply_to_the_name_of_the_file(load, tmp_path):

@@ -135,6 +135,7 @@ def test_a_renamed_pair_of_files_still_finds_its_library(folder):
         ("", "mtllib leaf.png", "binary data"),
         ("", "mtllib near.mtl", "'paint' is not defined.*did you mean 'paints'"),
         ("map_Kd gone.png", "mtllib paints.mtl", "'gone.png' was not found"),
+        ("map_Kd https://example.invalid/a.png", "mtllib paints.mtl", "is a URL"),
         ("map_Kd paints.mtl", "mtllib paints.mtl", "is not a PNG"),
         ("map_d cut.png", "mtllib paints.mtl", "damaged image"),
         ("Kd spectral grey.rfl", "mtllib paints.mtl", "line 2: cannot read"),

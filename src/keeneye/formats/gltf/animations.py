@@ -9,9 +9,9 @@ from keeneye.errors import FileError
 from keeneye.formats.files import reading, warn
 from keeneye.formats.gltf import schema
 from keeneye.formats.gltf.contents import Contents
-from keeneye.formats.gltf.labels import distinct
 from keeneye.formats.gltf.schema import item
 from keeneye.formats.gltf.space import bounded, unit_rotations
+from keeneye.formats.repairs import distinct
 from keeneye.geometry.arrays import Doubles
 from keeneye.scene.clip import Interpolation, Path
 

@@ -109,3 +109,5 @@ def _require_readable(header: Header) -> None:
                 f"it requires the extension {name!r}, which keeneye cannot read; "
                 "export it without that"
             )
+    if isinstance(header.nodes, tuple):
+        require_within(len(header.nodes), MAX_ENTITIES, "nodes")

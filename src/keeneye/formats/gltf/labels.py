@@ -1,17 +1,14 @@
 """What each node is called, which kind it has, and whether it is left out."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Raw
 
-from keeneye.errors import suggest
-from keeneye.formats.files import warn
 from keeneye.formats.gltf.container import decode_json
 from keeneye.formats.gltf.schema import NO_EXTRAS, Mesh, item
 from keeneye.formats.gltf.storage import Storage
 from keeneye.formats.gltf.tree import Tree
-from keeneye.formats.options import Options, matches
+from keeneye.formats.options import Options
 
 _NO_MESH = Mesh()
 _BYTES_PER_JSON_BYTE = 16  # about what Python's objects take
@@ -35,7 +32,7 @@ class Labels:
                 self.chosen_kinds[node] = kind
             if kind := kind_in(self._extras(source.extras)) or self._stored_kinds.get(parent):
                 self._stored_kinds[node] = kind
-        self._warn_of_idle([*options.kinds, *options.hide])
+        options.warn_of_idle_patterns(storage.path, map(self.own_name, tree.scene))
 
     def own_name(self, node: int) -> str | None:
         """The node's name, or else its mesh's."""
@@ -68,31 +65,8 @@ class Labels:
         value = decode_json(extras, object)
         return value if isinstance(value, dict) else {}
 
-    def _warn_of_idle(self, patterns: list[str]) -> None:
-        names = [name for name in map(self.own_name, self._tree.scene) if name] if patterns else []
-        for pattern in patterns:
-            if not any(matches(name, pattern) for name in names):
-                hint = suggest(pattern, names[:1000])
-                warn(f"{self._storage.path}: the pattern {pattern!r} matches no node; {hint}")
-
 
 def kind_in(properties: dict[str, Any]) -> str | None:
     """The `kind` among `properties`, if it is a string."""
     kind = properties.get("kind")
     return kind if isinstance(kind, str) and kind else None
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    """`names` with each repeat numbered, as "arm", "arm.2" and "arm.3"."""
-    result = list(names)
-    taken = set(result)
-    counts: dict[str, int] = {}
-    for place, name in enumerate(result):
-        if name not in counts:
-            counts[name] = 1
-            continue
-        while result[place] in taken:
-            counts[name] += 1
-            result[place] = f"{name}.{counts[name]}"
-        taken.add(result[place])
-    return result

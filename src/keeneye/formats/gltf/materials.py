@@ -1,26 +1,21 @@
 """Materials and their textures (glTF 2.0, sections 3.8 and 3.9, and KHR_texture_transform)."""
 
-import io
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from keeneye.errors import FileError
 from keeneye.formats.files import warn
 from keeneye.formats.gltf import schema
 from keeneye.formats.gltf.schema import item
 from keeneye.formats.gltf.storage import Storage
-from keeneye.formats.limits import require_within
+from keeneye.formats.textures import TextureBudget
 from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.checks import LARGEST
 from keeneye.geometry.color import to_srgb
 from keeneye.geometry.material import AlphaMode, Material
 from keeneye.geometry.texture import Texture, TextureTooLargeError, Wrap
-
-MAX_TEXELS = 2**31  # in all of a file's textures: 128 images of 4096 x 4096
 
 _ALPHA_MODES: dict[str, AlphaMode] = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
@@ -56,7 +51,7 @@ class Materials:
         self._cull_backfaces = cull_backfaces
         self._looks: dict[int | None, Look] = {}
         self._textures: dict[tuple[schema.Image, Wrap, Wrap, bool], Texture | None] = {}
-        self._texels = 0
+        self._budget = TextureBudget()
 
     def look(self, index: int | None) -> Look:
         """The material at `index`, or glTF's default one."""
@@ -122,16 +117,13 @@ class Materials:
     def _load(self, index: int, wrap: tuple[Wrap, Wrap], smooth: bool) -> Texture | None:
         image, path = self._storage.document.images[index], self._storage.path
         try:
-            data = self._image_bytes(image)
-            texture = Texture(data, wrap=wrap, smooth=smooth, name=f"image {index} of {path.name}")
+            name = f"image {index} of {path.name}"
+            return self._budget.open(self._image_bytes(image), name, wrap, smooth)
         except TextureTooLargeError:
             raise
         except FileError as error:
             warn(f"{path}: a texture is left out: {error}")
             return None
-        self._texels += _texel_count(data)
-        require_within(self._texels, MAX_TEXELS, "pixels or more in its textures")
-        return texture
 
     def _image_bytes(self, image: schema.Image) -> bytes:
         if image.buffer_view is not None:
@@ -158,11 +150,3 @@ def _uv_source(use: schema.TextureUse) -> UvSource:
     transform = use.extensions.transform
     uv_set = use.tex_coord if transform.tex_coord is None else transform.tex_coord
     return UvSource(f"TEXCOORD_{uv_set}", transform)
-
-
-def _texel_count(data: bytes) -> int:
-    """From the header of an image that `Texture` has accepted."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with Image.open(io.BytesIO(data)) as image:
-            return image.width * image.height

@@ -12,8 +12,8 @@ from keeneye.formats.gltf import schema
 from keeneye.formats.gltf.materials import Look
 from keeneye.formats.gltf.space import Space, bounded
 from keeneye.formats.gltf.storage import OBJECT_BYTES, Elements, Storage
+from keeneye.formats.repairs import tamed
 from keeneye.geometry.arrays import Doubles
-from keeneye.geometry.checks import LARGEST
 from keeneye.geometry.pose import normalized
 from keeneye.geometry.surface import Surface, surface
 
@@ -103,14 +103,14 @@ def read_piece(vertices: Vertices, look: Look, space: Space) -> Piece:
     assert positions is not None
     data = {}
     if (normals := vertices.read("NORMAL", 3)) is not None:
-        data["normals"] = normalized(space.directions(_tamed(normals)))
+        data["normals"] = normalized(space.directions(tamed(normals)))
     if (colors := vertices.read("COLOR_0", 3, 4)) is not None:
         data["colors"] = np.ones((len(colors), 4))
-        data["colors"][:, : colors.shape[1]] = np.clip(_tamed(colors), 0, 1)
+        data["colors"][:, : colors.shape[1]] = np.clip(tamed(colors), 0, 1)
     for field, source in look.uv_sources.items():
         uvs = vertices.read(source.attribute, 2)
-        uvs = np.zeros((len(vertices), 2)) if uvs is None else _tamed(uvs)
-        data[field] = _tamed(source.applied(uvs))
+        uvs = np.zeros((len(vertices), 2)) if uvs is None else tamed(uvs)
+        data[field] = tamed(source.applied(uvs))
     points = space.offsets(_finite(positions, "POSITION"))
     return Piece(surface(points, vertices.faces, look.material, lightmap=None, **data), vertices)
 
@@ -151,11 +151,6 @@ def _finite(values: Doubles, what: str) -> Doubles:
     if not np.isfinite(values).all():
         raise FileError(f"{what} holds a NaN or an infinity")
     return values
-
-
-def _tamed(values: Doubles) -> Doubles:
-    """Zero in place of wild values, which exporters leave in the shading data of slivers."""
-    return np.where(np.abs(values) <= LARGEST, values, 0.0)
 
 
 def _triangulated(corners: NDArray[Any], mode: int) -> NDArray[Any]:

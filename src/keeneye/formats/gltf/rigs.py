@@ -11,12 +11,12 @@ from keeneye.formats.files import reading
 from keeneye.formats.gltf import schema
 from keeneye.formats.gltf.animations import Animations
 from keeneye.formats.gltf.contents import Contents
-from keeneye.formats.gltf.labels import distinct
 from keeneye.formats.gltf.movers import Mover
 from keeneye.formats.gltf.primitives import Piece, read_influences, read_morph
 from keeneye.formats.gltf.skeletons import build_skeleton, require_in_reach
 from keeneye.formats.gltf.space import bounded, mirrors
 from keeneye.formats.gltf.storage import OBJECT_BYTES
+from keeneye.formats.repairs import distinct
 from keeneye.geometry.arrays import Doubles, Floats, Ints
 from keeneye.geometry.mesh import Mesh, assemble
 from keeneye.geometry.surface import Surface

@@ -42,6 +42,7 @@ class Header(Json, frozen=True):
 
     asset: Asset | None = None
     extensions_required: tuple[str, ...] = ()
+    nodes: tuple[Json, ...] | Json = ()  # empty, to be counted cheaply; glTF 1 has no list
 
 
 class Buffer(Json, frozen=True):

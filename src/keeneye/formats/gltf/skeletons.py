@@ -4,8 +4,8 @@ import numpy as np
 
 from keeneye.errors import FileError
 from keeneye.formats.gltf.contents import Contents
-from keeneye.formats.gltf.labels import distinct
 from keeneye.formats.gltf.space import bounded, mirrors, stance_of
+from keeneye.formats.repairs import distinct
 from keeneye.geometry.arrays import Doubles
 from keeneye.geometry.checks import LARGEST
 from keeneye.geometry.pose import rotation_of

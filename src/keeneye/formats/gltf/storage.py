@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.errors import FileError
-from keeneye.formats.files import find_side_file, is_url, read_bytes, reading
+from keeneye.formats.files import find_side_file, read_bytes, reading, why_absent
 from keeneye.formats.gltf import meshopt
 from keeneye.formats.gltf.container import open_document
 from keeneye.formats.gltf.schema import Accessor, Sparse, item
@@ -70,10 +70,8 @@ class Storage:
             return _decode_data_uri(uri)
         folder = self.path.parent
         path = find_side_file(folder, unquote(uri)) or find_side_file(folder, uri)
-        if path is None and is_url(uri):
-            raise FileError(f"{uri!r} is a URL, which keeneye never opens; save it beside the file")
         if path is None:
-            raise FileError(f"{unquote(uri)!r} is missing")
+            raise FileError(why_absent(unquote(uri)))
         path = path.resolve()
         if path not in self._files:
             with reading(repr(uri)):

@@ -7,7 +7,7 @@ import numpy as np
 from keeneye.errors import FileError
 from keeneye.formats.gltf.schema import Document, Node, item
 from keeneye.formats.gltf.space import Space, bounded, matrices_of
-from keeneye.formats.limits import MAX_ENTITIES, MAX_NESTING, require_within
+from keeneye.formats.limits import MAX_NESTING, require_within
 from keeneye.geometry.arrays import Doubles
 
 
@@ -16,7 +16,6 @@ class Tree:
 
     def __init__(self, document: Document, space: Space) -> None:
         self.nodes = document.nodes
-        require_within(len(self.nodes), MAX_ENTITIES, "nodes")
         self.parents = _parents(self.nodes)  # -1 for a root
         roots = [node for node, parent in enumerate(self.parents) if parent < 0]
         self.order = self.under(roots)  # each node comes before its children

@@ -7,7 +7,6 @@ that coordinate of the joint's place, in place of its offset's.
 import re
 import reprlib
 from array import array
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from keeneye.errors import FileError, suggest
 from keeneye.formats import limits
 from keeneye.formats.mocap.recording import Recording, unturned
+from keeneye.formats.repairs import distinct
 from keeneye.geometry import pose
 from keeneye.geometry.arrays import Doubles
 from keeneye.geometry.checks import LARGEST
@@ -40,7 +40,7 @@ class _Joint:
 
 def parse(text: str) -> Recording:
     """The recording in `text`, in its own axes and units."""
-    reader = _Reader(text.rstrip("\0\x1a"))
+    reader = _Reader(text)
     reader.hierarchy()
     joints = reader.joints
     values, frame_time = reader.motion()
@@ -56,19 +56,8 @@ def parse(text: str) -> Recording:
                 turns[:, index] = pose.multiply(turns[:, index], turn)
     parents = np.array([joint.parent for joint in joints], np.int32)
     tips = np.array([joint.tip for joint in joints])
-    return Recording(_distinct_names(joints), parents, offsets, tips, places, turns, frame_time)
-
-
-def _distinct_names(joints: list[_Joint]) -> tuple[str, ...]:
-    names: dict[str, None] = {}
-    uses: Counter[str] = Counter()
-    for joint in joints:
-        name = joint.name
-        while name in names:
-            uses[joint.name] += 1
-            name = f"{joint.name}.{uses[joint.name]}"
-        names[name] = None
-    return tuple(names)
+    names = tuple(distinct(joint.name for joint in joints))
+    return Recording(names, parents, offsets, tips, places, turns, frame_time)
 
 
 class _Reader:

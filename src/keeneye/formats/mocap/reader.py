@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from keeneye.errors import FileError
-from keeneye.formats.files import decode_text, read_bytes
+from keeneye.formats.files import read_text
 from keeneye.formats.mocap import body, bvh, gait
 from keeneye.formats.mocap.landmarks import Landmarks, landmarks
 from keeneye.formats.mocap.recording import Recording, unturned
 from keeneye.formats.mocap.stance import Stance, standing
-from keeneye.formats.obj.patterns import warn_of_unused_patterns
 from keeneye.formats.options import Options, Up
 from keeneye.geometry.checks import LARGEST
 from keeneye.scene.limbs import Piece, jointed
@@ -23,7 +22,7 @@ from keeneye.scene.world import World
 def read_world(path: Path, options: Options) -> World:
     """A world with the one figure in it, named after the file and standing at rest."""
     rig, name = read_model(path, replace(options, hide=(), kinds={})), path.stem
-    warn_of_unused_patterns(path, options, [name])
+    options.warn_of_idle_patterns(path, [name])
     world = World()
     if not options.hides(name):
         world.add(rig, name=name, kind=options.kind_of(name) or "npc")
@@ -32,8 +31,8 @@ def read_world(path: Path, options: Options) -> World:
 
 def read_model(path: Path, options: Options) -> Rig:
     """The figure, with the clips "capture" and, if it takes a stride, "walk"."""
-    recording = bvh.parse(decode_text(read_bytes(path)))
-    warn_of_unused_patterns(path, options, [])
+    recording = bvh.parse(read_text(path))
+    options.warn_of_idle_patterns(path, [])
     found = landmarks(recording)
     axes = Options(up=options.up).to_world(scale=1.0, up=_likely_up(recording, found))[:3, :3]
     scale = options.scale or _fitting_scale(recording.converted(axes, 1.0), found)

@@ -8,8 +8,8 @@ import reprlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from keeneye.formats.files import warn
-from keeneye.formats.obj.statements import name_in, numbers_in, read_text, statements
+from keeneye.formats.files import read_text, warn
+from keeneye.formats.obj.statements import name_in, numbers_in, statements
 from keeneye.geometry.checks import LARGEST
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"

@@ -13,8 +13,9 @@ from PIL import Image
 
 from keeneye.errors import FileError, suggest
 from keeneye.formats import limits
-from keeneye.formats.files import find_side_file, read_bytes, reading, warn
+from keeneye.formats.files import find_side_file, read_bytes, reading, warn, why_absent
 from keeneye.formats.obj.library import Definition, Map, read_library
+from keeneye.formats.textures import TextureBudget
 from keeneye.geometry.arrays import Bytes, Triple
 from keeneye.geometry.color import to_srgb
 from keeneye.geometry.material import AlphaMode, Material
@@ -43,6 +44,7 @@ class Materials:
         self._looks: dict[str | None, Look] = {None: Look()}
         self._textures: dict[tuple[Path, bool], Texture] = {}
         self._cutouts: dict[tuple[object, ...], tuple[Texture, AlphaMode]] = {}
+        self._budget = TextureBudget()
         self._decoded_bytes = 0
         for library in self._libraries(references):
             try:
@@ -73,7 +75,7 @@ class Materials:
                 library = find_side_file(folder, name)
                 if library is None:
                     outcome = f"using {namesake.name!r}" if namesake else "using plain grey"
-                    self._warn(f"material library {name!r} was not found; {outcome}")
+                    self._warn(f"material library {why_absent(name)}; {outcome}")
                 found.append(library or namesake)
         return [library for library in dict.fromkeys(found or [namesake]) if library]
 
@@ -111,14 +113,14 @@ class Materials:
         file = find_side_file(definition.library.parent, reference)
         file = file or find_side_file(self._path.parent, reference)
         if file is None:
-            self._warn(f"texture {reference!r} was not found, and is left out")
+            self._warn(f"texture {why_absent(reference)}; it is left out")
             return None
         if (file, clamp) not in self._textures:
             try:
                 with reading(file.name):
                     data = read_bytes(file)
                 wrap: Wrap = "clamp" if clamp else "repeat"
-                self._textures[file, clamp] = Texture(data, wrap=wrap, name=str(file))
+                self._textures[file, clamp] = self._budget.open(data, str(file), wrap)
             except TextureTooLargeError:
                 raise
             except FileError as error:

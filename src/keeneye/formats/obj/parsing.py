@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from keeneye.errors import FileError
 from keeneye.formats import limits
+from keeneye.formats.obj.census import require_within_limits
 from keeneye.formats.obj.statements import name_in, numbers_in, statements
+from keeneye.formats.repairs import tamed
 from keeneye.geometry.arrays import Doubles
 from keeneye.geometry.checks import LARGEST
 
@@ -49,8 +51,7 @@ class Contents(NamedTuple):
 
 def parse(text: str) -> Contents:
     """What the text of an OBJ file holds."""
-    if len(text) > 2 * limits.MAX_TRIANGLES:  # No shorter text can hold too many.
-        _require_few_triangles(text)
+    require_within_limits(text)
     parser = _Parser()
     readers = {"v": parser.vertex, "vt": parser.uv, "vn": parser.normal, "f": parser.face}
     last = "", ""
@@ -69,14 +70,6 @@ def parse(text: str) -> Contents:
             ) from None
     _require_whole_ending(text, parser.line, *last)
     return parser.contents()
-
-
-def _require_few_triangles(text: str) -> None:
-    count = 0
-    for _, keyword, arguments in statements(text):
-        if keyword == "f":
-            count += max(len(arguments.partition("#")[0].split(None, MAX_FACE_CORNERS)) - 2, 0)
-            limits.require_within(count, limits.MAX_TRIANGLES, "triangles or more")
 
 
 def _require_whole_ending(text: str, line: int, keyword: str, arguments: str) -> None:
@@ -136,7 +129,6 @@ class _Parser:
         elif keyword == "g":
             unnamed = name in _NOT_NAMES or (name == "default" and self._group.object)
             self._group = Group(self._group.object, None if unnamed else name)
-            limits.require_within(len(self._batches), limits.MAX_ENTITIES, "groups or more")
         elif keyword == "usemtl":
             self._material = None if name in _NOT_NAMES else name
         elif keyword == "mtllib":
@@ -147,14 +139,16 @@ class _Parser:
             self._skipped.setdefault("statements that are not about polygons", self.line)
 
     def contents(self) -> Contents:
+        if not (self._faces or self._vertices):
+            raise FileError("it is not an OBJ file, or is cut short: it has no vertices")
         if not self._faces:
             curved = "free-form surfaces" in self._skipped
             advice = "export its free-form surfaces as polygons" if curved else "is it cut short?"
             raise FileError(f"it has {len(self._vertices) // 6:,} vertices but no faces; {advice}")
         limits.require_within(len(self._batches), limits.MAX_ENTITIES, "groups")
         vertices = np.frombuffer(self._vertices).reshape(-1, 6)
-        uvs = _tamed(np.frombuffer(self._uvs).reshape(-1, 2))
-        normals = _tamed(np.frombuffer(self._normals).reshape(-1, 3))
+        uvs = tamed(np.frombuffer(self._uvs).reshape(-1, 2))
+        normals = tamed(np.frombuffer(self._normals).reshape(-1, 3))
         faces = np.frombuffer(self._faces, np.int64).reshape(-1, 6)
         corners = self._resolved(faces, (len(vertices), len(uvs), len(normals)))
         colors = vertices[:, 3:]
@@ -192,8 +186,3 @@ class _Parser:
             self._skipped[f"references to {what}s, of which there are none"] = line
             corners[:, column] = -1
         return corners
-
-
-def _tamed(rows: Doubles) -> Doubles:
-    """Exporters write NaN for the normals and UVs of faces with no area; zero does no harm."""
-    return np.where((np.abs(rows) <= LARGEST).all(axis=1, keepdims=True), rows, 0.0)

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from keeneye.formats.files import warn
+from keeneye.formats.files import read_text, warn
 from keeneye.formats.obj.materials import Materials
 from keeneye.formats.obj.parsing import Group, parse
-from keeneye.formats.obj.patterns import warn_of_unused_patterns
-from keeneye.formats.obj.statements import read_text
 from keeneye.formats.obj.surfaces import batch_surface, batches, placed
 from keeneye.formats.options import Options
 from keeneye.geometry import pose
@@ -50,7 +48,7 @@ def _shown_groups(path: Path, options: Options) -> dict[Group, list[Surface]]:
     for what in contents.left_out:
         warn(f"{path}: left out {what}")
     names = [name for group, _ in contents.batches for name in _names(group)]
-    warn_of_unused_patterns(path, options, names)
+    options.warn_of_idle_patterns(path, names)
     materials = Materials(path, contents.libraries)
     groups: dict[Group, list[Surface]] = {}
     for (group, material), batch in zip(contents.batches, batches(contents), strict=True):

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from keeneye.errors import FileError
-from keeneye.formats.files import decode_text, read_bytes
 
 _CHUNK = 1 << 20  # characters split into lines at a time
 _REMARK = re.compile(r"(^|\s)#(\s.*)?$")
@@ -13,18 +11,11 @@ _REMARK = re.compile(r"(^|\s)#(\s.*)?$")
 _NOT_FINITE = re.compile(r"#(ind|inf|qnan|snan)|nan\(", re.IGNORECASE)
 
 
-def read_text(path: Path) -> str:
-    """The file's text, less the padding and end-of-file mark that some old tools add."""
-    text = decode_text(read_bytes(path)).rstrip("\0\x1a")
-    if "\0" in text:
-        raise FileError("it holds binary data, where text was expected")
-    return text
-
-
 def statements(text: str) -> Iterator[tuple[int, str, str]]:
     """The line number, lower-case keyword and arguments of each statement."""
     begun: list[str] = []
-    for number, line in enumerate(_lines(text), 1):
+    lines = (line for chunk in chunks(text) for line in chunk.split("\n"))
+    for number, line in enumerate(lines, 1):
         line = line.strip()
         if line.endswith("\\") and not line.startswith("#"):
             begun.append(line[:-1])
@@ -38,12 +29,13 @@ def statements(text: str) -> Iterator[tuple[int, str, str]]:
         raise FileError("it is cut short: the last line asks to be continued")
 
 
-def _lines(text: str) -> Iterator[str]:
+def chunks(text: str) -> Iterator[str]:
+    """`text` as runs of whole lines, so that a long file is never split up all at once."""
     start = 0
     while start <= len(text):
         end = text.find("\n", start + _CHUNK)
         end = len(text) if end < 0 else end
-        yield from text[start:end].split("\n")
+        yield text[start:end]
         start = end + 1
 
 

@@ -11,6 +11,7 @@ from keeneye.errors import FileError
 from keeneye.formats.files import warn
 from keeneye.formats.quake3.archive import GameFiles, UnpackedTooLargeError, canonical
 from keeneye.formats.quake3.scripts import bare_name
+from keeneye.formats.textures import TextureBudget
 from keeneye.geometry.texture import Texture, TextureTooLargeError, Wrap
 
 ResultT = TypeVar("ResultT")
@@ -26,6 +27,7 @@ class Images:
 
     def __init__(self, files: GameFiles) -> None:
         self._files = files
+        self._budget = TextureBudget()
         self._textures: dict[tuple[str, Wrap], Texture | None] = {}
         self._decoded: dict[str, Image.Image | None] = {}
         self._faults: dict[str, str] = {}
@@ -38,7 +40,7 @@ class Images:
         """The image, to be decoded when it is first seen."""
         if (name, wrap) not in self._textures:
             self._textures[name, wrap] = self._read(
-                name, lambda data, file: Texture(data, wrap=wrap, name=file)
+                name, lambda data, file: self._budget.open(data, file, wrap)
             )
         return self._textures[name, wrap]
 

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from keeneye.errors import suggest
-from keeneye.formats.files import warn
 from keeneye.formats.limits import MAX_TRIANGLES, require_within
-from keeneye.formats.options import Options, matches
+from keeneye.formats.options import Options
 from keeneye.formats.quake3 import faces, lighting, pickups, placing
 from keeneye.formats.quake3.archive import GameFiles
 from keeneye.formats.quake3.bsp import Bsp, Indices, name_of
@@ -47,7 +45,6 @@ class _Builder:
         self._settings = self._entities[0] if self._entities else MapEntity({})
         self._floor_triangles = [np.zeros((0, 3, 3))]
         self._triangle_count = self._surface_count = 0
-        self._entity_names = {name, *(each.classname for each in self._entities)}
 
     def build(self) -> World:
         world = self._world
@@ -65,7 +62,9 @@ class _Builder:
             grid = lighting.light_grid(self._bsp, spacing, self._space, self._light_scale)
             world.add_light(grid or lighting.estimated_grid(level, self._space.unit))
         self._shaders.images.warn_of_faults(self._name)
-        self._warn_of_idle_patterns()
+        names = [self._name, *(each.classname for each in self._entities)]
+        shaders = [*self._shaders.names, *map(name_of, self._bsp.fogs["name"])]
+        self._options.warn_of_idle_patterns(self._name, names, hideable=shaders)
         return world
 
     def _add_level(self) -> list[Surface]:
@@ -140,14 +139,3 @@ class _Builder:
         if skies := list(filter(self._shaders.is_sky, np.unique(self._shader_of).tolist())):
             script = self._shaders.script(self._shaders.names[max(skies, key=area)])
             self._world.sky = build_sky(script, self._shaders.images, self._space)
-
-    def _warn_of_idle_patterns(self) -> None:
-        shaders = {*self._shaders.names, *map(name_of, self._bsp.fogs["name"])}
-        for patterns, names, what in [
-            (self._options.hide, self._entity_names | shaders, "entity or shader"),
-            (self._options.kinds, self._entity_names, "entity"),
-        ]:
-            for pattern in patterns:
-                if not any(matches(name, pattern) for name in names):
-                    hint = suggest(pattern, sorted(names)[:1000])
-                    warn(f"{self._name}: the pattern {pattern!r} matches no {what}; {hint}")

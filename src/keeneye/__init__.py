@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from keeneye.geometry.material import Material as Material
     from keeneye.geometry.mesh import Mesh as Mesh
     from keeneye.geometry.texture import Texture as Texture
+    from keeneye.mind.suspicion import Suspicion as Suspicion
+    from keeneye.percepts.cue import Cue as Cue
     from keeneye.percepts.eye import Eye as Eye
     from keeneye.percepts.eye import Eyes as Eyes
+    from keeneye.percepts.keenness import Keenness as Keenness
+    from keeneye.percepts.percept import Percept as Percept
     from keeneye.percepts.sighting import Sighting as Sighting
     from keeneye.scene.entity import Entity as Entity
     from keeneye.scene.figure import figure as figure
@@ -24,7 +28,10 @@ if TYPE_CHECKING:
     from keeneye.scene.rig import Rig as Rig
     from keeneye.scene.world import Spawn as Spawn
     from keeneye.scene.world import World as World
+    from keeneye.senses.hearing import Sound as Sound
+    from keeneye.senses.hearing import hear as hear
     from keeneye.senses.motion import decode_motion as decode_motion
+    from keeneye.senses.scheduler import Scheduler as Scheduler
     from keeneye.senses.see import see as see
     from keeneye.senses.view import View as View
     from keeneye.senses.view import Views as Views
@@ -39,14 +46,20 @@ _EXPORTS = {
     "geometry.material": ["Material"],
     "geometry.mesh": ["Mesh"],
     "geometry.texture": ["Texture"],
+    "mind.suspicion": ["Suspicion"],
+    "percepts.cue": ["Cue"],
     "percepts.eye": ["Eye", "Eyes"],
+    "percepts.keenness": ["Keenness"],
+    "percepts.percept": ["Percept"],
     "percepts.sighting": ["Sighting"],
     "scene.entity": ["Entity"],
     "scene.figure": ["figure"],
     "scene.lights": ["Fog", "PointLight", "SpotLight", "SunLight"],
     "scene.rig": ["Rig"],
     "scene.world": ["Spawn", "World"],
+    "senses.hearing": ["Sound", "hear"],
     "senses.motion": ["decode_motion"],
+    "senses.scheduler": ["Scheduler"],
     "senses.see": ["see"],
     "senses.view": ["View", "Views"],
     "sim.loading": ["load", "load_model"],

@@ -1,0 +1,131 @@
+"""`Suspicion`: percepts, sounds, clues and reports in; levels and events out."""
+
+from collections.abc import Iterable, Mapping
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.concern import Concern
+from keeneye.mind.concerns import Concerns
+from keeneye.mind.evidence import checked_cues, checked_reports, look_of
+from keeneye.mind.readings import LEVELS, Event, Level, Meter
+from keeneye.mind.temperament import Temperament
+from keeneye.percepts.cue import Cue
+from keeneye.percepts.percept import Percept
+
+_LATEST = 1e11  # seconds: room for a Unix clock, with steps of 15 µs still distinct
+
+
+class Suspicion:
+    """One guard's meters, from 0 to 1: one for each foe, and one for each place that troubles him.
+
+    foes: the kinds that raise a meter when recognised.
+    friends: kinds that never do, and that explain a glimpse which turns out to be one of them.
+    clues: kinds that startle him once each, with their strengths, such as {"bloodstain": 6}.
+    observance: >= 0; at 2, meters fill twice as fast.
+    memory: seconds for a full meter to drain; inf never to forget.
+    reaction_delay: seconds, >= 0, from a change in a meter to its event and level.
+    thresholds: where "curious", "searching" and "alert" begin; rising, above 0 and up to 1.
+    hysteresis: how far below its threshold a level lasts; less than the first threshold.
+    trust: 0..1, the share of an ally's meter that he takes on.
+    reach: metres, >= 0, within which a cue is taken for something he already has a meter for.
+    """
+
+    def __init__(
+        self,
+        *,
+        foes: Iterable[str] = ("npc", "player"),
+        friends: Iterable[str] = (),
+        clues: Mapping[str, float] | None = None,
+        observance: float = 1.0,
+        memory: float = 20.0,
+        reaction_delay: float = 0.25,
+        thresholds: Triple = (0.25, 0.5, 0.9),
+        hysteresis: float = 0.1,
+        trust: float = 0.75,
+        reach: float = 3.0,
+    ) -> None:
+        mood = Temperament(
+            foes=foes,  # type: ignore[arg-type]
+            friends=friends,  # type: ignore[arg-type]
+            clues={} if clues is None else clues,  # type: ignore[arg-type]
+            observance=observance,
+            memory=memory,
+            reaction_delay=reaction_delay,
+            thresholds=thresholds,
+            hysteresis=hysteresis,
+            trust=trust,
+            reach=reach,
+        )
+        self._state = Concerns(mood)
+
+    def update(
+        self,
+        percept: Percept | None,
+        time: float,
+        *,
+        sounds: Iterable[Cue] = (),
+        clues: Iterable[Cue] = (),
+        reports: Iterable[Meter] = (),
+    ) -> list[Event]:
+        """Moves on to `time`, in seconds that never fall, and returns the events since the last.
+
+        `percept` is what he sees at that time, or None on a tick when he does not look. `sounds`
+        come from `hear`, and each counts whenever it is given. `clues` count once for each place,
+        however often they are given. `reports` come from an ally's `reports()`.
+        """
+        state = self._state
+        time = checks.number("time", time, -_LATEST, _LATEST)
+        if state.time is not None and time < state.time:
+            raise InputError(f"time must never fall, but went from {state.time} to {time}")
+        look = None if percept is None else look_of(percept, state.mood)
+        heard, found = checked_cues("sounds", sounds), checked_cues("clues", clues)
+        told = checked_reports(reports)
+
+        state.advance(time, look)
+        if look is not None:
+            state.see(look, time)
+        state.startle(heard, time)
+        state.find_clues(found, time)
+        for report in told:
+            state.believe(report, time)
+        return state.react(time)
+
+    @property
+    def level(self) -> Level:
+        """The highest level of any meter: "unaware", "curious", "searching" or "alert"."""
+        return self._state.level
+
+    @property
+    def meters(self) -> tuple[Meter, ...]:
+        """A reading of each meter, the most pressing first: by level, and then by value."""
+        meters = [meter for meter in self._state.meters if meter.live or meter.shown_rank]
+        meters.sort(key=lambda meter: (-meter.shown_rank, -meter.value))
+        return tuple(_reading(meter, self._state.time or 0.0) for meter in meters)
+
+    def meter(self, target: int) -> Meter | None:
+        """The meter of the target with this id, or None if he has none."""
+        target = checks.whole("a target's id", target, 0, 2**31 - 1)
+        return next((meter for meter in self.meters if meter.target == target), None)
+
+    def reports(self) -> tuple[Meter, ...]:
+        """What he would tell an ally: the meters that he has reacted to."""
+        return tuple(meter for meter in self.meters if meter.level != "unaware")
+
+    def __repr__(self) -> str:
+        return f"<Suspicion: {self.level}, meters: {len(self.meters)}>"
+
+
+def _reading(meter: Concern, time: float) -> Meter:
+    return Meter(
+        target=meter.target,
+        kind=meter.kind,
+        value=meter.value,
+        level=LEVELS[meter.shown_rank],
+        in_sight=meter.drive.recognised > 0,
+        position=meter.fix.position,
+        radius=meter.fix.radius,
+        velocity=meter.fix.velocity,
+        time=meter.fix.time,
+        as_of=time,
+    )

@@ -1,0 +1,138 @@
+import math
+
+import numpy as np
+import pytest
+
+import keeneye as ke
+
+EAR = ke.Eye((0, 0, 1.5))
+SHOUT = ke.Sound((10, 0, 1.5), 400)
+BOX = ke.Mesh.box((0.2, 8, 4))
+CORNERS = np.array([(0, -4, -2), (0, 4, -2), (0, 4, 2), (0, -4, 2)], float)
+FACES = np.array([(0, 1, 2), (0, 2, 3)])
+SHEET = ke.Mesh(CORNERS, FACES)
+
+
+def walls(world, listener=EAR, sound=SHOUT):
+    """Each wall leaves a quarter of the strength."""
+    (cue,) = ke.hear(world, listener, [sound])
+    unmuffled = (sound.loudness / math.dist(listener.position, sound.position)) ** 2
+    return pytest.approx(math.log(unmuffled / cue.strength, 4), abs=1e-9)
+
+
+def test_a_sound_fades_by_the_inverse_square_and_ends_at_its_loudness():
+    sounds = [ke.Sound((x, 0, 1.5), 12) for x in (6, 12.1, 3, 12)]
+    assert [cue.strength for cue in ke.hear(ke.World(), EAR, sounds)] == [16, 4, 1]
+    assert len(ke.hear(ke.World(), EAR, sounds, threshold=0.25)) == 4
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (BOX, {}),
+        (BOX, {"scale": (20, 1, 1), "yaw": 30}),
+        (BOX, {"scale": (-20, 1, 1)}),
+        (BOX, {"opacity": 0.2}),
+        (SHEET, {}),
+        (SHEET, {"yaw": 180}),
+        (SHEET, {"opacity": 0.2}),
+        *[
+            (ke.Mesh(CORNERS, FACES, material=material), {"yaw": yaw})
+            for material in (ke.Material(one_sided=True), ke.Material(transmission=1))
+            for yaw in (0, 180)
+        ],
+    ],
+)
+def test_a_box_a_sheet_and_a_pane_are_each_one_wall(model, options):
+    world = ke.World()
+    world.add(model, position=(5, 0, 1.5), **options)
+    assert walls(world) == 1
+
+
+@pytest.mark.parametrize("model", [BOX, SHEET])
+@pytest.mark.parametrize("count", [2, 3])
+def test_walls_add_up_whether_apart_or_in_one_mesh(model, count):
+    apart, joined = ke.World(), ke.World()
+    for x in (2, 5, 8, 12, -1)[3 - count :]:
+        apart.add(model, position=(x, 0, 1.5))
+    corners = apart.triangles().reshape(-1, 3)
+    joined.add(ke.Mesh(corners, np.arange(len(corners)).reshape(-1, 3)))
+    assert walls(apart) == count
+    assert walls(joined) == count
+
+
+def test_walls_are_the_boxes_that_the_line_meets():
+    random, counts = np.random.default_rng(0), set()
+    for _ in range(40):
+        world = ke.World()
+        centres = random.uniform((2, -2, 0), (8, 2, 3), (6, 3))
+        sizes = random.uniform(0.05, 3, (6, 3))
+        for centre, size in zip(centres, sizes, strict=True):
+            world.add(ke.Mesh.box(size), position=centre, opacity=random.choice([1, 0.5]))
+        met = (np.abs(centres[:, 1:] - (0, 1.5)) < sizes[:, 1:] / 2).all(axis=1).sum()
+        assert walls(world) == met
+        counts.add(met)
+    assert counts >= {0, 1, 2}
+
+
+def test_a_wall_can_silence_a_sound():
+    world, step = ke.World(), ke.Sound((10, 0, 1.5), 15)
+    world.add(BOX, position=(5, 0, 1.5))
+    assert ke.hear(world, EAR, step) == []
+    assert ke.hear(world, EAR, step, muffling=0.2)[0].strength == pytest.approx(1.2**2)
+    assert ke.hear(world, EAR, SHOUT, muffling=1, threshold=0) == []
+
+
+def test_neither_the_two_bodies_nor_the_floor_muffle_a_step():
+    world = ke.World()
+    world.add(ke.Mesh.box((80, 80, 1)), position=(0, 0, -0.5))
+    guard = world.add(ke.Mesh.box((1, 1, 4)), kind="npc")
+    thief = world.add(ke.Mesh.box((1, 1, 4)), kind="npc", position=(10, 0, 0))
+    ear = ke.Eye(EAR.position, owner=guard)
+    assert walls(world, EAR, ke.Sound(thief.position, 400)) == 2
+    assert walls(world, ear, ke.Sound(thief.position, 400, maker=thief)) == 0
+    assert ke.hear(world, ear, ke.Sound((0, 0, 0), 9, maker=guard.id)) == []
+
+
+def test_the_error_fills_a_radius_that_grows_with_distance_and_walls():
+    world = ke.World()
+    world.add(BOX, position=(15, 0, 1.5))
+    for x, radius in [(2, 0.3), (10, 1.5), (20, 6)]:
+        sound = ke.Sound((x, 0, 1.5), 100)
+        cues = [ke.hear(world, EAR, sound, seed=seed)[0] for seed in range(200)]
+        errors = np.array([cue.position for cue in cues]) - sound.position
+        assert cues[0].radius == pytest.approx(radius)
+        assert 0.9 * radius < np.linalg.norm(errors, axis=1).max() <= radius
+        assert np.linalg.norm(errors.mean(axis=0)) < 0.15 * radius
+
+
+def test_a_cue_depends_on_the_seed_and_on_no_other_sound():
+    world, others = ke.World(), [ke.Sound((0, 50, 0), 1), ke.Sound((0, 5, 0), 9)]
+    (alone,) = ke.hear(world, EAR, SHOUT, seed=4)
+    assert ke.hear(world, EAR, [*others, SHOUT], seed=4)[0] == alone
+    assert ke.hear(world, EAR, SHOUT, seed=5) != [alone]
+
+
+def test_a_sound_at_the_ear_is_loud_and_finite():
+    world = ke.World()
+    world.add(BOX, position=EAR.position)
+    assert ke.hear(world, EAR, ke.Sound(EAR.position, 1)) == [ke.Cue(EAR.position, 100)]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: ke.Sound((0, math.nan, 0), 1), "position"),
+        (lambda: ke.Sound((0, 0, 0), -1), "loudness"),
+        (lambda: ke.Sound((0, 0, 0), 1, maker="thief"), "id"),
+        (lambda: ke.hear(None, EAR, []), "World"),
+        (lambda: ke.hear(ke.World(), (0, 0, 0), []), "listener"),
+        (lambda: ke.hear(ke.World(), ke.Eye(owner=3), []), "owner"),
+        (lambda: ke.hear(ke.World(), EAR, [(1, 2, 3)]), "sounds"),
+        (lambda: ke.hear(ke.World(), EAR, [], seed=-1), "seed"),
+        (lambda: ke.hear(ke.World(), EAR, [], muffling=2), "muffling"),
+    ],
+)
+def test_bad_input_is_refused_by_name(call, cause):
+    with pytest.raises(ke.InputError, match=cause):
+        call()

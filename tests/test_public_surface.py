@@ -16,6 +16,8 @@ NAMES = {
     *("Mesh", "Material", "Texture", "Rig", "figure", "load", "load_model"),
     *("World", "Entity", "Spawn", "PointLight", "SpotLight", "SunLight", "Fog"),
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
+    *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge"),
+    *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
 }
 
 

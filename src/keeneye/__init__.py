@@ -28,13 +28,19 @@ if TYPE_CHECKING:
     from keeneye.scene.rig import Rig as Rig
     from keeneye.scene.world import Spawn as Spawn
     from keeneye.scene.world import World as World
+    from keeneye.senses.gauge import gauge as gauge
     from keeneye.senses.hearing import Sound as Sound
     from keeneye.senses.hearing import hear as hear
     from keeneye.senses.motion import decode_motion as decode_motion
+    from keeneye.senses.perceive import perceive as perceive
     from keeneye.senses.scheduler import Scheduler as Scheduler
     from keeneye.senses.see import see as see
     from keeneye.senses.view import View as View
     from keeneye.senses.view import Views as Views
+    from keeneye.senses.visibility import Breakdown as Breakdown
+    from keeneye.senses.visibility import Visibilities as Visibilities
+    from keeneye.senses.visibility import Visibility as Visibility
+    from keeneye.senses.visibility import visibility as visibility
     from keeneye.sim.loading import load as load
     from keeneye.sim.loading import load_model as load_model
 
@@ -57,11 +63,14 @@ _EXPORTS = {
     "scene.lights": ["Fog", "PointLight", "SpotLight", "SunLight"],
     "scene.rig": ["Rig"],
     "scene.world": ["Spawn", "World"],
+    "senses.gauge": ["gauge"],
     "senses.hearing": ["Sound", "hear"],
     "senses.motion": ["decode_motion"],
+    "senses.perceive": ["perceive"],
     "senses.scheduler": ["Scheduler"],
     "senses.see": ["see"],
     "senses.view": ["View", "Views"],
+    "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
     "sim.loading": ["load", "load_model"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -42,12 +42,17 @@ def test_senseless_array_gets_a_clear_error(image):
 
 
 def test_missing_damaged_or_oversized_file_gets_a_clear_error(tmp_path):
-    noise = encoded(Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)))
     for source, cause in [
         (tmp_path / "absent.png", "absent.png"),
         (b"", "not a PNG"),
-        (noise[:2000], "damaged"),
         (encoded(Image.new("L", (16385, 1))), "limit"),
     ]:
         with pytest.raises(ke.FileError, match=cause):
             _ = ke.Texture(source).pixels
+
+
+def test_image_that_proves_damaged_when_decoded_is_white_with_a_warning():
+    noise = encoded(Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)))
+    texture = ke.Texture(noise[:2000], name="wall.png")
+    with pytest.warns(ke.KeeneyeWarning, match="wall.png is a damaged image"):
+        assert (texture.pixels == 255).all()

@@ -23,3 +23,10 @@ def read_only(array: ArrayT) -> ArrayT:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def frozen_copy(array: ArrayT) -> ArrayT:
+    """A read-only copy of `array` that shares no memory with whatever it was cut from."""
+    copy = array.copy()
+    copy.flags.writeable = False
+    return copy

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Records
-from keeneye.geometry.kernel import entry, kernel, subroutine
+from keeneye.geometry.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     LANES,
@@ -102,9 +102,9 @@ def outer_bound(bounds: Floats, side: int) -> float:
 
 @kernel
 def _half_area(box: F8) -> float:
-    x = np.float64(lane(box, 0) + lane(box, 4))
-    y = np.float64(lane(box, 1) + lane(box, 5))
-    z = np.float64(lane(box, 2) + lane(box, 6))
+    x = f64(lane(box, 0) + lane(box, 4))
+    y = f64(lane(box, 1) + lane(box, 5))
+    z = f64(lane(box, 2) + lane(box, 6))
     return float(x * y + y * z + z * x)
 
 
@@ -208,7 +208,7 @@ def _divide(work: _Work, node: int, starts: Ints, stops: Ints) -> int:
                 largest = part
         if largest < 0:
             return parts
-        start, stop = np.int64(starts[largest]), np.int64(stops[largest])
+        start, stop = i64(starts[largest]), i64(stops[largest])
         middle = _halve(start, stop, leaf_size) if evenly else _split(work, start, stop)
         stops[largest], starts[parts], stops[parts] = middle, middle, stop
         for part in (largest, parts):

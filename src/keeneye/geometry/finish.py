@@ -1,14 +1,14 @@
 """A mesh's materials and per-vertex data as kernels read them, and where they block sight."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from keeneye.geometry import mipmap
 from keeneye.geometry.arrays import Bools, Floats, Ints, Record, Records
 from keeneye.geometry.color import to_linear
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.kernel import f32, kernel, subroutine
 from keeneye.geometry.lanes import F8, M8, select, splat
 from keeneye.geometry.material import ALPHA_MODES
 from keeneye.geometry.surface import VERTEX_DATA, Surface
@@ -27,10 +27,12 @@ MATERIAL = np.dtype(
         ("color", "f4", 3),  # linear
         ("emission", "f4", 3),  # linear
         *[(name, "f4") for name in ("opacity", "cutoff", "transmission")],
-        *[(name, "i4") for name in ("mode", "unlit", "has_colors", "has_vertex_light")],
+        *[(name, "i4") for name in ("mode", "unlit", "cutout", "has_colors", "has_vertex_light")],
     ],
     align=True,
 )
+
+Blur: TypeAlias = tuple[F8, F8]  # how much of u, and of v, a sample averages over
 
 
 class Finish(NamedTuple):
@@ -71,7 +73,7 @@ def pack(surfaces: Sequence[Surface], faces: Ints) -> Finish:
     looks = [each.material for each in surfaces]
     materials["color"] = to_linear([look.color for look in looks])
     materials["emission"] = to_linear([look.emission for look in looks])
-    materials["emission"] *= np.float32([[look.emission_strength] for look in looks])
+    materials["emission"] *= np.array([[look.emission_strength] for look in looks])
     for name in ("opacity", "cutoff", "transmission", "unlit"):
         materials[name] = [getattr(look, name) for look in looks]
     materials["mode"] = [ALPHA_MODES.index(look.alpha_mode) for look in looks]
@@ -124,7 +126,9 @@ def link_textures(finish: Finish, surfaces: Sequence[Surface], chosen: Sequence[
     for index in chosen:
         row, each = finish.materials[index], surfaces[index]
         row["lightmap"] = mipmap.address_of(each.lightmap)
-        for name in ("texture", "transmission_texture", "emission_texture"):
+        by_alpha = each.material.alpha_mode in ("blend", "mask", "add")
+        row["texture"] = mipmap.address_of(each.material.texture, by_alpha)
+        for name in ("transmission_texture", "emission_texture"):
             row[name] = mipmap.address_of(getattr(each.material, name))
 
 
@@ -144,7 +148,7 @@ def _cover(surface: Surface) -> Bools:
             corners = surface.colors[surface.faces, 3]
             low, high = low * corners.min(axis=1), high * corners.max(axis=1)
         if mode == "mask":
-            low, high = low >= material.cutoff, high >= material.cutoff
+            low, high = 1.0 * (low >= material.cutoff), 1.0 * (high >= material.cutoff)
     least = most = material.transmission
     if material.transmission_texture and material.transmission:
         red = material.transmission_texture.pixels[..., 0]
@@ -160,9 +164,9 @@ def _cover(surface: Surface) -> Bools:
 @kernel
 def interpolate(finish: Finish, data: Floats, column: int, spot: Spot) -> F8:
     """One column of per-vertex `data` at `spot`."""
-    first = data[finish.faces[spot.face, 0], column]
-    second = data[finish.faces[spot.face, 1], column]
-    third = data[finish.faces[spot.face, 2], column]
+    first = f32(data[finish.faces[spot.face, 0], column])
+    second = f32(data[finish.faces[spot.face, 1], column])
+    third = f32(data[finish.faces[spot.face, 2], column])
     return spot.second * (second - first) + spot.third * (third - first) + first
 
 
@@ -174,9 +178,14 @@ def interpolate_vec(finish: Finish, data: Floats, spot: Spot) -> Vec:
 
 
 @kernel
-def _sharp_texel(finish: Finish, address: int, uvs: Floats, spot: Spot) -> mipmap.Texel:
+def texel_at(finish: Finish, address: int, uvs: Floats, spot: Spot, blur: Blur) -> mipmap.Texel:
     u, v = interpolate(finish, uvs, 0, spot), interpolate(finish, uvs, 1, spot)
-    return mipmap.sample(address, u, v, splat(0.0), splat(0.0))
+    return mipmap.sample(address, u, v, blur[0], blur[1])
+
+
+@kernel
+def no_blur() -> Blur:
+    return splat(0.0), splat(0.0)
 
 
 @kernel
@@ -185,26 +194,28 @@ def material_of(finish: Finish, face: int) -> Record:
 
 
 @subroutine
-def alpha_and_transmission(finish: Finish, spot: Spot) -> tuple[F8, F8]:
-    """Both at exactly `spot`, unblurred, so that a gap in leaves is a gap from any distance."""
+def alpha_and_transmission(finish: Finish, spot: Spot, blur: Blur) -> tuple[F8, F8]:
+    """Both at `spot`. Cut-outs are never blurred, so a gap in leaves is a gap from any distance."""
     material = material_of(finish, spot.face)
+    if material["cutout"] or material["mode"] == MASK:
+        blur = no_blur()
     alpha, transmission = splat(1.0), splat(material["transmission"])
     if material["mode"] != OPAQUE:
         alpha = splat(material["opacity"])
         if material["has_colors"]:
             alpha *= interpolate(finish, finish.colors, 3, spot)
         if material["texture"]:
-            alpha *= _sharp_texel(finish, material["texture"], finish.uvs, spot).alpha
+            alpha *= texel_at(finish, material["texture"], finish.uvs, spot, blur).alpha
         if material["mode"] == MASK:
             alpha = select(alpha >= material["cutoff"], splat(1.0), 0.0)
     if material["transmission_texture"]:
         address = material["transmission_texture"]
-        transmission *= _sharp_texel(finish, address, finish.transmission_uvs, spot).red
+        transmission *= texel_at(finish, address, finish.transmission_uvs, spot, blur).red
     return alpha, transmission
 
 
 @kernel
 def blocks_sight(finish: Finish, spot: Spot) -> M8:
     """Where a cut-out face is solid."""
-    alpha, transmission = alpha_and_transmission(finish, spot)
+    alpha, transmission = alpha_and_transmission(finish, spot, no_blur())
     return alpha * (1.0 - transmission) >= SOLID

@@ -6,10 +6,11 @@ import numpy as np
 
 from keeneye.errors import InputError
 from keeneye.geometry import bvh, checks
-from keeneye.geometry.arrays import Floats, Ints, Record, Records
-from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.arrays import Floats, Ints, Record, Records, Triple
+from keeneye.geometry.kernel import entry, f32, f64, kernel
 from keeneye.geometry.pinned import Layout, Pinned
 from keeneye.geometry.shape import geometry_at
+from keeneye.geometry.triples import dot3, minus3, rotate3, triple_of
 
 INSTANCE = np.dtype(
     [
@@ -55,7 +56,7 @@ class Arrangement(NamedTuple):
     """A stage, and what is needed to size scratch for it and to arrange the next one cheaply."""
 
     stage: Pinned[Stage]
-    most_nodes: int  # in any one shape's solid hierarchy
+    most_nodes: int  # in any one hierarchy of a shape
     built_areas: tuple[float, float]
 
 
@@ -140,7 +141,7 @@ def _place(instances: Records, bounds: Floats) -> int:
         _write_axes(instance)
         instance["first_surface"] = surfaces
         surfaces += len(geometry.finish.faces)
-        most_nodes = max(most_nodes, len(geometry.solid.nodes))
+        most_nodes = max(most_nodes, len(geometry.solid.nodes), len(geometry.clear.nodes))
         layers = 0
         for side in range(6):
             instance["bounds"][side] = np.inf if side < 3 else -np.inf
@@ -156,6 +157,28 @@ def _place(instances: Records, bounds: Floats) -> int:
             bounds[row, side] = instance["bounds"][side]
         instance["layers"] = layers if instance["opacity"] > 0 else 0
     return most_nodes
+
+
+@kernel
+def _anchor_along(instance: Record, root: Record, to_base: Triple, axis: int) -> float:
+    axes, stretch = instance["axes"], instance["scale"][axis]
+    along = dot3((axes[0, axis], axes[1, axis], axes[2, axis]), to_base) * stretch
+    low, high = bvh.outer_bound(root["bounds"], axis), bvh.outer_bound(root["bounds"], axis + 3)
+    return f64(f32(min(max(along / max(stretch * stretch, 1e-300), low), high)))
+
+
+@kernel
+def anchor_of(instance: Record, root: Record, base: Triple) -> tuple[Triple, Triple]:
+    """The point of a mesh's box nearest to `base`, exact in float32, and the way from `base` to it.
+
+    Working relative to it keeps precision from depending on where either origin is.
+    """
+    to_base, stretch = minus3(base, triple_of(instance["position"])), instance["scale"]
+    x = _anchor_along(instance, root, to_base, 0)
+    y = _anchor_along(instance, root, to_base, 1)
+    z = _anchor_along(instance, root, to_base, 2)
+    placed = rotate3(instance["axes"], (x * stretch[0], y * stretch[1], z * stretch[2]))
+    return (x, y, z), minus3(placed, to_base)
 
 
 @kernel

@@ -9,14 +9,21 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 from numba.core import codegen, compiler
+from numba.core.types import unliteral
 
 from keeneye.geometry.kernel_cache import attach_cache
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Conversions for use in kernels, where `int` and `float` would keep the width of their argument.
+i64 = cast(Callable[[Any], int], np.int64)
+f32 = cast(Callable[[Any], float], np.float32)
+f64 = cast(Callable[[Any], float], np.float64)
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -49,6 +56,9 @@ def _helper(function: Callable[..., Any], inlined: bool) -> Any:
     )
     compiled._insert = lambda *_: None  # Python never finds code to jump to...
     compiled._compile_for_args = _refuse_python_call  # ...so it always arrives here.
+    # Numba would compile another copy for each constant that a helper is called with.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve([*map(unliteral, given)], named)
     return compiled
 
 

@@ -190,14 +190,14 @@ def _extreme(symbol):
     return function
 
 
-def _extreme_lane(symbol):
+def _reduction(combine):
     @intrinsic
     def function(_typing, vector):
         def generate(_context, builder, _signature, arguments):
             value = arguments[0]
             for step in (4, 2, 1):
                 swapped = _shuffle(builder, value, [index ^ step for index in range(LANES)])
-                value = _choose(builder, vector, symbol, value, swapped)
+                value = combine(builder, vector, value, swapped)
             return builder.extract_element(value, _INT32(0))
 
         return (vector.element(vector), generate) if vector in (_F8, _I8) else None
@@ -206,7 +206,9 @@ def _extreme_lane(symbol):
 
 
 minimum, maximum = _extreme("<"), _extreme(">")
-least, greatest = _extreme_lane("<"), _extreme_lane(">")
+least = _reduction(lambda builder, vector, a, b: _choose(builder, vector, "<", a, b))
+greatest = _reduction(lambda builder, vector, a, b: _choose(builder, vector, ">", a, b))
+total = _reduction(lambda builder, _vector, a, b: builder.fadd(a, b))
 
 
 @intrinsic

@@ -14,20 +14,20 @@ from keeneye.geometry.kernel import entry, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     I8,
+    as_bits,
     bits_of,
     floor,
     gather_int,
     maximum,
     minimum,
     select,
-    splat,
     splat_int,
     to_float,
     to_int,
 )
 from keeneye.geometry.pinned import Layout, Pinned
 from keeneye.geometry.texture import WRAPS, Texture
-from keeneye.geometry.vectors import Vec, clamp, decode_srgb, log2
+from keeneye.geometry.vectors import Vec, clamp, decode_srgb
 
 _REPEAT, _CLAMP, _MIRROR = (WRAPS.index(name) for name in ("repeat", "clamp", "mirror"))
 _HEADER = np.dtype([(name, "i4") for name in ("width", "height", "wrap_u", "wrap_v", "smooth")])
@@ -53,19 +53,23 @@ class Texel(NamedTuple):
 
 _LAYOUT = Layout(Mipmap(np.zeros(1, _HEADER), np.zeros(0, np.int32), np.zeros(0, np.int32)))
 _mipmap_at = _LAYOUT.reader
-_built: WeakKeyDictionary[Texture, Pinned[Mipmap]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[Texture, dict[bool, Pinned[Mipmap]]] = WeakKeyDictionary()
 
 
-def address_of(texture: Texture | None) -> int:
-    """What `sample` takes for `texture`, valid as long as the texture lives. None gives 0."""
+def address_of(texture: Texture | None, by_alpha: bool = False) -> int:
+    """What `sample` takes for `texture`, valid as long as the texture lives. None gives 0.
+
+    `by_alpha` weights colours by their alpha, so that texels which do not show tint nothing.
+    """
     if texture is None:
         return 0
-    if texture not in _built:
-        _built.setdefault(texture, _LAYOUT.pin(_build(texture)))
-    return _built[texture].address
+    built, by_alpha = _built.setdefault(texture, {}), by_alpha and texture._has_alpha
+    if by_alpha not in built:
+        built.setdefault(by_alpha, _LAYOUT.pin(_build(texture, by_alpha)))
+    return built[by_alpha].address
 
 
-def _build(texture: Texture) -> Mipmap:
+def _build(texture: Texture, by_alpha: bool) -> Mipmap:
     pixels = texture.pixels
     height, width = pixels.shape[:2]
     levels = range(max(width, height).bit_length())
@@ -75,31 +79,33 @@ def _build(texture: Texture) -> Mipmap:
     images = [texels[starts[i] : starts[i + 1]].reshape(*shapes[i], 4) for i in levels]
     images[0][:] = pixels
     for level in levels[1:]:
-        _shrink(images[level - 1], images[level], _TO_LINEAR, _TO_SRGB)
+        _shrink(images[level - 1], images[level], by_alpha, _TO_LINEAR, _TO_SRGB)
     header = np.array([(width, height, *map(WRAPS.index, texture._wrap), texture._smooth)], _HEADER)
     return Mipmap(header, starts[:-1].copy(), texels.view(np.int32).ravel())
 
 
 @entry
-def _shrink(large: Bytes, small: Bytes, to_linear: Floats, to_srgb: Bytes) -> None:
+def _shrink(large: Bytes, small: Bytes, by_alpha: bool, to_linear: Floats, to_srgb: Bytes) -> None:
     """Averages blocks of two texels a side; the last of an odd row or column takes in three."""
     rows, columns = small.shape[0], small.shape[1]
     for row in range(rows):
         below = large.shape[0] if row == rows - 1 else 2 * row + 2
         for column in range(columns):
             beyond = large.shape[1] if column == columns - 1 else 2 * column + 2
-            red = green = blue = alpha = 0.0
+            red = green = blue = alpha = weights = 0.0
             for y in range(2 * row, below):
                 for x in range(2 * column, beyond):
-                    red += to_linear[large[y, x, 0]]
-                    green += to_linear[large[y, x, 1]]
-                    blue += to_linear[large[y, x, 2]]
+                    weight = large[y, x, 3] + 1e-3 if by_alpha else 1.0
+                    weights += weight
+                    red += weight * to_linear[large[y, x, 0]]
+                    green += weight * to_linear[large[y, x, 1]]
+                    blue += weight * to_linear[large[y, x, 2]]
                     alpha += large[y, x, 3]
-            share = 1 / ((below - 2 * row) * (beyond - 2 * column))
+            share = 1 / weights
             small[row, column, 0] = to_srgb[int(red * share + 0.5)]
             small[row, column, 1] = to_srgb[int(green * share + 0.5)]
             small[row, column, 2] = to_srgb[int(blue * share + 0.5)]
-            small[row, column, 3] = int(alpha * share + 0.5)
+            small[row, column, 3] = int(alpha / ((below - 2 * row) * (beyond - 2 * column)) + 0.5)
 
 
 @kernel
@@ -165,14 +171,17 @@ def sample(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> Texel:
     header = mipmap.header[0]
     texels_across = maximum(blur_u * header["width"], blur_v * header["height"])
     coarsest = len(mipmap.starts) - 1
-    level = minimum(log2(maximum(texels_across, 1.0)), coarsest)
+    # A float's bits are its logarithm, straight between the powers of two.
+    level = minimum(
+        to_float(as_bits(maximum(texels_across, 1.0)) - 0x3F800000) * (1 / 0x800000), coarsest
+    )
     finer = floor(level)
     texel = _bilinear(mipmap, u, v, to_int(finer), header["smooth"] != 0)
     if bits_of(level > finer):
         coarser = minimum(to_int(finer) + 1, coarsest)
         texel = _mix(texel, _bilinear(mipmap, u, v, coarser, coarsest > 0), level - finer)
-    full = splat(255.0)
-    return Texel(texel.red / full, texel.green / full, texel.blue / full, texel.alpha / full)
+    step = 1 / 255
+    return Texel(texel.red * step, texel.green * step, texel.blue * step, texel.alpha * step)
 
 
 @kernel

@@ -10,14 +10,16 @@ import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record, Triple
 from keeneye.geometry.finish import Spot, blocks_sight
-from keeneye.geometry.instances import SOLID_LAYER, Stage
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.instances import SOLID_LAYER, Stage, anchor_of
+from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     I8,
     LANES,
     M8,
+    as_bits,
     bits_of,
+    from_bits,
     least,
     local_floats,
     local_ints,
@@ -53,6 +55,10 @@ _STACK = 256  # more than seven for each of the levels that `bvh` allows
 _ROUNDING = 4e-7  # a few units in the last place of a float32
 _THINNEST = 1e-5  # metres: a plane that passes this near a ray's origin is skipped
 
+# SIGHT and LIGHT find the nearest hit, and SHADOW any. For the last two, the sky is open and
+# every face has two sides.
+SIGHT, LIGHT, SHADOW = range(3)
+
 
 class Rays(NamedTuple):
     """A lane whose `far` is not above its `near` is idle."""
@@ -74,7 +80,7 @@ class Hits(NamedTuple):
 
 class Query(NamedTuple):
     layer: int  # SOLID_LAYER or CLEAR_LAYER
-    shadow: bool  # any hit will do, the sky is open, and faces have two sides
+    mode: int
     skip: int  # entities that are not there, or 0
     also_skip: int
 
@@ -85,6 +91,21 @@ class _Slabs(NamedTuple):
     slope: Vec
     low_offset: Vec
     high_offset: Vec
+
+
+@kernel
+def sight_query(layer: int, skip: int, also_skip: int) -> Query:
+    return Query(layer, SIGHT, skip, also_skip)
+
+
+@kernel
+def shadow_query(skip: int, also_skip: int) -> Query:
+    return Query(SOLID_LAYER, SHADOW, skip, also_skip)
+
+
+@kernel
+def admits(query: Query, instance: Record) -> bool:
+    return bool(instance["id"] != query.skip and instance["id"] != query.also_skip)
 
 
 @kernel
@@ -109,22 +130,28 @@ def _slabs(origin: Vec, direction: Vec, stretch: Vec) -> _Slabs:
 
 
 @kernel
+def _span_in_box(slabs: _Slabs, low: Vec, high: Vec) -> tuple[F8, F8]:
+    a = subtract(multiply(low, slabs.slope), slabs.low_offset)
+    b = subtract(multiply(high, slabs.slope), slabs.high_offset)
+    enters = maximum(maximum(minimum(a.x, b.x), minimum(a.y, b.y)), minimum(a.z, b.z))
+    leaves = minimum(minimum(maximum(a.x, b.x), maximum(a.y, b.y)), maximum(a.z, b.z))
+    return enters * (1 - 1e-5), leaves * (1 + 1e-5)
+
+
+@kernel
 def _push_children(
     node: Record, slabs: _Slabs, near: F8, far: F8, stack: Ints, entries: Floats, size: int
 ) -> int:
     """Stacks the children that any ray enters, the nearest on top, and returns the new size."""
-    bounds, bottom, waiting = node["bounds"], size, np.int64(node["used"])
+    bounds, bottom, waiting = node["bounds"], size, i64(node["used"])
     while waiting:
         slot = lowest_bit(waiting)
         waiting &= waiting - 1
         low = Vec(splat(bounds[0, slot]), splat(bounds[1, slot]), splat(bounds[2, slot]))
         high = Vec(splat(bounds[3, slot]), splat(bounds[4, slot]), splat(bounds[5, slot]))
-        a = subtract(multiply(low, slabs.slope), slabs.low_offset)
-        b = subtract(multiply(high, slabs.slope), slabs.high_offset)
-        enters = maximum(maximum(minimum(a.x, b.x), minimum(a.y, b.y)), minimum(a.z, b.z))
-        leaves = minimum(minimum(maximum(a.x, b.x), maximum(a.y, b.y)), maximum(a.z, b.z))
-        enters = maximum(enters * (1 - 1e-5), near)
-        passes = enters <= minimum(leaves * (1 + 1e-5), far)
+        enters, leaves = _span_in_box(slabs, low, high)
+        enters = maximum(enters, near)
+        passes = enters <= minimum(leaves, far)
         if bits_of(passes):
             entry, at = least(select(passes, enters, np.inf)), size
             while at > bottom and entries[at - 1] < entry:
@@ -136,9 +163,9 @@ def _push_children(
 
 
 @kernel
-def _open_reach(hits: Hits, shadow: bool) -> F8:
+def _open_reach(hits: Hits, mode: int) -> F8:
     """How far each ray still needs to look."""
-    return select(hits.ids == 0, hits.distance, -1.0) if shadow else hits.distance
+    return select(hits.ids == 0, hits.distance, -1.0) if mode == SHADOW else hits.distance
 
 
 @kernel
@@ -155,22 +182,25 @@ def _keep(hits: Hits, found: M8, other: Hits) -> Hits:
 
 @kernel
 def _hit_leaf(
-    instance: Record, leaf: Record, rays: Rays, hits: Hits, shadow: bool, cutouts: int
+    instance: Record, leaf: Record, anchor: Vec, rays: Rays, hits: Hits, mode: int
 ) -> Hits:
-    """`rays` are in the instance's axes, but unscaled."""
+    """`rays` are in the instance's axes, unscaled, and relative to the mesh's point `anchor`."""
     stretch, setup = spread(instance["scale"]), local_floats(112)
-    corner = multiply(load_vec(leaf["corners"], 0), stretch)
-    to_second = subtract(multiply(load_vec(leaf["corners"], 3), stretch), corner)
-    to_third = subtract(multiply(load_vec(leaf["corners"], 6), stretch), corner)
+    corner = multiply(subtract(load_vec(leaf["corners"], 0), anchor), stretch)
+    to_second = subtract(multiply(subtract(load_vec(leaf["corners"], 3), anchor), stretch), corner)
+    to_third = subtract(multiply(subtract(load_vec(leaf["corners"], 6), anchor), stretch), corner)
     normal = cross(to_second, to_third)
     store_vec(setup, 0, corner)
     store_vec(setup, 3 * LANES, to_second)
     store_vec(setup, 6 * LANES, to_third)
     store_vec(setup, 9 * LANES, normal)
-    store(setup, 12 * LANES, (taxicab(to_second) + taxicab(to_third)) * _ROUNDING)
+    size = taxicab(to_second) + taxicab(to_third)
+    store(setup, 12 * LANES, size * _ROUNDING)
     store(setup, 13 * LANES, taxicab(normal) * _THINNEST)
     mirrored = instance["scale"][0] * instance["scale"][1] * instance["scale"][2] < 0
-    waiting = leaf["used"] & ~leaf["sky"] if shadow else np.int64(leaf["used"])
+    waiting = leaf["used"] & ~leaf["sky"] if mode != SIGHT else i64(leaf["used"])
+    # A face thinner than rounding has no plane to speak of, and its neighbours cover for it.
+    waiting &= bits_of(taxicab(normal) > size * (size + taxicab(corner)) * (_ROUNDING / 4))
     while waiting:
         slot = lowest_bit(waiting)
         waiting &= waiting - 1
@@ -185,11 +215,12 @@ def _hit_leaf(
         found &= (distance > rays.near) & (distance <= hits.distance)
         if not bits_of(found):
             continue
-        face = np.int64(leaf["faces"][slot])
-        found &= abs(height) > setup[13 * LANES + slot]
-        if leaf["one_sided"] >> slot & 1 and not shadow:
+        face = i64(leaf["faces"][slot])
+        if mode == SIGHT:
+            found &= abs(height) > setup[13 * LANES + slot]
+        if leaf["one_sided"] >> slot & 1 and mode == SIGHT:
             found &= (approach < 0.0) ^ mirrored
-        if cutouts >> slot & 1:
+        if leaf["cutout"] >> slot & 1:
             finish = geometry_at(instance["geometry"]).finish
             found &= blocks_sight(finish, Spot(face, second, third))
         entity = splat_int(0 if leaf["sky"] >> slot & 1 else instance["id"])
@@ -200,6 +231,16 @@ def _hit_leaf(
 
 
 @kernel
+def meets_box(rays: Rays, bounds: Floats, margin: F8) -> M8:
+    """Which rays come within `margin` of a box, given as its lowest corner and its highest."""
+    low = subtract(spread3(minus3(triple_of(bounds), rays.base)), grey(margin))
+    high = add(spread3(minus3(triple_of(bounds[3:]), rays.base)), grey(margin))
+    slabs = _slabs(rays.origin, rays.direction, grey(splat(1.0)))
+    enters, leaves = _span_in_box(slabs, low, high)
+    return maximum(enters, rays.near) <= minimum(leaves, rays.far)
+
+
+@kernel
 def _unrotate(instance: Record, vector: Vec) -> Vec:
     axes = instance["axes"]
     level = add(scale(spread(axes[0]), vector.x), scale(spread(axes[1]), vector.y))
@@ -207,17 +248,18 @@ def _unrotate(instance: Record, vector: Vec) -> Vec:
 
 
 @subroutine
-def trace_instance(instance: Record, rays: Rays, hits: Hits, solid: bool, shadow: bool) -> Hits:
+def trace_instance(instance: Record, rays: Rays, hits: Hits, solid: bool, mode: int) -> Hits:
     """`hits`, improved by the instance's solid faces or else by its clear ones."""
     geometry = geometry_at(instance["geometry"])
     tree = geometry.solid if solid else geometry.clear
-    shift = spread3(minus3(rays.base, triple_of(instance["position"])))
-    origin = _unrotate(instance, add(rays.origin, shift))
+    anchor, shift = anchor_of(instance, tree.nodes[0], rays.base)
+    origin = _unrotate(instance, subtract(rays.origin, spread3(shift)))
     local = Rays(rays.base, origin, _unrotate(instance, rays.direction), rays.near, rays.far)
-    slabs = _slabs(origin, local.direction, spread(instance["scale"]))
+    stretch = spread(instance["scale"])
+    slabs = _slabs(add(origin, multiply(spread3(anchor), stretch)), local.direction, stretch)
     stack, entries = local_ints(_STACK), local_floats(_STACK)
     stack[0], entries[0], size = 0, 0.0, 1
-    reach = _open_reach(hits, shadow)
+    reach = _open_reach(hits, mode)
     while size:
         size -= 1
         child = stack[size]
@@ -226,23 +268,45 @@ def trace_instance(instance: Record, rays: Rays, hits: Hits, solid: bool, shadow
         if child >= 0:
             size = _push_children(tree.nodes[child], slabs, rays.near, reach, stack, entries, size)
         else:
-            leaf = tree.leaves[~child]
-            hits = _hit_leaf(instance, leaf, local, hits, shadow, leaf["cutout"] if solid else 0)
-            reach = _open_reach(hits, shadow)
+            hits = _hit_leaf(instance, tree.leaves[~child], spread3(anchor), local, hits, mode)
+            reach = _open_reach(hits, mode)
     return hits
 
 
 @kernel
-def _trace_faded(instance: Record, rays: Rays, hits: Hits) -> Hits:
+def _trace_faded(instance: Record, rays: Rays, hits: Hits, mode: int) -> Hits:
     """An entity with an opacity is one layer, where it is first met, however many faces it has."""
     whole = Rays(rays.base, rays.origin, rays.direction, splat(0.0), rays.far)
-    first = trace_instance(instance, whole, no_hits(rays), True, False)
+    first = trace_instance(instance, whole, no_hits(rays), True, mode)
     return _keep(hits, (first.ids != 0) & (first.distance > rays.near), first)
 
 
-@subroutine
+@kernel
 def trace(stage: Stage, rays: Rays, query: Query) -> Hits:
     """The nearest hit of each ray in one layer of the stage."""
+    return _trace(stage, rays, query, splat_int(0))
+
+
+@kernel
+def trace_on(stage: Stage, rays: Rays, query: Query, last: Hits) -> Hits:
+    """The next hit after `last`, for the rays that had one."""
+    near = select(last.ids != 0, last.distance, FARTHEST)
+    return _trace(
+        stage, Rays(rays.base, rays.origin, rays.direction, near, rays.far), query, last.ids
+    )
+
+
+@kernel
+def _resumed(rays: Rays, last: I8, entity: int) -> Rays:
+    """The entity just hit is left well behind, so that two faces at an edge count once. Another
+    in the very same place still counts, if it lost the tie."""
+    near = select(last > entity, from_bits(as_bits(rays.near) - 1), rays.near)
+    near = select(last == entity, rays.near * (1 + 1e-5) + 1e-5, near)
+    return Rays(rays.base, rays.origin, rays.direction, near, rays.far)
+
+
+@subroutine
+def _trace(stage: Stage, rays: Rays, query: Query, last: I8) -> Hits:
     solid = query.layer == SOLID_LAYER
     nodes = stage.solid if solid else stage.clear
     slabs = _slabs(add(rays.origin, spread3(rays.base)), rays.direction, grey(splat(1.0)))
@@ -251,15 +315,16 @@ def trace(stage: Stage, rays: Rays, query: Query) -> Hits:
     hits = no_hits(rays)
     while size:
         size -= 1
-        child, reach = stack[size], _open_reach(hits, query.shadow)
+        child, reach = stack[size], _open_reach(hits, query.mode)
         if not bits_of(reach >= entries[size]):
             continue
         if child >= 0:
             size = _push_children(nodes[child], slabs, rays.near, reach, stack, entries, size)
             continue
         instance = stage.instances[~child]
-        if instance["id"] != query.skip and instance["id"] != query.also_skip:
-            hits = trace_instance(instance, rays, hits, solid, query.shadow)
+        if admits(query, instance):
+            own = _resumed(rays, last, instance["id"])
+            hits = trace_instance(instance, own, hits, solid, query.mode)
             if instance["opacity"] < 1:
-                hits = _trace_faded(instance, rays, hits)
+                hits = _trace_faded(instance, own, hits, query.mode)
     return hits

@@ -89,15 +89,20 @@ def shape_of(mesh: Mesh) -> Shape:
 
 
 def _bake(mesh: Mesh) -> Shape:
-    surfaces, vertices, faces = surfaces_of(mesh), mesh._vertices, mesh._faces
+    # Unpickled arrays can be read-only, for which Numba would compile the kernels again.
+    vertices = np.require(mesh._vertices, requirements=["C", "W"])
+    faces = np.require(mesh._faces, requirements=["C", "W"])
+    surfaces = surfaces_of(mesh)
     cover, looks = finish.cover_of(surfaces), finish.pack(surfaces, faces)
-    finish.link_textures(looks, surfaces, np.unique(looks.face_materials[cover.cutout]).tolist())
+    cutouts = np.unique(looks.face_materials[cover.cutout])
+    looks.materials["cutout"][cutouts] = True
+    finish.link_textures(looks, surfaces, cutouts.tolist())
     geometry = Geometry(
         vertices,
         finish.vertex_data(surfaces, "normals"),
         np.zeros((0, 3), np.float32),
         _tree(vertices, faces, cover.solid, cover),
-        _tree(vertices, faces, cover.clear, cover),
+        _tree(vertices, faces, cover.clear, cover._replace(cutout=np.zeros_like(cover.cutout))),
         looks,
     )
     return Shape(geometry, surfaces, None)

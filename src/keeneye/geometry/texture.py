@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, UnidentifiedImageError
 
-from keeneye.errors import FileError, InputError, suggest
+from keeneye.errors import FileError, InputError, KeeneyeWarning, suggest
 from keeneye.geometry.arrays import Bytes, read_only
 
 Wrap: TypeAlias = Literal["repeat", "clamp", "mirror"]
@@ -25,9 +25,10 @@ _IMAGE_FORMATS = ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "TG
 class Texture:
     """An sRGB image with optional alpha. UV (0, 0) is its top left corner, as in glTF.
 
-    `image` is a path, the bytes of an image file, or an (h, w), (h, w, 3) or (h, w, 4) array of
-    uint8, or of floats in 0..1. `wrap` is "repeat", "clamp" or "mirror", or a pair of those for
-    u and v. `smooth=False` shows texels as squares up close. `name` is for error messages.
+    `image` is a path, the bytes of an image file, or a Pillow image, or an (h, w), (h, w, 3) or
+    (h, w, 4) array of uint8, or of floats in 0..1. `wrap` is "repeat", "clamp" or "mirror", or a
+    pair of those for u and v. `smooth=False` shows texels as squares up close. `name` is for error
+    messages.
     """
 
     def __init__(
@@ -58,15 +59,10 @@ class Texture:
 
     @property
     def pixels(self) -> Bytes:
-        """The image as uint8 (h, w, 4)."""
+        """The image as uint8 (h, w, 4). One that proves damaged is white, with a warning."""
         source = self._source
         if isinstance(source, bytes):
-            with _opened(source, self._name) as image:
-                if image.mode.startswith("I;16"):  # Pillow's conversion would clip, not scale.
-                    source = _as_rgba(np.asarray(image) / 65535)
-                else:
-                    source = np.array(image.convert("RGBA"))
-            self._source = source
+            source = self._source = _decode(source, self._name)
         return read_only(source)
 
     def _alpha_range(self) -> tuple[float, float]:
@@ -75,6 +71,18 @@ class Texture:
             return 1.0, 1.0
         alpha = self.pixels[..., 3]
         return int(alpha.min()) / 255, int(alpha.max()) / 255
+
+
+def _decode(data: bytes, name: str) -> Bytes:
+    """By now its level has loaded, and is more use without one texture than not at all."""
+    try:
+        with _opened(data, name) as image:
+            if image.mode.startswith("I;16"):  # Pillow's conversion would clip, not scale.
+                return _as_rgba(np.asarray(image) / 65535)
+            return np.array(image.convert("RGBA"))
+    except FileError as error:
+        warnings.warn(f"{error}; it is left out", KeeneyeWarning, stacklevel=3)
+        return np.full((1, 1, 4), 255, np.uint8)
 
 
 def _checked_wrap(wrap: Wrap | tuple[Wrap, Wrap]) -> tuple[Wrap, Wrap]:
@@ -115,7 +123,10 @@ class TextureTooLargeError(FileError):
 
 
 def _as_rgba(image: ArrayLike) -> Bytes:
-    array = np.asarray(image)
+    try:
+        array = np.asarray(image.convert("RGBA") if isinstance(image, Image.Image) else image)
+    except ValueError:
+        raise InputError("a texture's rows must all be of one length") from None
     if array.ndim == 2:
         array = np.repeat(array[..., None], 3, axis=2)
     if array.dtype.kind not in "buif" or array.ndim != 3 or array.shape[2] not in (3, 4):

@@ -2,15 +2,13 @@
 
 import math
 
-import numpy as np
-
 from keeneye.geometry.arrays import Doubles, Floats, Triple
-from keeneye.geometry.kernel import kernel
+from keeneye.geometry.kernel import f64, kernel
 
 
 @kernel
 def triple_of(array: Doubles | Floats) -> Triple:
-    return np.float64(array[0]), np.float64(array[1]), np.float64(array[2])
+    return f64(array[0]), f64(array[1]), f64(array[2])
 
 
 @kernel

@@ -8,7 +8,6 @@ from keeneye.geometry.lanes import (
     F8,
     LANES,
     M8,
-    as_bits,
     floor,
     from_bits,
     load,
@@ -18,7 +17,6 @@ from keeneye.geometry.lanes import (
     splat,
     sqrt,
     store,
-    to_float,
     to_int,
 )
 
@@ -117,6 +115,16 @@ def unit(a: Vec) -> Vec:
 
 
 @kernel
+def lowest(a: Vec, b: Vec) -> Vec:
+    return Vec(minimum(a.x, b.x), minimum(a.y, b.y), minimum(a.z, b.z))
+
+
+@kernel
+def highest(a: Vec, b: Vec) -> Vec:
+    return Vec(maximum(a.x, b.x), maximum(a.y, b.y), maximum(a.z, b.z))
+
+
+@kernel
 def choose(mask: M8, a: Vec, b: Vec) -> Vec:
     return Vec(select(mask, a.x, b.x), select(mask, a.y, b.y), select(mask, a.z, b.z))
 
@@ -125,17 +133,6 @@ def choose(mask: M8, a: Vec, b: Vec) -> Vec:
 def clamp(value: F8, low: float, high: float) -> F8:
     """`value` within the limits. NaN becomes `low`."""
     return minimum(maximum(value, low), high)
-
-
-@kernel
-def log2(value: F8) -> F8:
-    """For positive values, to within 2e-7."""
-    exponent = (as_bits(value) - 0x3F3504F3) >> 23  # leaves a mantissa from 0.707 to 1.414
-    mantissa = from_bits(as_bits(value) - (exponent << 23))
-    s = (mantissa - 1.0) / (mantissa + 1.0)  # ln m = 2 (s + s^3/3 + s^5/5 + ...)
-    s2 = s * s
-    series = 1.0 + s2 * (1 / 3 + s2 * (1 / 5 + s2 * (1 / 7)))
-    return to_float(exponent) + 2.8853900817779268 * s * series
 
 
 @kernel
@@ -150,12 +147,18 @@ def exp2(value: F8) -> F8:
 
 @kernel
 def decode_srgb(value: F8) -> F8:
-    curve = exp2(2.4 * log2((value + 0.055) * (1 / 1.055)))
-    return select(value <= 0.04045, value * (1 / 12.92), curve)
+    """Linear light from sRGB in 0..1, by a least-squares fit good to 6e-5 in sRGB."""
+    square = value * value
+    low = 0.00089126 + 0.03388517 * value + square * (0.50425432 + 0.74604035 * value)
+    high = -0.48977951 + 0.27576953 * value - 0.07106112 * square
+    return select(value <= 0.04045, value * (1 / 12.92), low + square * square * high)
 
 
 @kernel
 def encode_srgb(linear: F8) -> F8:
+    """sRGB from linear light, clipped to 0..1, by a fit in its fourth root good to 2e-5."""
     value = clamp(linear, 0.0, 1.0)
-    curve = 1.0 + 1.055 * (exp2(log2(value) * (1 / 2.4)) - 1.0)
+    x = sqrt(sqrt(value)) - 1.0
+    tail = -0.09223597 + x * (-0.03770401 - 0.06068683 * x)
+    curve = 1.0 + x * (1.75801384 + x * (0.58095896 + x * tail))
     return select(value <= 0.0031308, value * 12.92, curve)

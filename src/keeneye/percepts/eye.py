@@ -112,7 +112,7 @@ class Eyes:
         faulty = ~rows["forward"].any(axis=1)
         if up is not None:
             rows["up"] = _each("up", up, count)
-            sines = np.cross(*(_unit(rows[name]) for name in ("forward", "up")))
+            sines = np.cross(_unit(rows["forward"]), _unit(rows["up"]))
             faulty |= np.linalg.norm(sines, axis=1) < _PARALLEL
         for index in np.flatnonzero(faulty):
             try:
@@ -190,7 +190,8 @@ def _owner_id(owner: Any) -> int:
 
 def _each(name: str, vectors: Any, count: int) -> Doubles:
     """One vector for each of `count` eyes."""
-    if not isinstance(vectors, Sequence | np.ndarray) or (len(vectors) and np.isscalar(vectors[0])):
+    listed = isinstance(vectors, Sequence) or (isinstance(vectors, np.ndarray) and vectors.ndim)
+    if not listed or (len(vectors) and np.isscalar(vectors[0])):
         return np.tile(checks.triple(name, vectors), (count, 1))
     rows = checks.table(name, vectors, 3)
     if len(rows) != count:

@@ -1,12 +1,17 @@
 """What a character noticed: all that a mind ever learns of the world."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from keeneye.geometry.arrays import Bools, Floats, Ints
+from keeneye.errors import InputError, suggest
+from keeneye.geometry.arrays import Bools, Floats, Ints, frozen_copy
 from keeneye.percepts.cue import Cue
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.sighting import Sighting
+
+CHANNELS = ("static", "velocity", "dynamic", "color")
+DEFAULT_CHANNELS = ("static", "velocity")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,3 +32,51 @@ class Percept:
     velocity: Floats | None = None
     dynamic: Floats | None = None
     color: Floats | None = None
+
+
+def checked_channels(channels: Iterable[str]) -> frozenset[str]:
+    """The names of optional channels, each known."""
+    names = (
+        list(channels)
+        if isinstance(channels, Iterable) and not isinstance(channels, str)
+        else [channels]
+    )
+    for name in names:
+        if name not in CHANNELS:
+            raise InputError(f"there is no channel {name!r}; {suggest(str(name), CHANNELS)}")
+    return frozenset(names)
+
+
+class _Seen(Protocol):
+    @property
+    def eye(self) -> Eye: ...
+    @property
+    def ids(self) -> Ints: ...
+    @property
+    def depth(self) -> Floats: ...
+    @property
+    def sightings(self) -> list[Sighting]: ...
+
+
+def percept_of(
+    view: _Seen,
+    readable: Bools,
+    channels: Mapping[str, Any],
+    stimuli: Mapping[int, float] | None = None,
+    cues: Sequence[Cue] = (),
+) -> Percept:
+    """Copies a view into a percept. An entity without one of `stimuli` gets its area."""
+    # The owner's entity would be a way back to the world.
+    eye = replace(view.eye, owner=int(rows_of([view.eye])["owner"][0]) or None)
+    sightings = tuple(each for each in view.sightings if each.kind is not None)
+    pixel_area, judged = (eye.fov / eye.size[0]) ** 2, stimuli or {}
+    return Percept(
+        eye=eye,
+        sightings=sightings,
+        stimuli={each.id: judged.get(each.id, each.covered * pixel_area) for each in sightings},
+        cues=tuple(sorted(cues, key=lambda cue: (-cue.strength, cue.position))),
+        ids=frozen_copy(view.ids),
+        depth=frozen_copy(view.depth),
+        readable=frozen_copy(readable),
+        **{name: frozen_copy(array) for name, array in channels.items()},
+    )

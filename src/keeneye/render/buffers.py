@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Floats, Ints, Records
-from keeneye.geometry.instances import Stage, stage_at
-from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.instances import SOLID_LAYER, Stage, stage_at
+from keeneye.geometry.kernel import entry, i64, kernel
 from keeneye.geometry.lanes import LANES
 from keeneye.geometry.pinned import Layout, Pinned, aligned
+from keeneye.geometry.rays import Query, sight_query
 from keeneye.render import workers
-from keeneye.render.canvas import Canvas, Picture, develop
+from keeneye.render.canvas import Canvas, Picture, clear, develop
 from keeneye.render.frame import Frame
 from keeneye.render.lens import Lens, lens_of
 from keeneye.render.panorama import trace_panorama
@@ -114,18 +115,19 @@ def _develop(scratch: Scratch, lens: Lens, batch: _Batch, index: int) -> None:
 
 
 @kernel
-def _job(batch: _Batch, index: int) -> tuple[Stage, Lens, int]:
-    eye = batch.eyes[index]
-    return stage_at(batch.stages[index % len(batch.stages)]), lens_of(eye), np.int64(eye["owner"])
+def _job(batch: _Batch, index: int) -> tuple[Stage, Lens, Query]:
+    eye, stage = batch.eyes[index], stage_at(batch.stages[index % len(batch.stages)])
+    return stage, lens_of(eye), sight_query(SOLID_LAYER, i64(eye["owner"]), 0)
 
 
 @entry
 def _draw(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
     batch = _Batch(*arrays)
     for index in range(first, len(batch.eyes), step):
-        stage, lens, owner = _job(batch, index)
+        stage, lens, query = _job(batch, index)
         if not lens.panorama:
-            rasterise(scratch_at(scratch), stage, lens, owner)
+            clear(scratch_at(scratch).canvas, lens.width, lens.height, lens.far)
+            rasterise(scratch_at(scratch), stage, lens, query)
             _develop(scratch_at(scratch), lens, batch, index)
 
 
@@ -133,7 +135,7 @@ def _draw(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
 def _trace(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
     batch = _Batch(*arrays)
     for index in range(first, len(batch.eyes), step):
-        stage, lens, owner = _job(batch, index)
+        stage, lens, query = _job(batch, index)
         if lens.panorama:
-            trace_panorama(scratch_at(scratch).canvas, stage, lens, owner)
+            trace_panorama(scratch_at(scratch).canvas, stage, lens, query)
             _develop(scratch_at(scratch), lens, batch, index)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints
-from keeneye.geometry.kernel import kernel
+from keeneye.geometry.kernel import i64, kernel
 from keeneye.geometry.lanes import (
     LANES,
     bits_of,
@@ -47,6 +47,19 @@ class Rect(NamedTuple):
     right: int
     top: int
     bottom: int
+
+
+@kernel
+def join_rects(a: Rect, b: Rect) -> Rect:
+    return Rect(
+        min(a.left, b.left), max(a.right, b.right), min(a.top, b.top), max(a.bottom, b.bottom)
+    )
+
+
+@kernel
+def no_rect() -> Rect:
+    """The empty rectangle, which adds nothing when joined."""
+    return Rect(1 << 20, -1, 1 << 20, -1)
 
 
 @kernel
@@ -104,5 +117,4 @@ def develop(canvas: Canvas, width: int, height: int, picture: Picture) -> None:
 @kernel
 def rect_at(rects: Ints, at: int) -> Rect:
     """One lane of four stored vectors: left, right, top and bottom."""
-    i64 = np.int64
     return Rect(i64(rects[at]), i64(rects[at + 8]), i64(rects[at + 16]), i64(rects[at + 24]))

@@ -11,7 +11,7 @@ from keeneye.geometry.kernel import kernel
 from keeneye.geometry.lanes import I8, M8, lane, lowest_bit
 from keeneye.geometry.shape import geometry_at
 from keeneye.geometry.triples import cross3, dot3, minus3, plus3, rotate3, scale3, triple_of
-from keeneye.geometry.vectors import Vec, clamp, dot, spread3, subtract
+from keeneye.geometry.vectors import Vec, add, clamp, dot, scale, spread3, subtract, taxicab
 
 
 class Facet(NamedTuple):
@@ -69,3 +69,19 @@ def spot_on(facet: Facet, points: Vec) -> Spot:
     offset = subtract(points, spread3(facet.corner))
     second = clamp(dot(offset, spread3(facet.second)), 0.0, 1.0)
     return Spot(facet.face, second, clamp(dot(offset, spread3(facet.third)), 0.0, 1.0))
+
+
+@kernel
+def lifted(instance: Record, facet: Facet, points: Vec, direction: Vec) -> Vec:
+    """Where shadow rays start: off the facet by more than their rounding can put them below.
+
+    They are also drawn back along `direction`, or in a corner they would start in the next wall.
+    """
+    geometry, corner = geometry_at(instance["geometry"]), facet.corner
+    vertex = geometry.vertices[geometry.finish.faces[facet.face, 0]]
+    clearance = 2e-4 + 1e-6 * (abs(corner[0]) + abs(corner[1]) + abs(corner[2]))
+    for axis in range(3):
+        clearance += 1e-6 * abs(vertex[axis] * instance["scale"][axis])
+    side = spread3(facet.normal)
+    points = subtract(points, scale(direction, taxicab(points) * 1e-5 + clearance))
+    return add(points, scale(side, clearance - dot(subtract(points, spread3(corner)), side)))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Records
@@ -25,17 +26,28 @@ class Frame:
     ) -> None:
         self.instances = instances
         self.ambience = ambience
-        self._shapes = shapes
-        self.arrangement: Arrangement = arrange(instances, previous and previous.arrangement)
+        self.shapes = shapes
+        self.arrangement: Arrangement = arrange(
+            instances, previous.arrangement if previous else None
+        )
         self.stage = self.arrangement.stage.address
-        self.most_nodes = max(self.arrangement.most_nodes, len(self.arrangement.stage.arrays.solid))
+        _, solid, clear = self.arrangement.stage.arrays
+        self.most_nodes = max(self.arrangement.most_nodes, len(solid), len(clear))
         self._lighting: dict[None, Pinned[Lighting]] = {}
 
     def lighting(self) -> int:
         """The address of what shading needs. The first call decodes the textures."""
         if not self._lighting:
-            for shape in set(self._shapes):
+            for shape in set(self.shapes):
                 shape.load_textures()
             # If two threads get here, both must go on to use the one result that is kept.
             self._lighting.setdefault(None, light_stage(self.instances, self.ambience))
         return self._lighting[None].address
+
+    def without(self, rows: NDArray[np.intp]) -> "Frame":
+        """This frame with nothing to be seen of some instances, not even a shadow."""
+        if not len(rows):
+            return self
+        instances = self.instances.copy()
+        instances["opacity"][rows] = 0
+        return Frame(instances, self.shapes, self.ambience, self)

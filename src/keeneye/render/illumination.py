@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.geometry.arrays import Record, Triple
-from keeneye.geometry.instances import CLEAR_LAYER, SOLID_LAYER, Stage
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.instances import CLEAR_LAYER, Stage
+from keeneye.geometry.kernel import f64, i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     LANES,
@@ -21,7 +21,17 @@ from keeneye.geometry.lanes import (
     splat,
     sqrt,
 )
-from keeneye.geometry.rays import FARTHEST, Hits, Query, Rays, no_hits, trace, trace_instance
+from keeneye.geometry.rays import (
+    FARTHEST,
+    LIGHT,
+    Query,
+    Rays,
+    no_hits,
+    shadow_query,
+    trace,
+    trace_instance,
+    trace_on,
+)
 from keeneye.geometry.triples import minus3, triple_of
 from keeneye.geometry.vectors import (
     Vec,
@@ -52,20 +62,13 @@ class Beam(NamedTuple):
     """From eight points to a lamp."""
 
     direction: Vec
-    distance: F8
+    distance: F8  # to its edge
     strength: F8  # the share of its power that would arrive square on
 
 
 @kernel
 def has_layers(stage: Stage) -> bool:
     return bool(stage.clear[0]["used"])
-
-
-@kernel
-def past(rays: Rays, hits: Hits) -> Rays:
-    """`rays`, resumed just beyond `hits`: far enough not to count one edge's two faces twice."""
-    near = select(hits.ids != 0, hits.distance * (1 + 1e-5) + 1e-5, FARTHEST)
-    return Rays(rays.base, rays.origin, rays.direction, near, rays.far)
 
 
 @kernel
@@ -79,24 +82,32 @@ def beam_to(light: Record, base: Triple, points: Vec) -> Beam:
     fade = square * (1 / light["range"] ** 2)
     on_axis = -dot(direction, spread(light["direction"]))
     cone = clamp(on_axis * light["cone"][0] + light["cone"][1], 0.0, 1.0)
-    return Beam(direction, distance, maximum(1.0 - fade * fade, 0.0) * cone * cone / square)
+    return Beam(
+        direction,
+        distance - light["radius"],
+        maximum(1.0 - fade * fade, 0.0) * cone * cone / square,
+    )
+
+
+@kernel
+def lamp_rays(beam: Beam, base: Triple, points: Vec, wanted: M8) -> Rays:
+    """They stop a millimetre short, which lets a lamp sit exactly on a wall or a ceiling."""
+    far = select(wanted & (beam.strength > 0.0), beam.distance * (1 - 1e-5) - 1e-3, -1.0)
+    return Rays(base, points, beam.direction, splat(0.0), far)
 
 
 @subroutine
 def _passing(scene: Scene, rays: Rays) -> Vec:
     """The share of light that travels the length of `rays`."""
-    none = np.int64(0)
-    blocked = (
-        trace(scene.stage, rays, Query(SOLID_LAYER + none, True, scene.without, none)).ids != 0
-    )
+    blocked = trace(scene.stage, rays, shadow_query(scene.without, 0)).ids != 0
     share = grey(select(blocked, splat(0.0), 1.0))
     rays = Rays(rays.base, rays.origin, rays.direction, rays.near, select(~blocked, rays.far, -1.0))
-    while has_layers(scene.stage):
-        hits = trace(scene.stage, rays, Query(CLEAR_LAYER + none, False, scene.without, none))
-        if not bits_of(hits.ids != 0):
-            break
-        layer = surfels_at(scene.stage, scene.lighting.looks, rays, hits, splat(0.0), True)
-        share, rays = multiply(share, layer.through), past(rays, hits)
+    if has_layers(scene.stage):
+        query = Query(CLEAR_LAYER, LIGHT, scene.without, 0)
+        hits = trace(scene.stage, rays, query)
+        while bits_of(hits.ids != 0):
+            layer = surfels_at(scene.stage, scene.lighting.looks, rays, hits, splat(0.0), True)
+            share, hits = multiply(share, layer.through), trace_on(scene.stage, rays, query, hits)
     return share
 
 
@@ -107,10 +118,7 @@ def _lamplight(scene: Scene, light: Record, base: Triple, surfels: Surfels, lit:
     reached = lit & (amount > 0.0) & (dot(beam.direction, surfels.side) > 0.0)
     arriving = scale(spread(light["power"]), select(reached, amount, 0.0))
     if light["shadows"] and bits_of(reached):
-        # Stopping a millimetre short lets a lamp sit exactly on a wall or a ceiling.
-        far = select(reached, beam.distance * (1 - 1e-5) - 1e-3, -1.0)
-        rays = Rays(base, surfels.point, beam.direction, splat(0.0), far)
-        return multiply(arriving, _passing(scene, rays))
+        return multiply(arriving, _passing(scene, lamp_rays(beam, base, surfels.point, reached)))
     return arriving
 
 
@@ -133,7 +141,7 @@ def _grid_shadow(scene: Scene, row: int, base: Triple, surfels: Surfels) -> F8:
     caster, look = scene.stage.instances[row], scene.lighting.looks[row]
     facing = dot(surfels.side, spread(look["toward"]))
     rays = grid_shadow_rays(scene, row, base, surfels.point, surfels.mapped & (facing > 0.0))
-    hits = trace_instance(caster, rays, no_hits(rays), True, False)
+    hits = trace_instance(caster, rays, no_hits(rays), True, LIGHT)
     shaded = hits.ids != 0
     if not bits_of(shaded):
         return splat(1.0)
@@ -141,12 +149,12 @@ def _grid_shadow(scene: Scene, row: int, base: Triple, surfels: Surfels) -> F8:
     between = Rays(
         base, rays.origin, rays.direction, rays.near, select(shaded, hits.distance, -1.0)
     )
-    query = Query(np.int64(SOLID_LAYER), True, scene.without, np.int64(caster["id"]))
+    query = shadow_query(scene.without, i64(caster["id"]))
     shaded &= trace(scene.stage, between, query).ids == 0
     directed = taxicab(spread(look["directed"])) * facing
     share = directed / maximum(directed + taxicab(spread(look["ambient"])), 1e-12)
     faded = hits.distance / rays.far
-    return select(shaded, 1.0 - share * (1.0 - faded * faded) * caster["opacity"], 1.0)
+    return select(shaded, 1.0 - share * (1.0 - faded * faded) * f64(caster["opacity"]), 1.0)
 
 
 @kernel
@@ -167,7 +175,7 @@ def _baked_light(scene: Scene, base: Triple, surfels: Surfels) -> Vec:
             near &= _overlaps(lighting, first, 1, places.y, surfels.mapped)
             waiting = bits_of(near & _overlaps(lighting, first, 2, places.z, surfels.mapped))
             while waiting:
-                row = np.int64(lighting.casters[first + lowest_bit(waiting)])
+                row = i64(lighting.casters[first + lowest_bit(waiting)])
                 waiting &= waiting - 1
                 if scene.stage.instances[row]["id"] != scene.without:
                     share *= _grid_shadow(scene, row, base, surfels)

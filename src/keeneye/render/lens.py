@@ -8,8 +8,9 @@ import numpy as np
 from keeneye.geometry.arrays import Doubles, Record, Records, Triple
 from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import F8, LANES, load, local_floats, splat, store
-from keeneye.geometry.triples import cross3, triple_of, unit3
+from keeneye.geometry.triples import cross3, dot3, triple_of, unit3
 from keeneye.geometry.vectors import Vec, add, scale, spread3, unit
+from keeneye.render.canvas import Rect
 
 
 class Lens(NamedTuple):
@@ -83,3 +84,28 @@ def _write_axes(eye: Records, out: Doubles) -> None:
     for axis in range(3):
         out[0, axis], out[1, axis] = lens.forward[axis], lens.right[axis]
         out[2, axis] = -lens.down[axis]
+
+
+@kernel
+def window(lens: Lens, rect: Rect) -> Lens:
+    """Part of a lens's grid. Its samples come out as they do in the whole, to the bit."""
+    return Lens(
+        lens.position, lens.right, lens.down, lens.forward, lens.focal, lens.far,
+        lens.left + rect.left, lens.top + rect.top,
+        rect.right - rect.left + 1, rect.bottom - rect.top + 1,
+        lens.panorama, lens.slack,
+    )  # fmt: skip
+
+
+@kernel
+def aimed(eye: Lens, toward: Triple, tangent: float, half: int) -> Lens:
+    """A square grid from the same place: `half` samples out to an angle with this `tangent`."""
+    forward = unit3(toward)
+    right = unit3(cross3(eye.down, forward))
+    if dot3(right, right) == 0:
+        right = eye.right
+    far = eye.far if eye.panorama else eye.far / max(dot3(forward, eye.forward), 1e-3)
+    return Lens(
+        eye.position, right, cross3(forward, right), forward, half / tangent, far,
+        0.5 - half, 0.5 - half, 2 * half, 2 * half, False, 4e-6 * half,
+    )  # fmt: skip

@@ -20,6 +20,7 @@ LIGHT = np.dtype(
         ("direction", "f8", 3),  # that its light travels
         ("power", "f8", 3),  # linear colour x intensity
         ("range", "f8"),
+        ("radius", "f8"),
         ("cone", "f8", 2),  # strength is (cone[0] x cos + cone[1])², within 0..1
         ("sun", "i4"),
         ("shadows", "i4"),
@@ -69,7 +70,11 @@ def no_grid() -> Grid:
 
 _LAYOUT = Layout(
     Lighting(
-        *(np.zeros(0, kind) for kind in (_SURROUND, LIGHT, FOG, _LOOK, np.int32)),
+        np.zeros(0, _SURROUND),
+        np.zeros(0, LIGHT),
+        np.zeros(0, FOG),
+        np.zeros(0, _LOOK),
+        np.zeros(0, np.int32),
         np.zeros((6, 0), np.float32),
     )
 )

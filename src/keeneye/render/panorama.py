@@ -1,9 +1,7 @@
 """Fills the canvas for a panorama. Its straight lines are curves, so it is traced, not drawn."""
 
-import numpy as np
-
-from keeneye.geometry.instances import SOLID_LAYER, Stage
-from keeneye.geometry.kernel import kernel
+from keeneye.geometry.instances import Stage
+from keeneye.geometry.kernel import subroutine
 from keeneye.geometry.lanes import LANES, lane_numbers, splat, store, to_float
 from keeneye.geometry.rays import FARTHEST, Query, Rays, trace
 from keeneye.geometry.vectors import grey
@@ -11,11 +9,10 @@ from keeneye.render.canvas import Canvas, place
 from keeneye.render.lens import Lens, rays_through
 
 
-@kernel
-def trace_panorama(canvas: Canvas, stage: Stage, lens: Lens, owner: int) -> None:
-    """Finds what blocks sight, but for the entity `owner`."""
-    query, zero = Query(np.int64(SOLID_LAYER), False, owner, np.int64(0)), splat(0.0)
-    far = splat(min(lens.far, FARTHEST))
+@subroutine
+def trace_panorama(canvas: Canvas, stage: Stage, lens: Lens, query: Query) -> None:
+    """Fills `canvas` with the nearest faces in one layer of the stage."""
+    zero, far = splat(0.0), splat(min(lens.far, FARTHEST))
     for strip in range((lens.width + LANES - 1) // LANES):
         x = to_float(lane_numbers() + strip * LANES) + lens.left
         for row in range(lens.height):

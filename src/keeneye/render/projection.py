@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.geometry import bvh
 from keeneye.geometry.arrays import Floats, Record, Triple
-from keeneye.geometry.kernel import kernel
+from keeneye.geometry.instances import anchor_of
+from keeneye.geometry.kernel import f32, f64, kernel
 from keeneye.geometry.lanes import (
     F8,
     I8,
@@ -23,14 +23,13 @@ from keeneye.geometry.lanes import (
     splat,
     to_int,
 )
-from keeneye.geometry.triples import dot3, minus3, triple_of
-from keeneye.geometry.vectors import Vec, add, load_vec, scale, subtract
+from keeneye.geometry.triples import dot3, minus3, scale3
+from keeneye.geometry.vectors import Vec, add, highest, lowest, scale, subtract
 from keeneye.render.lens import Lens
 
 NEAR = 1e-6  # metres; with a usual near plane, an eye against a wall would see through it
 
-# Rows of a projection, which is 15 floats. A point is first made relative to the anchor, the
-# mesh's nearest place to the eye, so that precision does not depend on where the origin is.
+# A projection is 15 floats: an anchor in the mesh, where that projects to, and a 3x3 matrix.
 _ANCHOR, _OFFSET, _COLUMNS = 0, 3, 6
 PROJECTION_SIZE = 15
 
@@ -68,7 +67,6 @@ class Pixels(NamedTuple):
 
 @kernel
 def screen_of(lens: Lens) -> Screen:
-    f32 = np.float32
     right, bottom = lens.left + lens.width - 1, lens.top + lens.height - 1
     return Screen(
         f32(lens.left), f32(right), f32(lens.top), f32(bottom), f32(lens.focal), f32(lens.slack),
@@ -89,26 +87,19 @@ def write_world_projection(lens: Lens, out: Floats) -> None:
         out[_ANCHOR + axis] = lens.position[axis]
         column = (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
         _write_projected(lens, column, out, _COLUMNS + 3 * axis)
-    anchor = (np.float64(out[0]), np.float64(out[1]), np.float64(out[2]))
+    anchor = (f64(out[0]), f64(out[1]), f64(out[2]))
     _write_projected(lens, minus3(anchor, lens.position), out, _OFFSET)
 
 
 @kernel
 def write_projection(lens: Lens, instance: Record, root: Record, out: Floats) -> None:
     """The projection of an instance, whose hierarchy starts at `root`."""
-    axes = instance["axes"]
-    to_eye = minus3(lens.position, triple_of(instance["position"]))
-    x, y, z = -to_eye[0], -to_eye[1], -to_eye[2]
+    axes, (anchor, offset) = instance["axes"], anchor_of(instance, root, lens.position)
     for axis in range(3):
-        stretch = instance["scale"][axis]
-        column = (axes[0, axis] * stretch, axes[1, axis] * stretch, axes[2, axis] * stretch)
-        along = dot3(column, to_eye) / max(stretch * stretch, 1e-300)
-        low, high = bvh.outer_bound(root["bounds"], axis), bvh.outer_bound(root["bounds"], axis + 3)
-        out[_ANCHOR + axis] = min(max(along, low), high)
-        anchor = out[_ANCHOR + axis]
-        x, y, z = x + column[0] * anchor, y + column[1] * anchor, z + column[2] * anchor
+        column = scale3((axes[0, axis], axes[1, axis], axes[2, axis]), instance["scale"][axis])
+        out[_ANCHOR + axis] = anchor[axis]
         _write_projected(lens, column, out, _COLUMNS + 3 * axis)
-    _write_projected(lens, (x, y, z), out, _OFFSET)
+    _write_projected(lens, offset, out, _OFFSET)
 
 
 @kernel
@@ -179,16 +170,6 @@ def pixels_within(screen: Screen, extent: Extent, margin: F8) -> Pixels:
 
 
 @kernel
-def _lowest(a: Vec, b: Vec) -> Vec:
-    return Vec(minimum(a.x, b.x), minimum(a.y, b.y), minimum(a.z, b.z))
-
-
-@kernel
-def _highest(a: Vec, b: Vec) -> Vec:
-    return Vec(maximum(a.x, b.x), maximum(a.y, b.y), maximum(a.z, b.z))
-
-
-@kernel
 def _edge_extent(base: Vec, low: Vec, high: Vec) -> Extent:
     return join(extent_of(add(base, low)), extent_of(add(base, high)))
 
@@ -213,13 +194,15 @@ def straddling_extent(screen: Screen, low: Vec, high: Vec) -> tuple[Extent, F8]:
 
 
 @kernel
-def project_boxes(screen: Screen, projection: Floats, bounds: Floats) -> tuple[Pixels, F8, F8]:
-    """The samples that each of a node's boxes may cover, and its least and greatest depth."""
-    x0, y0, z0 = _terms(projection, load_vec(bounds, 0))
-    x1, y1, z1 = _terms(projection, load_vec(bounds, 3))
+def project_boxes(
+    screen: Screen, projection: Floats, lows: Vec, highs: Vec
+) -> tuple[Pixels, F8, F8]:
+    """The samples that each of eight boxes may cover, and its least and greatest depth."""
+    x0, y0, z0 = _terms(projection, lows)
+    x1, y1, z1 = _terms(projection, highs)
     # These are summed as `project` sums, and rounding keeps order, so they hold to the last bit.
-    low = add(add(_lowest(x0, x1), _lowest(y0, y1)), _lowest(z0, z1))
-    high = add(add(_highest(x0, x1), _highest(y0, y1)), _highest(z0, z1))
+    low = add(add(lowest(x0, x1), lowest(y0, y1)), lowest(z0, z1))
+    high = add(add(highest(x0, x1), highest(y0, y1)), highest(z0, z1))
     extent = join(
         join(_edge_extent(add(x0, y0), z0, z1), _edge_extent(add(x0, y1), z0, z1)),
         join(_edge_extent(add(x1, y0), z0, z1), _edge_extent(add(x1, y1), z0, z1)),

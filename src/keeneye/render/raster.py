@@ -7,7 +7,7 @@ whole hierarchy at the cost of no sorting. A box is tested against the canvas wh
 from typing import NamedTuple
 
 from keeneye.geometry.arrays import Floats, Ints, Record
-from keeneye.geometry.instances import Stage
+from keeneye.geometry.instances import SOLID_LAYER, Stage
 from keeneye.geometry.kernel import kernel, subroutine
 from keeneye.geometry.lanes import (
     LANES,
@@ -29,8 +29,10 @@ from keeneye.geometry.lanes import (
     to_float,
     to_int,
 )
+from keeneye.geometry.rays import Query, admits
 from keeneye.geometry.shape import geometry_at
-from keeneye.render.canvas import Canvas, clear, rect_at, shows_through
+from keeneye.geometry.vectors import load_vec
+from keeneye.render.canvas import Canvas, rect_at, shows_through
 from keeneye.render.lens import Lens
 from keeneye.render.projection import (
     PROJECTION_SIZE,
@@ -69,7 +71,8 @@ def _open(
     queue: _Queue, heads: Ints, memory: Ints, screen: Screen, projection: Floats, node: Record
 ) -> _Queue:
     """Queues the children of `node` that are in view."""
-    pixels, nearest, farthest = project_boxes(screen, projection, node["bounds"])
+    lows, highs = load_vec(node["bounds"], 0), load_vec(node["bounds"], 3)
+    pixels, nearest, farthest = project_boxes(screen, projection, lows, highs)
     filled, at, first_bits, buckets_per_bit = queue
     if at == 0:
         deepest = greatest(farthest)
@@ -120,8 +123,10 @@ def _empty_queue(heads: Ints) -> _Queue:
 
 
 @subroutine
-def draw_instance(scratch: Scratch, lens: Lens, screen: Screen, instance: Record) -> None:
-    tree = geometry_at(instance["geometry"]).solid
+def draw_instance(scratch: Scratch, lens: Lens, instance: Record, solid: bool) -> None:
+    """Draws the solid faces of an instance, or else its clear ones, on `scratch.canvas`."""
+    geometry, screen = geometry_at(instance["geometry"]), screen_of(lens)
+    tree = geometry.solid if solid else geometry.clear
     projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
     write_projection(lens, instance, tree.nodes[0], projection)
     queue, child = _empty_queue(heads), 0
@@ -134,16 +139,18 @@ def draw_instance(scratch: Scratch, lens: Lens, screen: Screen, instance: Record
 
 
 @subroutine
-def rasterise(scratch: Scratch, stage: Stage, lens: Lens, owner: int) -> None:
-    """Draws what blocks sight on `scratch.canvas`, but for the entity `owner`."""
-    screen = screen_of(lens)
-    clear(scratch.canvas, lens.width, lens.height, lens.far)
+def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
+    """Draws one layer of the stage on `scratch.canvas`, as if all its faces blocked sight."""
+    screen, solid = screen_of(lens), query.layer == SOLID_LAYER
+    nodes = stage.solid if solid else stage.clear
     projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
     write_world_projection(lens, projection)
     queue, child = _empty_queue(heads), 0
     while child != _DONE:
         if child >= 0:
-            queue = _open(queue, heads, scratch.outer, screen, projection, stage.solid[child])
-        elif stage.instances[~child]["id"] != owner:
-            draw_instance(scratch, lens, screen, stage.instances[~child])
+            queue = _open(queue, heads, scratch.outer, screen, projection, nodes[child])
+        elif admits(query, stage.instances[~child]):
+            draw_instance(scratch, lens, stage.instances[~child], solid)
+            if stage.instances[~child]["opacity"] < 1:
+                draw_instance(scratch, lens, stage.instances[~child], True)
         queue, child = _next_visible(queue, heads, scratch.outer, scratch.canvas, screen.height)

@@ -6,21 +6,21 @@ Textures are blurred by the footprint of a pixel's cone on the surface (Akenine-
 
 from typing import NamedTuple
 
-import numpy as np
-
 from keeneye.geometry import mipmap
 from keeneye.geometry.arrays import Floats, Record, Records
 from keeneye.geometry.finish import (
     ADD,
+    Blur,
     Finish,
     Spot,
     alpha_and_transmission,
-    interpolate,
     interpolate_vec,
     material_of,
+    no_blur,
+    texel_at,
 )
 from keeneye.geometry.instances import Stage
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.kernel import f64, kernel, subroutine
 from keeneye.geometry.lanes import F8, M8, bits_of, mask_of, maximum, select, splat, sqrt
 from keeneye.geometry.rays import Hits, Rays
 from keeneye.geometry.shape import Geometry, geometry_at
@@ -36,10 +36,9 @@ from keeneye.geometry.vectors import (
     scale,
     spread,
     spread3,
-    subtract,
     unit,
 )
-from keeneye.render.facets import Facet, facet_of, next_face, spot_on
+from keeneye.render.facets import Facet, facet_of, lifted, next_face, spot_on
 
 
 class Surfels(NamedTuple):
@@ -65,9 +64,14 @@ def _texture(
     finish: Finish, address: int, uvs: Floats, facet: Facet, spot: Spot, cone: _Cone
 ) -> Vec:
     """A texture's linear colour, averaged over the cone's footprint."""
-    u, v = interpolate(finish, uvs, 0, spot), interpolate(finish, uvs, 1, spot)
-    blur_u, blur_v = _blur(finish, uvs, 0, facet, cone), _blur(finish, uvs, 1, facet, cone)
-    return mipmap.linear_color(mipmap.sample(address, u, v, blur_u, blur_v))
+    return mipmap.linear_color(
+        texel_at(finish, address, uvs, spot, _blurs(finish, uvs, facet, cone))
+    )
+
+
+@kernel
+def _blurs(finish: Finish, uvs: Floats, facet: Facet, cone: _Cone) -> Blur:
+    return _blur(finish, uvs, 0, facet, cone), _blur(finish, uvs, 1, facet, cone)
 
 
 @kernel
@@ -80,8 +84,8 @@ def _blur(finish: Finish, uvs: Floats, column: int, facet: Facet, cone: _Cone) -
     corners = finish.faces[facet.face]
     first = uvs[corners[0], column]
     gradient = plus3(
-        scale3(facet.second, np.float64(uvs[corners[1], column] - first)),
-        scale3(facet.third, np.float64(uvs[corners[2], column] - first)),
+        scale3(facet.second, f64(uvs[corners[1], column] - first)),
+        scale3(facet.third, f64(uvs[corners[2], column] - first)),
     )
     facing = maximum(abs(dot(cone.direction, spread3(facet.normal))), 1e-4)
     stretch = dot(cone.direction, spread3(gradient)) / facing
@@ -101,11 +105,12 @@ def _shading_normal(instance: Record, geometry: Geometry, spot: Spot, side: Vec)
 
 
 @kernel
-def _baked(finish: Finish, look: Record, facet: Facet, spot: Spot, cone: _Cone, normal: Vec) -> Vec:
+def _baked(finish: Finish, look: Record, facet: Facet, spot: Spot, normal: Vec) -> Vec:
     material = material_of(finish, facet.face)
     if material["lightmap"]:
-        sharp = _Cone(cone.direction, splat(0.0))  # Blurring would mix an atlas's unrelated tiles.
-        return _texture(finish, material["lightmap"], finish.lightmap_uvs, facet, spot, sharp)
+        # Blurring would mix an atlas's unrelated tiles.
+        texel = texel_at(finish, material["lightmap"], finish.lightmap_uvs, spot, no_blur())
+        return mipmap.linear_color(texel)
     if material["has_vertex_light"]:
         return interpolate_vec(finish, finish.vertex_light, spot)
     facing = maximum(dot(normal, spread(look["toward"])), 0.0)
@@ -146,7 +151,8 @@ def _on_facet(
     glow = add(_emission(finish, facet, spot, cone), spread(look["emission"]))
     through = grey(splat(0.0))
     if layer:
-        alpha, transmission = alpha_and_transmission(finish, spot)
+        blur = _blurs(finish, finish.uvs, facet, cone) if len(finish.uvs) else no_blur()
+        alpha, transmission = alpha_and_transmission(finish, spot, blur)
         alpha *= instance["opacity"]
         through = add(grey(1.0 - alpha), scale(albedo, alpha * transmission))
         albedo, glow = scale(albedo, alpha * (1.0 - transmission)), scale(glow, alpha)
@@ -154,16 +160,17 @@ def _on_facet(
             through = grey(splat(1.0))
     if material["unlit"]:
         albedo, glow = grey(splat(0.0)), add(glow, albedo)
-    # Shadow rays start above the true plane by more than their own rounding can put them below.
-    vertex = geometry.vertices[finish.faces[facet.face, 0]]
-    clearance = 2e-4 + 1e-6 * (abs(facet.corner[0]) + abs(facet.corner[1]) + abs(facet.corner[2]))
-    for axis in range(3):
-        clearance += 1e-6 * abs(vertex[axis] * instance["scale"][axis])
-    lift = clearance - dot(subtract(points, spread3(facet.corner)), side)
     mapped = mask_of(-1 if material["lightmap"] or material["has_vertex_light"] else 0)
-    baked = _baked(finish, look, facet, spot, cone, normal)
+    baked = _baked(finish, look, facet, spot, normal)
     return Surfels(
-        add(points, scale(side, lift)), side, normal, albedo, glow, baked, through, mapped
+        lifted(instance, facet, points, cone.direction),
+        side,
+        normal,
+        albedo,
+        glow,
+        baked,
+        through,
+        mapped,
     )
 
 

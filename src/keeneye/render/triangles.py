@@ -11,7 +11,7 @@ import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record
 from keeneye.geometry.finish import Spot, blocks_sight
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     I8,
@@ -149,16 +149,18 @@ def _set_up(
     normal = cross(ca, ab)
     volume = dot(normal, a)
     plane = scale(normal, 1.0 / volume)
+    to_a, shrink_a = _direction(a, screen.focal)
+    to_b, shrink_b = _direction(b, screen.focal)
+    to_c, shrink_c = _direction(c, screen.focal)
     closeness = maximum(maximum(abs(plane.x), abs(plane.y)) * screen.focal, abs(plane.z))
-    live &= bits_of(closeness < 1 / _THINNEST)
-    live &= ~(leaf["one_sided"] & bits_of((volume > 0.0) ^ mirrored))
+    # Rounding blurs the plane of a huge triangle by more than `_THINNEST`.
+    sharpness = minimum(minimum(shrink_a, shrink_b), shrink_c) * screen.focal * (1 / 1.5e-7)
+    live &= bits_of(closeness < minimum(sharpness, 1 / _THINNEST))
+    live &= ~(i64(leaf["one_sided"]) & bits_of((volume > 0.0) ^ mirrored))
 
     # The edge from p to q is a multiple of cross(p, q). Taking it as cross(p/|p| + q/|q|, q - p)
     # stays accurate whether the edge is tiny or its ends are very unequally far, and it is the
     # exact negative of the same edge in the neighbouring triangle, so no crack opens between them.
-    to_a, shrink_a = _direction(a, screen.focal)
-    to_b, shrink_b = _direction(b, screen.focal)
-    to_c, shrink_c = _direction(c, screen.focal)
     facing = select(volume > 0.0, splat(1.0), -1.0)
     slack = screen.slack
     store_vec(setup, _EDGES, _widened(cross(add(to_b, to_c), bc), facing, slack))
@@ -276,7 +278,7 @@ def _fill(canvas: Canvas, screen: Screen, triangle: Triangle, rect: Rect) -> Non
         while strips:
             slot = lowest_bit(strips)
             strips &= strips - 1
-            top, bottom = np.int64(rows[slot]), np.int64(rows[LANES + slot])
+            top, bottom = i64(rows[slot]), i64(rows[LANES + slot])
             _fill_strip(canvas, screen, triangle, rect, first + slot, top, bottom)
         first += LANES
 
@@ -317,7 +319,7 @@ def draw_leaf(
     while live:
         slot = lowest_bit(live)
         live &= live - 1
-        face = np.int64(leaf["faces"][slot])
+        face = i64(leaf["faces"][slot])
         triangle = Triangle(
             pick(setup, _EDGES + slot),
             pick(setup, _EDGES + 3 * LANES + slot),

@@ -1,12 +1,13 @@
 """A handle on one thing in a world."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import ArrayLike
 
-from keeneye.errors import InputError
+from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
 from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.mesh import Mesh
@@ -97,6 +98,47 @@ class Entity:
         self._write("has_kind", value is not None)
 
     @property
+    def disguise(self) -> str | None:
+        """The kind that percepts give it in place of its own, or None."""
+        return self._identity().disguise
+
+    @disguise.setter
+    def disguise(self, value: str | None) -> None:
+        if checks.text("disguise", value) is not None and self.kind is None:
+            raise InputError(f"{self!r} is level geometry; give it a kind before a disguise")
+        self._revise(disguise=value)
+
+    @property
+    def part_weights(self) -> Mapping[str, float]:
+        """What each body part, and its "shadow", counts for in a stimulus; 1 where not given."""
+        return MappingProxyType(dict(self._identity().part_weights))
+
+    @part_weights.setter
+    def part_weights(self, weights: Mapping[str, float]) -> None:
+        if not isinstance(weights, Mapping):
+            raise InputError(f"part_weights must map names of parts to numbers, not {weights!r}")
+        parts = (*(self.model.parts if isinstance(self.model, Rig) else ()), "shadow")
+        for name in weights:
+            if name not in parts:
+                raise InputError(f"there is no part {name!r}; {suggest(str(name), parts)}")
+        checked = [(n, checks.number(f"the weight of {n!r}", w, 0)) for n, w in weights.items()]
+        self._revise(part_weights=tuple(checked))
+
+    @property
+    def observable(self) -> tuple[str, ...]:
+        """The keys of those `properties` that whoever sees it can tell, such as "open"."""
+        self._row()
+        return self._table.observable.get(self._id, ())
+
+    @observable.setter
+    def observable(self, keys: str | Iterable[str]) -> None:
+        self._row()
+        names = tuple(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else (keys,)
+        if not all(isinstance(name, str) for name in names):
+            raise InputError(f"observable must be keys of properties, as strings, not {keys!r}")
+        self._table.observable[self._id] = names
+
+    @property
     def model(self) -> Mesh | Rig:
         """The mesh or rig that it was added with."""
         return self._identity().model
@@ -147,7 +189,7 @@ class Entity:
 
     def triangles(self) -> Doubles:
         """Its triangles (n, 3, 3) in world space, as posed now."""
-        _, _, model, playing = self._identity()
+        model, playing = self.model, self._identity().playback
         if isinstance(model, Mesh):
             vertices, faces = model.vertices, model.faces
         else:

@@ -40,12 +40,14 @@ class PointLight(_Source):
 
     position: Triple
     range: float = math.inf  # metres, > 0
+    radius: float = 0.0  # metres, >= 0: nothing this near shadows it, such as its own bulb
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _set(
             self,
             position=checks.triple("position", self.position),
+            radius=checks.number("radius", self.radius, 0),
             range=checks.positive("range", self.range, math.inf),
         )
 

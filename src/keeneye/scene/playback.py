@@ -1,7 +1,7 @@
 """Which clips an entity is playing, and how far through them it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
@@ -29,6 +29,10 @@ class Playback:
         if self.loop and self.duration > 0:
             return self.time % self.duration
         return min(max(self.time, 0.0), self.duration)
+
+    def is_moving(self, seconds: float) -> bool:
+        """Whether the pose was another one `seconds` of the world ago."""
+        return replace(self, time=self.time - self.speed * seconds).position != self.position
 
     def mix(self, ahead: float = 0.0) -> tuple[Playing, ...]:
         """The clips `ahead` seconds of clip from now, without passing into another cycle."""

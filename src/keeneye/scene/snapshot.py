@@ -1,5 +1,6 @@
 """Freezes a world into a frame, redoing only what has changed since the last one."""
 
+import copy
 import math
 import os
 import threading
@@ -34,10 +35,15 @@ class Snapshot(NamedTuple):
     class_colors: Mapping[str, Triple]
     edits: int
     surroundings: tuple[Any, ...]
+    observed: Mapping[int, dict[str, Any]] = {}  # the observable properties, by id
+    disguised: bool = False  # whether entities are nameless, and of the kind they appear to be
 
-    def identities_of(self, ids: NDArray[np.int32]) -> list[Identity]:
-        """The identities of entities that are in the frame."""
-        return list(self.identities[self.rows_of(ids)])
+    def label(self, row: int) -> tuple[str | None, str | None]:
+        """The name and kind of an instance."""
+        identity: Identity = self.identities[row]
+        if self.disguised:
+            return None, identity.kind and (identity.disguise or identity.kind)
+        return identity.name, identity.kind
 
     def rows_of(self, ids: NDArray[np.int32]) -> NDArray[np.intp]:
         """The rows of entities that are in the frame."""
@@ -58,6 +64,18 @@ if hasattr(os, "register_at_fork"):
 
 def snapshot_of(world: World) -> Snapshot:
     """The world as it is now. Several threads may ask at once, while none is changing it."""
+    snapshot = _latest(world)
+    if not world._table.observable:
+        return snapshot
+    # Properties are the user's own dictionaries, whose changes nothing counts.
+    observed = {}
+    for entity_id, keys in world._table.observable.items():
+        properties = world.entity(entity_id).properties
+        observed[entity_id] = copy.deepcopy({k: properties[k] for k in keys if k in properties})
+    return snapshot._replace(observed=observed)
+
+
+def _latest(world: World) -> Snapshot:
     surroundings = (world._ambient, world._sky, world._fog, world._lights, world._class_colors)
     with _lock:
         last: Snapshot | None = world._snapshot
@@ -81,7 +99,7 @@ def _reshape(table: Table) -> None:
     addresses = table.states["geometry"]
     for entity_id in table.reshaped:
         row = table.rows[entity_id]
-        _, _, model, playback = table.identities[row]
+        model, playback = table.identities[row].model, table.identities[row].playback
         if isinstance(model, Mesh):
             shape = shape_of(model)
         elif (model, playback) in posed:
@@ -120,13 +138,13 @@ def _ambience(world: World) -> Ambience:
 def _light_row(light: PointLight | SunLight) -> tuple[Any, ...]:
     power = to_linear(light.color) * light.intensity
     if isinstance(light, SunLight):
-        return 0, light.direction, power, math.inf, (0, 1), True, light.shadows
+        return 0, light.direction, power, math.inf, 0, (0, 1), True, light.shadows
     direction, cone = (0.0, 0.0, 0.0), (0.0, 1.0)
     if isinstance(light, SpotLight):
         inner, outer = (math.cos(math.radians(a)) for a in (light.inner_angle, light.outer_angle))
-        steepness = 1 / max(inner - outer, 1e-5)
-        direction, cone = light.direction, (steepness, -outer * steepness)
-    return light.position, direction, power, light.range, cone, False, light.shadows
+        steepness = 1 / max(inner - outer, 1e-6)  # A float32 cosine is no finer.
+        direction, cone = light.direction, (steepness, 1 - inner * steepness)
+    return light.position, direction, power, light.range, light.radius, cone, False, light.shadows
 
 
 def _fog_row(bank: Fog) -> tuple[Any, ...]:

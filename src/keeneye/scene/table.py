@@ -19,7 +19,9 @@ class Identity(NamedTuple):
     name: str | None
     kind: str | None
     model: Mesh | Rig
-    playback: Playback
+    playback: Playback = Playback()
+    disguise: str | None = None
+    part_weights: tuple[tuple[str, float], ...] = ()
 
 
 class Table:
@@ -33,6 +35,7 @@ class Table:
         self.used = 0
         self.last_id = 0
         self.edits = 0  # counts every change, so that a frame knows when it is out of date
+        self.observable: dict[int, tuple[str, ...]] = {}  # the keys of properties, by id
         self.reshaped: set[int] = set()  # ids whose triangles changed since the last frame
 
     def append(self, state: tuple[Any, ...], identity: Identity) -> int:
@@ -54,6 +57,7 @@ class Table:
         self.states["id"][row] = 0
         self.identities[row] = self.shapes[row] = None
         self.reshaped.discard(entity_id)
+        self.observable.pop(entity_id, None)
         self.edits += 1
 
     def live_rows(self) -> NDArray[np.intp]:
@@ -63,6 +67,9 @@ class Table:
     def __getstate__(self) -> dict[str, Any]:
         """A copy bakes its own shapes: those here are tied to addresses in this process."""
         return self.__dict__ | {"shapes": np.empty_like(self.shapes), "reshaped": set(self.rows)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, states=state["states"].copy())  # It may arrive read-only.
 
     def _repack(self) -> None:
         """Closes the gaps, and leaves as much room as is in use."""

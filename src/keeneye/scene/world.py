@@ -15,7 +15,6 @@ from keeneye.geometry.pose import NO_ROTATION, from_yaw
 from keeneye.geometry.texture import Texture
 from keeneye.scene.entity import Entity, checked_color, checked_opacity
 from keeneye.scene.lights import Fog, Light
-from keeneye.scene.playback import Playback
 from keeneye.scene.rig import Rig
 from keeneye.scene.table import Identity, Table
 
@@ -93,7 +92,7 @@ class World:
             checks.color("emission", emission),
             checked_opacity("opacity", opacity),
         )
-        identity = Identity(checks.text("name", name), checks.text("kind", kind), model, Playback())
+        identity = Identity(checks.text("name", name), checks.text("kind", kind), model)
         entity = Entity(self._table, self._table.append(state, identity), dict(properties or {}))
         self._entities[entity.id] = entity
         return entity

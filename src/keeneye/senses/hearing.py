@@ -12,7 +12,7 @@ from keeneye.geometry.arrays import Doubles, Record, Triple
 from keeneye.geometry.instances import CLEAR_LAYER, SOLID_LAYER, face_of, row_of, stage_at
 from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import lane, splat
-from keeneye.geometry.rays import Query, Rays, trace
+from keeneye.geometry.rays import Rays, sight_query, trace
 from keeneye.geometry.shape import geometry_at
 from keeneye.geometry.triples import cross3, dot3, minus3, rotate3, triple_of, unit3
 from keeneye.geometry.vectors import grey, spread3
@@ -163,7 +163,7 @@ def _cross(address: int, a: Triple, b: Triple, skip: int, also_skip: int, faces:
         near = _CLEARANCE
         for _ in range(_MOST_FACES):
             rays = Rays(a, grey(splat(0.0)), spread3(direction), splat(near), far)
-            hits = trace(stage, rays, Query(layer, False, skip, also_skip))
+            hits = trace(stage, rays, sight_query(layer, skip, also_skip))
             distance, entity = lane(hits.distance, 0), lane(hits.ids, 0)
             if not distance < lane(far, 0):
                 break

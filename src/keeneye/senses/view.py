@@ -1,6 +1,7 @@
 """What an eye sees. Every channel but ids and depth is derived when it is first read."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -10,9 +11,10 @@ from keeneye.errors import InputError
 from keeneye.geometry.arrays import Doubles, Floats, Ints, Records, Triple, read_only
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.palette import LEVEL_COLORS, class_color
+from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels, percept_of
 from keeneye.percepts.sighting import Sighting
 from keeneye.render import channels, workers
-from keeneye.render.buffers import Buffers
+from keeneye.render.buffers import Buffers, render
 from keeneye.render.canvas import Picture
 from keeneye.render.census import SIGHTING, take_census
 from keeneye.render.shading import shade_picture
@@ -52,7 +54,8 @@ class View:
     @lazy
     def points(self) -> Doubles:
         """float64 (h, w, 3): the point in the world at each pixel, or NaN where nothing is seen."""
-        return read_only(self._derive(channels.find_offsets) + np.array(self._eye.position))
+        points: Doubles = self._derive(channels.find_offsets) + np.array(self._eye.position)
+        return read_only(points)
 
     @lazy
     def velocity(self) -> Floats:
@@ -65,7 +68,7 @@ class View:
         snapshot, ids = self._snapshot, self.sighting_array["id"]
         by_row = np.empty((len(snapshot.identities), 3), np.float32)
         for row in snapshot.rows_of(ids):
-            if (kind := snapshot.identities[row].kind) is not None:
+            if (kind := snapshot.label(row)[1]) is not None:
                 by_row[row] = self.class_color(kind)
         level = np.array([self.class_color(name) for name in LEVEL_COLORS], np.float32)
         return self._derive(channels.paint_classes, snapshot.frame.stage, by_row, level)
@@ -79,7 +82,7 @@ class View:
     def color(self) -> Floats:
         """float32 (h, w, 3): the lit image, in sRGB."""
         frame = self._snapshot.frame
-        return self._derive(shade_picture, frame.stage, frame.lighting())
+        return self._derive(shade_picture, frame.stage, frame.lighting(), np.empty(0, np.float32))
 
     @lazy
     def sighting_array(self) -> Records:
@@ -95,6 +98,15 @@ class View:
         """Each entity that has at least one pixel, level geometry too, the nearest first."""
         return list(self._sightings)
 
+    def percept(self, channels: Iterable[str] = DEFAULT_CHANNELS) -> Percept:
+        """A percept in which everything visible is noticed, however faint. See `perceive`."""
+        wanted, seen = checked_channels(channels), self._as_it_appears(self._picture)
+        arrays = {name: getattr(seen, name) for name in wanted}
+        return percept_of(seen, np.ones(self._shape, bool), arrays)
+
+    def _as_it_appears(self, picture: Picture) -> "View":
+        return View(self._eye, self._snapshot._replace(disguised=True), picture)
+
     def class_color(self, kind: str) -> Triple:
         """The colour in `static` of a kind, or of "floor", "wall" or "ceiling"."""
         if not isinstance(kind, str):
@@ -105,21 +117,25 @@ class View:
     def _sightings(self) -> tuple[Sighting, ...]:
         found = self.sighting_array
         columns = (found[name].tolist() for name in SIGHTING.names or ())
-        identities = self._snapshot.identities_of(found["id"])
+        snapshot = self._snapshot
+        labels = map(snapshot.label, snapshot.rows_of(found["id"]).tolist())
         return tuple(
             Sighting(
                 id=entity_id,
-                name=identity.name,
-                kind=identity.kind,
+                name=name,
+                kind=kind,
                 covered=covered,
                 box=tuple(box),
                 distance=distance,
                 bearing=bearing,
                 point=tuple(point),
                 velocity=tuple(velocity),
+                properties=copy.deepcopy(snapshot.observed[entity_id])
+                if entity_id in snapshot.observed
+                else {},
             )
-            for identity, entity_id, covered, box, distance, bearing, point, velocity in zip(
-                identities, *columns, strict=True
+            for (name, kind), entity_id, covered, box, distance, bearing, point, velocity in zip(
+                labels, *columns, strict=True
             )
         )
 
@@ -130,6 +146,11 @@ class View:
 
     def __repr__(self) -> str:
         return f"<View of {self._shape[1]}x{self._shape[0]} pixels from {self._eye.position}>"
+
+
+def view_of(snapshot: Snapshot, eye: Eye) -> View:
+    """One view of a snapshot, on the calling thread."""
+    return View(eye, snapshot, render([snapshot.frame], rows_of([eye]), 1).picture(0))
 
 
 class Views(Sequence[View]):

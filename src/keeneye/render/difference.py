@@ -1,0 +1,230 @@
+"""Differential rendering in batches: how much one instance changes what an eye sees.
+
+After superpig and commenters, "Machine Vision", GameDev.net, 2005. The results are those of two
+whole lit views, but only the samples that can differ are shaded.
+"""
+
+import math
+
+import numpy as np
+
+from keeneye.geometry.arrays import Ints, Record, Records, Triple
+from keeneye.geometry.instances import SOLID_LAYER, row_of, stage_at
+from keeneye.geometry.kernel import entry, f64, i64, kernel, subroutine
+from keeneye.geometry.lanes import (
+    I8,
+    LANES,
+    M8,
+    bits_of,
+    lane,
+    load_int,
+    lowest_bit,
+    mask_of,
+    select,
+    splat_int,
+    store,
+    total,
+)
+from keeneye.geometry.rays import sight_query
+from keeneye.geometry.triples import dot3, minus3, plus3, scale3
+from keeneye.percepts.eye import EYE
+from keeneye.render import workers
+from keeneye.render.buffers import canvas_size, scratch_at, scratch_for
+from keeneye.render.contrast import (
+    KEENNESS,
+    Watcher,
+    add_up,
+    colour_distance,
+    parts_at,
+    solid_angle,
+)
+from keeneye.render.illumination import Scene
+from keeneye.render.lens import Lens, aimed, lens_of, window
+from keeneye.render.lighting import lighting_at
+from keeneye.render.raster import Scratch
+from keeneye.render.regions import ball_rect
+from keeneye.render.shading import shade
+from keeneye.render.suspects import (
+    SHEETS,
+    Pair,
+    draw,
+    eight_listed,
+    list_marked,
+    list_suspects,
+    reach_of,
+    samples_at,
+    sheets_for,
+)
+
+JOB = np.dtype(
+    [
+        ("eye", EYE),
+        ("keenness", KEENNESS),
+        ("row", "i8"),  # of the instance
+        ("parts", "i8"),  # this and the rest are addresses
+        ("first", "i8", 2),  # a stage and its lighting
+        ("second", "i8", 2),  # likewise, or zeros for the first without the instance
+    ]
+)
+
+ON_OWN_GRID, FINELY, CLUTTER = range(3)
+
+# A small instance is sampled on a grid aimed at it, this many samples from its middle to the edge
+# of the ball round it. The grid moves with the instance, so its stimulus does not flicker.
+_FINE, _FINER = 20, 60
+_TOO_FEW = 48  # differing samples, below which the finer grid is used
+_NEARBY = math.radians(20)  # how far round an instance other motion counts as clutter
+
+
+def measure(
+    how: int, jobs: Records, tallies: Records, parts: Ints, nodes: int, threads: int | None
+) -> None:
+    """Runs `JOB`s, adding to their `TALLY`s. `nodes` is the most in any of their frames.
+
+    ON_OWN_GRID: everything, on the eye's own grid; `parts` (jobs, parts) gets the pixels by part.
+    FINELY: replaces the "body" of such tallies, where the instance is small in the view.
+    CLUTTER: adds to "body" the area near the instance that other instances change.
+    """
+    if not len(jobs):
+        return
+    largest = canvas_size(int(jobs["eye"]["width"].max()), int(jobs["eye"]["height"].max()))
+    pixels = SHEETS * max(largest, canvas_size(2 * _FINER, 2 * _FINER))
+
+    def work(first: int, step: int) -> None:
+        _measure(how, scratch_for(pixels, nodes).address, jobs, tallies, parts, first, step)
+
+    workers.share(work, workers.thread_count(threads, len(jobs), len(jobs) * largest))
+
+
+@kernel
+def _pair_of(job: Record) -> Pair:
+    stage, lighting = stage_at(job["first"][0]), lighting_at(job["first"][1])
+    second = Scene(stage, lighting, i64(stage.instances[job["row"]]["id"]))
+    if job["second"][0]:
+        second = Scene(stage_at(job["second"][0]), lighting_at(job["second"][1]), 0)
+    return Pair(Scene(stage, lighting, 0), second, job["row"], i64(job["eye"]["owner"]))
+
+
+@subroutine
+def _compare(
+    scratch: Scratch,
+    pair: Pair,
+    grid: Lens,
+    watcher: Watcher,
+    tally: Record,
+    parts: Ints,
+    shadows: bool,
+) -> None:
+    rect = reach_of(pair, grid, shadows)
+    if rect.left <= rect.right:
+        lens = window(grid, rect)
+        sheets = sheets_for(scratch, lens)
+        count = list_suspects(scratch, sheets, pair, lens, shadows)
+        add_up(sheets, count, pair, lens, watcher, tally, parts)
+
+
+@kernel
+def _ball_round(pair: Pair, eye: Lens) -> tuple[Triple, float]:
+    """The offset from the eye, and the radius, of a ball that holds the instance in both."""
+    a = pair.first.stage.instances[pair.row]["bounds"]
+    b = pair.second.stage.instances[pair.row]["bounds"]
+    low = (f64(min(a[0], b[0])), f64(min(a[1], b[1])), f64(min(a[2], b[2])))
+    size = minus3((f64(max(a[3], b[3])), f64(max(a[4], b[4])), f64(max(a[5], b[5]))), low)
+    return minus3(plus3(low, scale3(size, 0.5)), eye.position), math.sqrt(dot3(size, size)) / 2
+
+
+@kernel
+def _clear_patch(patch: Record) -> None:
+    patch["samples"] = 0
+    patch["area"] = patch["contrast"] = patch["weighted"] = patch["stimulus"] = 0.0
+    for axis in range(3):
+        patch["moment"][axis] = 0.0
+
+
+@kernel
+def _refine(scratch: Scratch, pair: Pair, watcher: Watcher, tally: Record, no_parts: Ints) -> None:
+    eye = watcher.eye
+    offset, radius = _ball_round(pair, eye)
+    square = dot3(offset, offset)
+    # Two pixels more catch an instance so small that it lies between the eye's own samples.
+    rect = ball_rect(eye, offset, radius + 2 * math.sqrt(square) / eye.focal)
+    if square < 2 * radius**2 or rect.left > rect.right:
+        return
+    tangent = max(radius / math.sqrt(square - radius**2), 1e-4)
+    for half in (_FINE, _FINER):
+        if half / tangent > eye.focal and (half == _FINE or tally["body"]["samples"] < _TOO_FEW):
+            _clear_patch(tally["body"])
+            _compare(
+                scratch, pair, aimed(eye, offset, tangent, half), watcher, tally, no_parts, False
+            )
+
+
+@kernel
+def _moved(pair: Pair, ids: I8) -> M8:
+    """Which lanes show an instance that is not the same in both scenes."""
+    moved, waiting = 0, bits_of(ids != 0)
+    while waiting:
+        entity = lane(ids, lowest_bit(waiting))
+        same = bits_of(ids == entity)
+        waiting &= ~same
+        row = row_of(pair.first.stage.instances, entity)
+        a, b = pair.first.stage.instances[row], pair.second.stage.instances[row]
+        changed = a["geometry"] != b["geometry"]
+        for axis in range(3):
+            changed |= a["position"][axis] != b["position"][axis]
+            changed |= a["rotation"][axis] != b["rotation"][axis]
+        moved |= same if changed else 0
+    return mask_of(moved)
+
+
+@kernel
+def _find_clutter(scratch: Scratch, pair: Pair, watcher: Watcher, tally: Record) -> None:
+    """Here the two scenes differ in every moving instance."""
+    offset, radius = _ball_round(pair, watcher.eye)
+    rect = ball_rect(
+        watcher.eye, offset, radius + math.sqrt(dot3(offset, offset)) * math.sin(_NEARBY)
+    )
+    if rect.left > rect.right:
+        return
+    lens, query = window(watcher.eye, rect), sight_query(SOLID_LAYER, pair.owner, 0)
+    sheets, entity = sheets_for(scratch, lens), pair.first.stage.instances[pair.row]["id"]
+    draw(scratch, sheets.first, pair.first, lens, query)
+    draw(scratch, sheets.second, pair.second, lens, query)
+    for at in range(0, len(sheets.marks), LANES):
+        now, then = load_int(sheets.first.ids, at), load_int(sheets.second.ids, at)
+        others = (_moved(pair, now) | _moved(pair, then)) & (now != entity) & (then != entity)
+        store(sheets.marks, at, select(others, splat_int(1), 0))
+    count = list_marked(sheets, lens)
+    for start in range(0, count, LANES):
+        pixels, real = eight_listed(sheets.listed, start, count)
+        first = samples_at(sheets.first, lens, pixels)
+        a = shade(pair.first, lens, pair.owner, first).color
+        b = shade(pair.second, lens, pair.owner, samples_at(sheets.second, lens, pixels)).color
+        differs = real & (colour_distance(a, b, watcher.keenness) > watcher.keenness["threshold"])
+        tally["body"]["area"] += total(select(differs, solid_angle(lens, first), 0.0))
+
+
+@entry
+def _measure(
+    how: int,
+    scratch_address: int,
+    jobs: Records,
+    tallies: Records,
+    parts: Ints,
+    first: int,
+    step: int,
+) -> None:
+    scratch = scratch_at(scratch_address)
+    for index in range(first, len(jobs), step):
+        job, tally = jobs[index], tallies[index]
+        pair = _pair_of(job)
+        watcher = Watcher(lens_of(job["eye"]), job["keenness"], parts_at(job["parts"]))
+        target = pair.first.stage.instances[pair.row]
+        if target["id"] == pair.owner or not target["layers"]:
+            continue
+        if how == ON_OWN_GRID:
+            _compare(scratch, pair, watcher.eye, watcher, tally, parts[index], True)
+        elif how == FINELY:
+            _refine(scratch, pair, watcher, tally, parts[index][:0])
+        else:
+            _find_clutter(scratch, pair, watcher, tally)

@@ -1,0 +1,52 @@
+"""A frame as it was a moment ago, worked back from velocities, spins and clip speeds.
+
+Nothing is remembered from earlier ticks, so the result is the same at any tick rate.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.geometry import pose
+from keeneye.geometry.arrays import Bools
+from keeneye.geometry.shape import Shape
+from keeneye.render.frame import Frame
+from keeneye.scene.snapshot import Snapshot, posed_shape
+
+
+class Rewind:
+    """Makes frames in which chosen instances of a snapshot are `seconds` behind."""
+
+    def __init__(self, snapshot: Snapshot, seconds: float) -> None:
+        self._snapshot = snapshot
+        self._seconds = seconds
+        self._shapes: dict[int, Shape] = {}
+        instances = snapshot.frame.instances
+        self._playing: Bools = np.array(
+            [bool(e.playback.clips) and e.playback.is_moving(seconds) for e in snapshot.identities],
+            dtype=bool,
+        )
+        self.moving: Bools = (
+            self._playing | instances["velocity"].any(1) | instances["angular_velocity"].any(1)
+        )
+
+    def frame(self, present: Frame, rows: NDArray[np.intp]) -> Frame:
+        """`present`, which is the snapshot's frame or one derived from it, with `rows` set back."""
+        instances, shapes = present.instances.copy(), present.shapes.copy()
+        instances["position"][rows] -= instances["velocity"][rows] * self._seconds
+        spin = instances["angular_velocity"][rows]
+        turn = pose.about(pose.normalized(spin), -np.linalg.norm(spin, axis=1) * self._seconds)
+        instances["rotation"][rows] = pose.multiply(turn, instances["rotation"][rows])
+        for row in rows[self._playing[rows]].tolist():
+            shapes[row] = self._earlier_shape(row)
+            instances["geometry"][row] = shapes[row].address
+        return Frame(instances, shapes, present.ambience, present)
+
+    def _earlier_shape(self, row: int) -> Shape:
+        if row not in self._shapes:
+            identity = self._snapshot.identities[row]
+            playback = identity.playback
+            time = playback.time - playback.speed * self._seconds
+            self._shapes[row] = posed_shape(identity.model, replace(playback, time=time, speed=0.0))
+        return self._shapes[row]

@@ -1,0 +1,180 @@
+"""Runs a batch of differential renders, stage by stage as their results are asked for."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.geometry.arrays import Doubles, Ints, Records
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.pinned import Pinned
+from keeneye.percepts.keenness import Keenness
+from keeneye.render import difference
+from keeneye.render.contrast import KEENNESS, PARTS_LAYOUT, TALLY, Parts
+from keeneye.render.difference import JOB
+from keeneye.render.frame import Frame
+from keeneye.scene.rewind import Rewind
+from keeneye.scene.rig import Rig
+from keeneye.scene.snapshot import Snapshot
+from keeneye.scene.table import Identity
+from keeneye.senses.lazy import lazy
+
+MOTION_SECONDS = 0.1
+
+
+class Subject(NamedTuple):
+    """A target, in the frame in which it is judged."""
+
+    snapshot: Snapshot
+    frame: Frame  # the snapshot's, or that with some other targets left out
+    row: int
+
+    @property
+    def identity(self) -> Identity:
+        identity: Identity = self.snapshot.identities[self.row]
+        return identity
+
+
+@dataclass(frozen=True, eq=False)
+class Stimuli:
+    """For each job, the `PATCH`es that make up its stimulus."""
+
+    body: Records
+    shadow: Records
+    moving_body: Records
+    moving_shadow: Records
+    motion_share: Doubles  # the target's share of all that moves near it
+    motion_factor: Doubles  # that, times the watcher's gain
+
+    @lazy
+    def of_body(self) -> Doubles:
+        total: Doubles = self.body["stimulus"] + self.motion_factor * self.moving_body["stimulus"]
+        return total
+
+    @lazy
+    def of_shadow(self) -> Doubles:
+        moving = self.motion_factor * self.moving_shadow["stimulus"]
+        total: Doubles = self.shadow["stimulus"] + moving
+        return total
+
+
+class Comparison:
+    """Job i is the eye `eyes[watchers[i]]` judging `subjects[watched[i]]`, all in one snapshot."""
+
+    def __init__(
+        self,
+        eyes: Records,
+        keenness: Sequence[Keenness],
+        subjects: Sequence[Subject],
+        watchers: NDArray[np.intp],
+        watched: NDArray[np.intp],
+        threads: int | None,
+    ) -> None:
+        self.subjects, self.watchers, self.watched = subjects, watchers, watched
+        self.keenness, self._threads = keenness, threads
+        self._frames = [subject.frame for subject in subjects]
+        self._parts = [_pinned_parts(subject.identity) for subject in subjects]
+        jobs = self._jobs = np.zeros(len(watchers), JOB)
+        jobs["eye"] = eyes.take(watchers)
+        settings = [(k.threshold, k.dark, k.edge_falloff, k.half_distance) for k in keenness]
+        jobs["keenness"] = np.array(settings, KEENNESS).take(watchers % len(keenness))
+        jobs["row"] = np.array([subject.row for subject in subjects])[watched]
+        jobs["parts"] = np.array([parts.address for parts in self._parts])[watched]
+        jobs["first"] = _addresses(self._frames)[watched]
+        most_parts = max([len(parts.arrays.weights) for parts in self._parts], default=0)
+        self.parts: Ints = np.zeros((len(jobs), most_parts), np.int32)
+        self.tallies = self._run(difference.ON_OWN_GRID, jobs, self._frames, parts=self.parts)
+
+    @lazy
+    def stimuli(self) -> Stimuli:
+        """Samples small targets finely, and compares moving ones with how they just were."""
+        still = self._run(difference.FINELY, self._jobs, self._frames, self.tallies.copy())
+        moving, share = np.zeros(len(still), TALLY), np.ones(len(still))
+        gain = np.array([each.motion_gain for each in self.keenness])
+        gain = gain[self.watchers % len(gain)]
+        # What gives nothing now is not there to be seen, wherever it was a moment ago.
+        noticed = still["body"]["samples"] + self.tallies["shadow"]["samples"] > 0
+        movers = self._movers(np.unique(self.watched[noticed & (gain > 0)]).tolist())
+        chosen = np.flatnonzero(noticed & (gain > 0) & np.isin(self.watched, movers))
+        if len(chosen):
+            moving[chosen] = self._own_motion(chosen, movers)
+            own = moving["body"]["area"][chosen] + moving["shadow"]["area"][chosen]
+            share[chosen] = own / np.maximum(own + self._clutter(chosen, movers), 1e-300)
+        shadow = self.tallies["shadow"]
+        return Stimuli(still["body"], shadow, moving["body"], moving["shadow"], share, gain * share)
+
+    def _movers(self, indices: list[int]) -> list[int]:
+        """Those of these subjects that are moving."""
+        return [index for index in indices if self._rewind.moving[self.subjects[index].row]]
+
+    @lazy
+    def _rewind(self) -> Rewind:
+        return Rewind(self.subjects[0].snapshot, MOTION_SECONDS)
+
+    def _own_motion(self, chosen: NDArray[np.intp], movers: list[int]) -> Records:
+        earlier = {
+            index: self._rewind.frame(
+                self.subjects[index].frame, np.array([self.subjects[index].row])
+            )
+            for index in movers
+        }
+        jobs, frames = self._against(chosen, earlier)
+        tallies = self._run(difference.ON_OWN_GRID, jobs, frames)
+        shadow = tallies["shadow"].copy()
+        tallies = self._run(difference.FINELY, jobs, frames, tallies)
+        tallies["shadow"] = shadow
+        return tallies
+
+    def _clutter(self, chosen: NDArray[np.intp], movers: list[int]) -> Doubles:
+        """The area near each chosen job's target that the motion of other things changes."""
+        rows = np.flatnonzero(self._rewind.moving)
+        if len(rows) == 1:
+            return np.zeros(len(chosen))
+        all_earlier = functools.cache(lambda frame: self._rewind.frame(frame, rows))
+        earlier = {index: all_earlier(self.subjects[index].frame) for index in movers}
+        area: Doubles = self._run(difference.CLUTTER, *self._against(chosen, earlier))["body"][
+            "area"
+        ]
+        return area
+
+    def _against(
+        self, chosen: NDArray[np.intp], earlier: dict[int, Frame]
+    ) -> tuple[Records, list[Frame]]:
+        """The chosen jobs, each against its subject's earlier frame, and all the frames in use."""
+        jobs, seconds = self._jobs.take(chosen), [earlier[i] for i in self.watched[chosen].tolist()]
+        jobs["second"] = _addresses(seconds)
+        return jobs, self._frames + seconds
+
+    def _run(
+        self,
+        how: int,
+        jobs: Records,
+        frames: list[Frame],
+        tallies: Records | None = None,
+        parts: Ints | None = None,
+    ) -> Records:
+        tallies = np.zeros(len(jobs), TALLY) if tallies is None else tallies
+        parts = np.zeros((len(jobs), 0), np.int32) if parts is None else parts
+        nodes = max([frame.most_nodes for frame in frames], default=0)
+        difference.measure(how, jobs, tallies, parts, nodes, self._threads)
+        return tallies
+
+
+def _addresses(frames: list[Frame]) -> NDArray[np.int64]:
+    return np.array([(frame.stage, frame.lighting()) for frame in frames], np.int64).reshape(-1, 2)
+
+
+def _pinned_parts(identity: Identity) -> Pinned[Parts]:
+    model = identity.model
+    return _parts_of(None if isinstance(model, Mesh) else model, identity.part_weights)
+
+
+@functools.lru_cache(maxsize=64)
+def _parts_of(rig: Rig | None, weights: tuple[tuple[str, float], ...]) -> Pinned[Parts]:
+    given = dict(weights)
+    row = [given.get(name, 1.0) for name in (*(rig.parts if rig else ()), "shadow")]
+    of_face = rig._face_parts if rig else np.zeros(0, np.int32)
+    return PARTS_LAYOUT.pin(Parts(of_face, np.array(row, np.float32)))

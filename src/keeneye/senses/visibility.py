@@ -1,0 +1,295 @@
+"""`visibility`: how much a target stands out, by rendering the view with and without it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.errors import InputError
+from keeneye.geometry.arrays import Doubles, Floats, read_only
+from keeneye.percepts.eye import Eye, Eyes, rows_of
+from keeneye.percepts.keenness import Keenness
+from keeneye.render.frame import Frame
+from keeneye.scene.entity import Entity
+from keeneye.scene.rig import Rig
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.scene.world import World, member_id
+from keeneye.senses.comparison import Comparison, Subject
+from keeneye.senses.lazy import lazy
+from keeneye.senses.see import checked_eyes, checked_worlds
+from keeneye.senses.view import View, view_of
+
+_ORDINARY = Keenness()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    """Why a stimulus is what it is: `body` + `shadow` + `motion`.
+
+    `body` is `area` x `contrast` x `weight` x `falloff`. Areas and stimuli are in square degrees.
+    """
+
+    area: float  # of the target that differs from its background
+    contrast: float  # 0..1: how far beyond the threshold it differs
+    weight: float  # that of the parts which show
+    falloff: float  # 0..1: what angle and distance leave
+    body: float
+    shadow: float
+    motion: float
+    motion_share: float  # 0..1: the target's share of all that moves near it
+
+
+class Visibility:
+    """How one target looks to one eye. Made by `visibility`; like a view, it is a snapshot."""
+
+    def __init__(self, comparison: Comparison, job: int, eye: Eye) -> None:
+        self._comparison, self._job, self._eye = comparison, job, eye
+        self._subject = comparison.subjects[comparison.watched[job]]
+        self._tally = comparison.tallies[job]
+
+    @property
+    def eye(self) -> Eye:
+        """The eye that judged it."""
+        return self._eye
+
+    @property
+    def covered(self) -> int:
+        """The pixels in which the target is front-most, whether or not it stands out."""
+        return int(self._tally["covered"])
+
+    @property
+    def pixels(self) -> int:
+        """The pixels whose colour the target changes by more than the threshold."""
+        return int(self._tally["pixels"])
+
+    @property
+    def shadow(self) -> int:
+        """Those of `pixels` that show its shadow and not itself."""
+        return int(self._tally["shadow"]["samples"])
+
+    @property
+    def parts(self) -> dict[str, int]:
+        """Those of `pixels` that show each of its body parts. Empty for a plain mesh."""
+        model = self._subject.identity.model
+        names = model.parts if isinstance(model, Rig) else ()
+        return dict(zip(names, self._comparison.parts[self._job].tolist(), strict=False))
+
+    @property
+    def fraction(self) -> float:
+        """`pixels` as a share of the view."""
+        return self.pixels / (self._eye.size[0] * self._eye.size[1])
+
+    @property
+    def mean(self) -> float:
+        """The mean of `difference`, over the whole view and its three channels."""
+        return float(self._tally["change"]) / (3 * self._eye.size[0] * self._eye.size[1])
+
+    @property
+    def stimulus(self) -> float:
+        """How strongly it draws the eye, in square degrees at full contrast. See `breakdown`."""
+        stimuli = self._comparison.stimuli
+        return float(stimuli.of_body[self._job] + stimuli.of_shadow[self._job])
+
+    @property
+    def breakdown(self) -> Breakdown:
+        """The terms and factors of `stimulus`."""
+        stimuli, job = self._comparison.stimuli, self._job
+        body = stimuli.body[job]
+        moving = stimuli.moving_body["stimulus"][job] + stimuli.moving_shadow["stimulus"][job]
+        return Breakdown(
+            area=float(body["area"]),
+            contrast=_ratio(body["contrast"], body["area"], 0.0),
+            weight=_ratio(body["weighted"], body["contrast"], 1.0),
+            falloff=_ratio(body["stimulus"], body["weighted"], 1.0),
+            body=float(body["stimulus"]),
+            shadow=float(stimuli.shadow["stimulus"][job]),
+            motion=float(stimuli.motion_factor[job] * moving),
+            motion_share=float(stimuli.motion_share[job]),
+        )
+
+    @lazy
+    def with_target(self) -> View:
+        """The whole view, rendered when first read."""
+        return self._view_of(self._subject.frame)
+
+    @lazy
+    def without_target(self) -> View:
+        """The whole view with neither the target nor its shadow."""
+        return self._view_of(self._subject.frame.without(np.array([self._subject.row])))
+
+    @lazy
+    def difference(self) -> Floats:
+        """float32 (h, w, 3): the absolute difference of those two views' sRGB colours."""
+        difference: Floats = np.abs(self.with_target.color - self.without_target.color)
+        return read_only(difference)
+
+    def _view_of(self, frame: Frame) -> View:
+        return view_of(self._subject.snapshot._replace(frame=frame), self._eye)
+
+    def __repr__(self) -> str:
+        return f"<Visibility: {self.pixels} pixels differ, {self.covered} covered>"
+
+
+class Visibilities:
+    """A batch of `Visibility`, indexed like an array of this `shape`. Made by `visibility`."""
+
+    def __init__(
+        self, comparison: Comparison, jobs: NDArray[np.intp], eyes: Sequence[Eye] | Eyes
+    ) -> None:
+        self._comparison, self._jobs, self._eyes = comparison, jobs, eyes
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(eyes, targets), less the axis of whichever was not given as a list; or (pairs,)."""
+        return self._jobs.shape
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def __getitem__(self, index: Any) -> Any:
+        jobs = self._jobs[index]
+        if jobs.ndim:
+            return Visibilities(self._comparison, jobs, self._eyes)
+        eye = self._eyes[int(self._comparison.watchers[jobs])]
+        return Visibility(self._comparison, int(jobs), eye)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def covered(self) -> NDArray[np.int64]:
+        """Each one's `covered`."""
+        return self._arranged(self._comparison.tallies["covered"])
+
+    @property
+    def pixels(self) -> NDArray[np.int64]:
+        """Each one's `pixels`."""
+        return self._arranged(self._comparison.tallies["pixels"])
+
+    @property
+    def shadow(self) -> NDArray[np.int64]:
+        """Each one's `shadow`."""
+        return self._arranged(self._comparison.tallies["shadow"]["samples"])
+
+    @property
+    def fraction(self) -> Doubles:
+        """Each one's `fraction`."""
+        return self._arranged(self._comparison.tallies["pixels"] / self._view_sizes())
+
+    @property
+    def mean(self) -> Doubles:
+        """Each one's `mean`."""
+        return self._arranged(self._comparison.tallies["change"] / (3 * self._view_sizes()))
+
+    @property
+    def stimulus(self) -> Doubles:
+        """Each one's `stimulus`."""
+        stimuli = self._comparison.stimuli
+        return self._arranged(stimuli.of_body + stimuli.of_shadow)
+
+    def _arranged(self, by_job: NDArray[Any]) -> NDArray[Any]:
+        return by_job[self._jobs]
+
+    def _view_sizes(self) -> NDArray[np.int64]:
+        eyes = rows_of(self._eyes).take(self._comparison.watchers)
+        sizes: NDArray[np.int64] = eyes["width"].astype(np.int64) * eyes["height"]
+        return sizes
+
+    def __repr__(self) -> str:
+        return f"<Visibilities of shape {self.shape}>"
+
+
+@overload
+def visibility(  # type: ignore[overload-overlap]
+    world: World,
+    eye: Eye,
+    target: Entity,
+    *,
+    keenness: Keenness | None = None,
+    threshold: float | None = None,
+    threads: int | None = None,
+) -> Visibility: ...
+@overload
+def visibility(
+    world: World,
+    eye: Eye | Iterable[Eye] | Eyes,
+    target: Entity | Iterable[Entity],
+    *,
+    keenness: Keenness | Iterable[Keenness] | None = None,
+    threshold: float | None = None,
+    paired: bool = False,
+    in_turn: bool = False,
+    threads: int | None = None,
+) -> Visibilities: ...
+def visibility(
+    world: World,
+    eye: Eye | Iterable[Eye] | Eyes,
+    target: Entity | Iterable[Entity],
+    *,
+    keenness: Keenness | Iterable[Keenness] | None = None,
+    threshold: float | None = None,
+    paired: bool = False,
+    in_turn: bool = False,
+    threads: int | None = None,
+) -> Visibility | Visibilities:
+    """Compares the lit view with and without `target`, everything else left in place.
+
+    Lists of eyes and of targets give every eye's judgement of every target, in one batch.
+
+    keenness: the watcher's, or one for each eye.
+    threshold: replaces `keenness.threshold`.
+    paired: judges only the first target by the first eye, the second by the second, and so on.
+    in_turn: starts with none of the targets, and judges each as it is added to the scene so far.
+    """
+    eyes = checked_eyes(eye)
+    checked_worlds([world], eyes)
+    subjects = subjects_of(world, target if isinstance(target, Iterable) else [target], in_turn)
+    settings = checked_keenness(keenness, len(eyes))
+    if threshold is not None:
+        settings = [replace(each, threshold=threshold) for each in settings]
+    if paired:
+        if len(eyes) != len(subjects):
+            raise InputError(
+                f"paired needs as many eyes as targets, not {len(eyes)} and {len(subjects)}"
+            )
+        watchers = watched = np.arange(len(eyes))
+        shape = [len(eyes)]
+    else:
+        watchers, watched = np.indices((len(eyes), len(subjects))).reshape(2, -1)
+        shape = [len(eyes)] * (not isinstance(eye, Eye))
+        shape += [len(subjects)] * (not isinstance(target, Entity))
+    comparison = Comparison(rows_of(eyes), settings, subjects, watchers, watched, threads)
+    if not shape:
+        return Visibility(comparison, 0, eyes[0])
+    return Visibilities(comparison, np.arange(len(watchers)).reshape(shape), eyes)
+
+
+def subjects_of(world: World, targets: Iterable[Entity], in_turn: bool = False) -> list[Subject]:
+    """The targets in a snapshot of their world."""
+    ids = np.array([member_id(world, target) for target in targets], np.int32)
+    snapshot = snapshot_of(world)
+    rows, frame = snapshot.rows_of(ids), snapshot.frame
+    if in_turn and len(set(ids.tolist())) < len(ids):
+        raise InputError("in_turn cannot add the same target twice")
+    return [
+        Subject(snapshot, frame.without(rows[index + 1 :]) if in_turn else frame, row)
+        for index, row in enumerate(rows.tolist())
+    ]
+
+
+def checked_keenness(keenness: Keenness | Iterable[Keenness] | None, eyes: int) -> list[Keenness]:
+    """One keenness for all of this many eyes, or one for each."""
+    if keenness is None:
+        return [_ORDINARY]
+    settings = list(keenness) if isinstance(keenness, Iterable) else [keenness]
+    if not all(isinstance(each, Keenness) for each in settings):
+        raise InputError(f"keenness must be a keeneye.Keenness, or one for each eye: {keenness!r}")
+    if len(settings) not in (1, eyes):
+        raise InputError(f"there are {len(settings)} of keenness for {eyes} eyes")
+    return settings or [_ORDINARY]
+
+
+def _ratio(part: float, whole: float, otherwise: float) -> float:
+    return float(part / whole) if whole > 0 else otherwise

@@ -4,9 +4,13 @@ import sys
 
 from rich.console import Console
 
-from benchmarks import seeing
+from benchmarks import noticing, seeing
 
-BENCHMARKS = {"peers": seeing.against_peers, "uses": seeing.other_uses}
+BENCHMARKS = {
+    "peers": seeing.against_peers,
+    "uses": seeing.other_uses,
+    "visibility": noticing.visibility,
+}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"There is no benchmark {min(unknown)!r}; choose from {', '.join(BENCHMARKS)}.")

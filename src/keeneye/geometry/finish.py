@@ -148,7 +148,7 @@ def _cover(surface: Surface) -> Bools:
             corners = surface.colors[surface.faces, 3]
             low, high = low * corners.min(axis=1), high * corners.max(axis=1)
         if mode == "mask":
-            low, high = 1.0 * (low >= material.cutoff), 1.0 * (high >= material.cutoff)
+            low, high = np.where(np.array([low, high]) >= material.cutoff, 1.0, 0.0)
     least = most = material.transmission
     if material.transmission_texture and material.transmission:
         red = material.transmission_texture.pixels[..., 0]

@@ -32,7 +32,6 @@ from keeneye.geometry.lanes import (
     store,
 )
 from keeneye.geometry.shape import geometry_at
-from keeneye.geometry.triples import minus3, triple_of
 from keeneye.geometry.vectors import (
     Vec,
     add,
@@ -228,16 +227,6 @@ def _hit_leaf(
             hits, found, Hits(distance, entity, splat_int(instance["first_surface"] + face))
         )
     return hits
-
-
-@kernel
-def meets_box(rays: Rays, bounds: Floats, margin: F8) -> M8:
-    """Which rays come within `margin` of a box, given as its lowest corner and its highest."""
-    low = subtract(spread3(minus3(triple_of(bounds), rays.base)), grey(margin))
-    high = add(spread3(minus3(triple_of(bounds[3:]), rays.base)), grey(margin))
-    slabs = _slabs(rays.origin, rays.direction, grey(splat(1.0)))
-    enters, leaves = _span_in_box(slabs, low, high)
-    return maximum(enters, rays.near) <= minimum(leaves, rays.far)
 
 
 @kernel

@@ -31,10 +31,10 @@ from keeneye.geometry.pinned import Layout
 from keeneye.geometry.rays import SIGHT, Hits, Rays, trace_instance
 from keeneye.geometry.vectors import Vec, dot, exp2, grey, highest, spread3, subtract, taxicab
 from keeneye.render.channels import Samples
-from keeneye.render.illumination import Scene
+from keeneye.render.illumination import Scene, has_layers
 from keeneye.render.lens import Lens
 from keeneye.render.shading import shade, sight_lines
-from keeneye.render.suspects import Pair, Sheets, eight_listed, samples_at, versions
+from keeneye.render.sheets import Pair, Sheets, eight_listed, samples_at, versions
 
 # The differing samples of one sort. Angles are in square degrees.
 PATCH = np.dtype(
@@ -209,7 +209,8 @@ def add_up(
         rays, hits = _find_body(pair, lens, first, second)
         differs &= _in_view(watcher.eye, rays.direction)
         body, distance = hits.ids != 0, hits.distance
-        if bits_of(differs & ~body & (first.ids == 0)):  # a shadow on a layer, against the sky
+        # A shadow can fall on a layer that has only sky behind it.
+        if has_layers(pair.first.stage) and bits_of(differs & ~body & (first.ids == 0)):
             layer = sight_lines(lens, samples_at(sheets.layers, lens, pixels))[1].distance
             distance = select(body | (first.ids != 0), distance, minimum(layer, distance))
         shares = Vec(

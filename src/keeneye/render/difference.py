@@ -44,17 +44,17 @@ from keeneye.render.lighting import lighting_at
 from keeneye.render.raster import Scratch
 from keeneye.render.regions import ball_rect
 from keeneye.render.shading import shade
-from keeneye.render.suspects import (
+from keeneye.render.sheets import (
     SHEETS,
     Pair,
     draw,
     eight_listed,
     list_marked,
-    list_suspects,
     reach_of,
     samples_at,
     sheets_for,
 )
+from keeneye.render.suspects import list_suspects
 
 JOB = np.dtype(
     [

@@ -59,7 +59,7 @@ def lens_of(eye: Record) -> Lens:
 @kernel
 def rays_through(lens: Lens, x: F8, y: F8) -> Vec:
     """The world's directions at picture coordinates, of such length that they reach depth 1."""
-    across, down, ahead = x / lens.focal, y / lens.focal, splat(1.0)
+    across, down, ahead = x * (1 / lens.focal), y * (1 / lens.focal), splat(1.0)
     if lens.panorama:
         sines, cosines = local_floats(LANES), local_floats(LANES)
         store(sines, 0, across)

@@ -5,6 +5,9 @@ light that the grid gives each of its casters.
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from keeneye.geometry import bvh
 from keeneye.geometry.arrays import Record, Triple
@@ -51,6 +54,11 @@ from keeneye.render.projection import (
 MARGIN = 0.01  # metres; more than shadow rays are lifted off their surfaces
 
 
+class Region(NamedTuple):
+    rect: Rect
+    nearness: float  # none of it is nearer than this
+
+
 @kernel
 def _tangents(aside: float, ahead: float, radius: float) -> tuple[float, float]:
     """The least and greatest aside / ahead in the part of a disc that is ahead."""
@@ -93,7 +101,7 @@ def _panorama_rect(lens: Lens, offset: Triple, radius: float) -> Rect:
 
 
 @subroutine
-def _boxes_rect(lens: Lens, low: Vec, high: Vec) -> Rect:
+def _boxes_region(lens: Lens, low: Vec, high: Vec) -> Region:
     """The pixels that eight boxes in the world can cover. Inside-out boxes are left out."""
     real = (low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z)
     if lens.panorama:
@@ -109,17 +117,18 @@ def _boxes_rect(lens: Lens, low: Vec, high: Vec) -> Rect:
             )
             radius = math.sqrt(lane(squares, slot)) / 2
             rect = join_rects(rect, _panorama_rect(lens, minus3(centre, lens.position), radius))
-        return rect
+        return Region(rect, np.inf)
     projection = local_floats(PROJECTION_SIZE)
     write_world_projection(lens, projection)
     pixels, nearest, _ = project_boxes(screen_of(lens), projection, low, high)
     shown, nowhere = real & pixels.any & (nearest <= lens.far * 1.001), no_rect()
-    return Rect(
+    rect = Rect(
         i64(least(select(shown, pixels.left, nowhere.left))),
         i64(greatest(select(shown, pixels.right, nowhere.right))),
         i64(least(select(shown, pixels.top, nowhere.top))),
         i64(greatest(select(shown, pixels.bottom, nowhere.bottom))),
     )
+    return Region(rect, 1.001 / f64(least(select(shown, nearest, np.inf))))
 
 
 @kernel
@@ -129,14 +138,14 @@ def _padded(low: Vec, high: Vec) -> tuple[Vec, Vec]:
 
 
 @kernel
-def _box_of(instance: Record) -> tuple[Vec, Vec]:
+def box_of(instance: Record) -> tuple[Vec, Vec]:
     return _padded(spread(instance["bounds"]), spread(instance["bounds"][3:]))
 
 
 @kernel
 def body_rect(lens: Lens, instance: Record) -> Rect:
-    low, high = _box_of(instance)
-    return _boxes_rect(lens, low, high)
+    low, high = box_of(instance)
+    return _boxes_region(lens, low, high).rect
 
 
 @kernel
@@ -173,9 +182,9 @@ def _length(vector: Vec) -> float:
 
 
 @kernel
-def _lamp_rect(lens: Lens, scene: Scene, light: Record, instance: Record) -> Rect:
+def _lamp_region(lens: Lens, scene: Scene, light: Record, instance: Record) -> Region:
     """Bounds the shadow by eight boxes along it, each longer than the last, to the world's end."""
-    (low, high), (world_low, world_high) = _box_of(instance), _world_box(scene)
+    (low, high), (world_low, world_high) = box_of(instance), _world_box(scene)
     steps = to_float(lane_numbers())
     if light["sun"]:
         size, course = _length(subtract(high, low)), spread(light["direction"])
@@ -188,15 +197,15 @@ def _lamp_rect(lens: Lens, scene: Scene, light: Record, instance: Record) -> Rec
         low, high = subtract(low, lamp), subtract(high, lamp)
         gap = _length(highest(highest(low, scale(high, splat(-1.0))), grey(splat(0.0))))
         if gap >= light["range"]:
-            return no_rect()
+            return Region(no_rect(), 0.0)
         if gap < MARGIN:
-            return _boxes_rect(lens, world_low, world_high)
+            return _boxes_region(lens, world_low, world_high)
         farthest = _length(highest(subtract(world_high, lamp), subtract(lamp, world_low)))
         growth = math.log2(max(min(farthest, light["range"]) / gap, 1.0)) / 7.99
         start_by, end_by = exp2(steps * growth), exp2((steps + 1.0) * growth)
         low = add(lamp, lowest(scale(low, start_by), scale(low, end_by)))
         high = add(lamp, highest(scale(high, start_by), scale(high, end_by)))
-    return _boxes_rect(lens, highest(low, world_low), lowest(high, world_high))
+    return _boxes_region(lens, highest(low, world_low), lowest(high, world_high))
 
 
 @kernel
@@ -205,23 +214,27 @@ def source_count(scene: Scene) -> int:
 
 
 @kernel
-def shadow_rect(lens: Lens, scene: Scene, source: int, instance: Record) -> Rect:
+def shadow_region(lens: Lens, scene: Scene, source: int, instance: Record) -> Region:
     """The pixels that `instance` may shade from one source."""
     lighting = scene.lighting
     if source < len(lighting.lights):
         light = lighting.lights[source]
-        return _lamp_rect(lens, scene, light, instance) if light["shadows"] else no_rect()
+        return (
+            _lamp_region(lens, scene, light, instance)
+            if light["shadows"]
+            else Region(no_rect(), 0.0)
+        )
     # Another caster's shadow matters too, since the instance may catch it before the floor does.
     box, caster = lighting.shadow_bounds, source - len(lighting.lights)
     for axis in range(3):
         own = instance["bounds"]
         if box[axis, caster] > own[axis + 3] or box[axis + 3, caster] < own[axis]:
-            return no_rect()
+            return Region(no_rect(), 0.0)
     low, high = _padded(
         spread3((box[0, caster], box[1, caster], box[2, caster])),
         spread3((box[3, caster], box[4, caster], box[5, caster])),
     )
-    return _boxes_rect(lens, low, high)
+    return _boxes_region(lens, low, high)
 
 
 @kernel

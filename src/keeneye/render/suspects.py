@@ -1,272 +1,195 @@
-"""Draws two versions of a scene that differ in one instance, and finds the samples that may differ.
+"""Finds the samples whose colour an instance may change: where it shows, or its shadow falls."""
 
-Everything else is drawn once, and only within the window that the instance and its shadows can
-reach. A sample is a suspect if either version shows the instance there, or its shadow, or a layer.
-"""
-
-from typing import NamedTuple
-
-import numpy as np
-
-from keeneye.geometry.arrays import Ints, Record
-from keeneye.geometry.instances import CLEAR_LAYER, SOLID_LAYER
+from keeneye.geometry.arrays import Floats, Record
+from keeneye.geometry.instances import CLEAR_LAYER
 from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
-    I8,
     LANES,
     M8,
     bits_of,
-    gather,
-    gather_int,
     lane,
     lane_numbers,
     load,
     load_int,
+    local_floats,
     lowest_bit,
+    mask_of,
     minimum,
     select,
     splat,
+    splat_int,
     store,
     to_float,
 )
 from keeneye.geometry.rays import (
     SHADOW,
-    Query,
+    Hits,
     Rays,
-    meets_box,
     no_hits,
     shadow_query,
     sight_query,
     trace,
     trace_instance,
+    trace_on,
 )
-from keeneye.geometry.vectors import add, choose, scale, taxicab
-from keeneye.render.canvas import Canvas, Rect, clear, join_rects, no_rect, place
-from keeneye.render.channels import Samples, offsets_of
+from keeneye.geometry.vectors import add, choose, dot, scale, spread3
+from keeneye.render.canvas import Rect, place
 from keeneye.render.facets import facet_of, lifted, next_face
 from keeneye.render.illumination import Scene, has_layers
-from keeneye.render.lens import Lens
-from keeneye.render.panorama import trace_panorama
-from keeneye.render.raster import Scratch, draw_instance, rasterise
-from keeneye.render.regions import MARGIN, body_rect, rays_to_source, shadow_rect, source_count
+from keeneye.render.lens import Lens, rays_through
+from keeneye.render.raster import Scratch
+from keeneye.render.regions import Region, body_rect, rays_to_source, shadow_region, source_count
 from keeneye.render.shading import sight_lines
-
-SHEETS = 4  # canvases that scratch must hold
-
-
-class Pair(NamedTuple):
-    """Two scenes that differ in the instance in `row`. The second may be without it."""
-
-    first: Scene
-    second: Scene
-    row: int
-    owner: int  # of the eye
-
-
-class Sheets(NamedTuple):
-    first: Canvas
-    second: Canvas
-    layers: Canvas  # the nearest see-through layer, where there is one
-    marks: Ints  # laid out as a canvas: not 0 at a suspect
-    listed: Ints  # samples, each as row << 16 | column
+from keeneye.render.shafts import SHAFT_SIZE, crosses, write_shaft
+from keeneye.render.sheets import (
+    Pair,
+    Sheets,
+    append,
+    draw,
+    draw_versions,
+    eight_listed,
+    list_marked,
+    places_of,
+    samples_at,
+    version,
+    versions,
+)
 
 
 @kernel
-def _sheet(canvas: Canvas, index: int, size: int) -> Canvas:
-    start, stop = index * size, (index + 1) * size
-    return Canvas(canvas.nearness[start:stop], canvas.ids[start:stop], canvas.surfaces[start:stop])
-
-
-@kernel
-def sheets_for(scratch: Scratch, lens: Lens) -> Sheets:
-    canvas, size = scratch.canvas, place((lens.width + LANES - 1) // LANES, 0, lens.height)
-    spare = _sheet(canvas, 3, size)
-    first, second, layers = (
-        _sheet(canvas, 0, size),
-        _sheet(canvas, 1, size),
-        _sheet(canvas, 2, size),
-    )
-    return Sheets(first, second, layers, spare.ids, spare.surfaces)
-
-
-@kernel
-def versions(pair: Pair) -> int:
-    """How many of the two scenes hold the instance."""
-    return 1 if pair.second.without else 2
-
-
-@kernel
-def _version(pair: Pair, index: int) -> Scene:
-    return pair.second if index else pair.first
-
-
-@subroutine
-def reach_of(pair: Pair, lens: Lens, shadows: bool) -> Rect:
-    """The pixels that the instance, and if asked its shadows, can change."""
-    rect = no_rect()
-    for index in range(versions(pair)):
-        scene = _version(pair, index)
-        instance = scene.stage.instances[pair.row]
-        rect = join_rects(rect, body_rect(lens, instance))
-        for source in range(source_count(scene) if shadows else 0):
-            rect = join_rects(rect, shadow_rect(lens, scene, source, instance))
-    return rect
-
-
-@subroutine
-def draw(scratch: Scratch, canvas: Canvas, scene: Scene, lens: Lens, query: Query) -> None:
-    """Draws a layer of the scene on a cleared canvas."""
-    clear(canvas, lens.width, lens.height, lens.far)
-    if lens.panorama:
-        trace_panorama(canvas, scene.stage, lens, query)
-    else:
-        rasterise(Scratch(canvas, scratch.outer, scratch.inner), scene.stage, lens, query)
-
-
-@kernel
-def _draw_versions(scratch: Scratch, sheets: Sheets, pair: Pair, lens: Lens) -> None:
-    entity = i64(pair.first.stage.instances[pair.row]["id"])
-    if lens.panorama:
-        for index in range(2):
-            scene, canvas = _version(pair, index), sheets.second if index else sheets.first
-            draw(scratch, canvas, scene, lens, sight_query(SOLID_LAYER, pair.owner, scene.without))
-        return
-    draw(scratch, sheets.first, pair.first, lens, sight_query(SOLID_LAYER, pair.owner, entity))
-    for at in range(0, len(sheets.marks), LANES):
-        store(sheets.second.nearness, at, load(sheets.first.nearness, at))
-        store(sheets.second.ids, at, load_int(sheets.first.ids, at))
-        store(sheets.second.surfaces, at, load_int(sheets.first.surfaces, at))
-    for index in range(versions(pair)):
-        instance = _version(pair, index).stage.instances[pair.row]
-        if instance["layers"] & SOLID_LAYER:
-            canvas = sheets.second if index else sheets.first
-            draw_instance(Scratch(canvas, scratch.outer, scratch.inner), lens, instance, True)
-
-
-@kernel
-def _mark_layers(scratch: Scratch, sheets: Sheets, scene: Scene, lens: Lens, owner: int) -> None:
+def _draw_layers(scratch: Scratch, sheets: Sheets, scene: Scene, lens: Lens, owner: int) -> bool:
+    """Leaves ids on `sheets.layers` where a layer lies before the solid surface, if anywhere."""
     draw(scratch, sheets.layers, scene, lens, sight_query(CLEAR_LAYER, owner, 0))
+    found = splat_int(0)
     for at in range(0, len(sheets.marks), LANES):
         solid = minimum(load(sheets.first.nearness, at), load(sheets.second.nearness, at))
-        layered = load_int(sheets.layers.ids, at) != 0
-        layered &= load(sheets.layers.nearness, at) >= solid * (1 - 3e-4)
-        store(sheets.marks, at, select(~layered, load_int(sheets.marks, at), 1))
+        before = load(sheets.layers.nearness, at) >= solid * (1 - 3e-4)
+        ids = select(before, load_int(sheets.layers.ids, at), 0)
+        store(sheets.layers.ids, at, ids)
+        found |= ids
+    return bits_of(found != 0) != 0
 
 
 @kernel
-def _append(listed: Ints, count: int, strip: int, row: int, chosen: M8) -> int:
-    waiting = bits_of(chosen)
-    while waiting:
-        listed[count] = row << 16 | strip * LANES + lowest_bit(waiting)
-        waiting &= waiting - 1
-        count += 1
-    return count
+def _mark_layers(sheets: Sheets, lens: Lens, rect: Rect) -> None:
+    for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
+        for row in range(rect.top, rect.bottom + 1):
+            at = place(strip, row, lens.height)
+            store(sheets.marks, at, load_int(sheets.marks, at) | load_int(sheets.layers.ids, at))
 
 
 @kernel
-def eight_listed(listed: Ints, first: int, count: int) -> tuple[I8, M8]:
-    """Eight of the listed samples, the last repeated as needed, and which are not repeats."""
-    slots = lane_numbers() + first
-    return gather_int(listed, minimum(slots, count - 1)), slots < count
-
-
-@kernel
-def _places(lens: Lens, pixels: I8) -> I8:
-    columns, rows = pixels & 0xFFFF, pixels >> 16
-    return ((columns >> 3) * lens.height + rows << 3) + (columns & 7)
-
-
-@kernel
-def samples_at(canvas: Canvas, lens: Lens, pixels: I8) -> Samples:
-    at = _places(lens, pixels)
-    ids = gather_int(canvas.ids, at)
-    return Samples(
-        to_float(pixels & 0xFFFF) + lens.left,
-        to_float(pixels >> 16) + lens.top,
-        select(ids != 0, 1.0 / gather(canvas.nearness, at), np.inf),
-        ids,
-        gather_int(canvas.surfaces, at),
-    )
-
-
-@kernel
-def _list_behind_box(sheets: Sheets, scene: Scene, lens: Lens, source: int, target: Record) -> int:
-    """Lists the unmarked samples whose way to a source passes through the instance's box."""
-    rect, canvas, count = shadow_rect(lens, scene, source, target), sheets.first, 0
+def _list_in_shaft(sheets: Sheets, lens: Lens, region: Region, shaft: Floats, layers: bool) -> int:
+    """Lists the unmarked samples whose surface, or else whose layers, may lie within `shaft`."""
+    rect, count = region.rect, 0
     for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
         columns = lane_numbers() + strip * LANES
         x = to_float(columns) + lens.left
         for row in range(rect.top, rect.bottom + 1):
             at = place(strip, row, lens.height)
-            ids, depth = load_int(canvas.ids, at), 1.0 / load(canvas.nearness, at)
-            wanted = (ids != 0) & (load_int(sheets.marks, at) == 0) & (columns < lens.width)
-            points = offsets_of(lens, Samples(x, splat(row + lens.top), depth, ids, ids))
-            rays = rays_to_source(scene, source, lens.position, points, wanted)
-            near_box = meets_box(rays, target["bounds"], taxicab(points) * 3e-5 + MARGIN)
-            count = _append(sheets.listed, count, strip, row, near_box)
+            farther = load(sheets.first.nearness, at)
+            if not bits_of(farther <= region.nearness):
+                continue
+            shown = load_int((sheets.layers if layers else sheets.first).ids, at) != 0
+            shown &= (load_int(sheets.marks, at) == 0) & (columns < lens.width)
+            if bits_of(shown):
+                nearer = farther
+                if layers:
+                    nearer, farther = load(sheets.layers.nearness, at), farther * (1 - 3e-4)
+                rays = rays_through(lens, x, splat(row + lens.top))
+                within = shown & crosses(shaft, rays, nearer, farther)
+                count = append(sheets.listed, count, strip, row, within)
     return count
 
 
 @kernel
-def _in_shadow(scene: Scene, lens: Lens, source: int, target: Record, samples: Samples) -> M8:
-    """Whether the instance stands between each sample and a source that would reach it."""
-    sight, hits, _ = sight_lines(lens, samples)
-    points = add(sight.origin, scale(sight.direction, hits.distance))
-    origins, waiting = points, 0xFF
+def _only(rays: Rays, wanted: M8) -> Rays:
+    return Rays(rays.base, rays.origin, rays.direction, rays.near, select(wanted, rays.far, -1.0))
+
+
+@subroutine
+def _in_shadow(scene: Scene, source: int, target: Record, sight: Rays, hits: Hits) -> M8:
+    """Whether the instance stands between each hit and a source that would otherwise reach it."""
+    points = add(sight.origin, scale(sight.direction, select(hits.ids != 0, hits.distance, 0.0)))
+    origins, sides, waiting = points, points, bits_of(hits.ids != 0)
     while waiting:
         entity, surface, same = next_face(hits.ids, hits.surfaces, waiting)
         waiting &= ~bits_of(same)
-        facet = facet_of(scene.stage, entity, surface, lens.position)
+        facet = facet_of(scene.stage, entity, surface, sight.base)
         starts = lifted(scene.stage.instances[facet.row], facet, points, sight.direction)
-        origins = choose(same, starts, origins)
-    rays = rays_to_source(scene, source, lens.position, origins, hits.ids != 0)
+        origins, sides = choose(same, starts, origins), choose(same, spread3(facet.normal), sides)
+    rays = rays_to_source(scene, source, sight.base, origins, hits.ids != 0)
+    lit = (rays.far > 0.0) & (dot(rays.direction, sides) > 0.0)
+    if source < len(scene.lighting.lights) and bits_of(lit):
+        lit &= trace(scene.stage, _only(rays, lit), shadow_query(i64(target["id"]), 0)).ids == 0
+    if not bits_of(lit):
+        return lit
+    rays = _only(rays, lit)
     shaded = trace_instance(target, rays, no_hits(rays), True, SHADOW).ids != 0
     if target["layers"] & CLEAR_LAYER:
         shaded |= trace_instance(target, rays, no_hits(rays), False, SHADOW).ids != 0
-    if source < len(scene.lighting.lights) and bits_of(shaded):
-        rays = Rays(rays.base, origins, rays.direction, rays.near, select(shaded, rays.far, -1.0))
-        shaded &= trace(scene.stage, rays, shadow_query(i64(target["id"]), 0)).ids == 0
+    return shaded
+
+
+@kernel
+def _layer_in_shadow(
+    scene: Scene, source: int, target: Record, shaft: Floats, owner: int, sight: Rays, solid: Hits
+) -> M8:
+    far = select(solid.ids != 0, solid.distance * (1 + 1e-4), sight.far)
+    rays = Rays(sight.base, sight.origin, sight.direction, sight.near, far)
+    query, shaded = sight_query(CLEAR_LAYER, owner, 0), mask_of(0)
+    hits = trace(scene.stage, rays, query)
+    while bits_of(hits.ids != 0):
+        nearness = 1.0 / hits.distance
+        within = (hits.ids != 0) & crosses(shaft, rays.direction, nearness, nearness)
+        if bits_of(within):
+            chosen = Hits(hits.distance, select(within, hits.ids, 0), hits.surfaces)
+            shaded |= _in_shadow(scene, source, target, sight, chosen)
+        hits = trace_on(scene.stage, rays, query, hits)
     return shaded
 
 
 @subroutine
-def _mark_shadows(sheets: Sheets, scene: Scene, lens: Lens, target: Record) -> None:
-    for source in range(source_count(scene)):
-        count = _list_behind_box(sheets, scene, lens, source, target)
+def _mark_shadow(
+    sheets: Sheets, scene: Scene, lens: Lens, source: int, target: Record, owner: int, layered: bool
+) -> None:
+    region, shaft = shadow_region(lens, scene, source, target), local_floats(SHAFT_SIZE)
+    if region.rect.left > region.rect.right:
+        return
+    write_shaft(scene, source, target, lens.position, shaft)
+    for layers in range(1 + layered):
+        count = _list_in_shaft(sheets, lens, region, shaft, layers > 0)
         for first in range(0, count, LANES):
             pixels, _ = eight_listed(sheets.listed, first, count)
-            samples = samples_at(sheets.first, lens, pixels)
-            waiting = bits_of(_in_shadow(scene, lens, source, target, samples))
+            sight, solid, _ = sight_lines(lens, samples_at(sheets.first, lens, pixels))
+            if layers:
+                shaded = _layer_in_shadow(scene, source, target, shaft, owner, sight, solid)
+            else:
+                shaded = _in_shadow(scene, source, target, sight, solid)
+            waiting = bits_of(shaded)
             while waiting:
-                sheets.marks[lane(_places(lens, pixels), lowest_bit(waiting))] = 1
+                sheets.marks[lane(places_of(lens, pixels), lowest_bit(waiting))] = 1
                 waiting &= waiting - 1
-
-
-@kernel
-def list_marked(sheets: Sheets, lens: Lens) -> int:
-    count = 0
-    for strip in range((lens.width + LANES - 1) // LANES):
-        inside = lane_numbers() + strip * LANES < lens.width
-        for row in range(lens.height):
-            marked = load_int(sheets.marks, place(strip, row, lens.height)) != 0
-            count = _append(sheets.listed, count, strip, row, marked & inside)
-    return count
 
 
 @subroutine
 def list_suspects(scratch: Scratch, sheets: Sheets, pair: Pair, lens: Lens, shadows: bool) -> int:
     """Draws both versions on `sheets`, lists the samples that may differ, and counts them."""
-    _draw_versions(scratch, sheets, pair, lens)
+    draw_versions(scratch, sheets, pair, lens)
     entity = pair.first.stage.instances[pair.row]["id"]
     for at in range(0, len(sheets.marks), LANES):
         shown = load_int(sheets.first.ids, at) == entity
         shown |= load_int(sheets.second.ids, at) == entity
-        store(sheets.marks, at, select(shown, lane_numbers() + 1, 0))
+        shown |= load(sheets.first.nearness, at) != load(
+            sheets.second.nearness, at
+        )  # its sky faces
+        store(sheets.marks, at, select(shown, splat_int(1), 0))
     for index in range(versions(pair)):
-        scene = _version(pair, index)
+        scene = version(pair, index)
         target = scene.stage.instances[pair.row]
-        if has_layers(scene.stage) and (shadows or target["layers"] & CLEAR_LAYER):
-            _mark_layers(scratch, sheets, scene, lens, pair.owner)
-        if shadows:
-            _mark_shadows(sheets, scene, lens, target)
+        layered = has_layers(scene.stage) and _draw_layers(scratch, sheets, scene, lens, pair.owner)
+        if layered and target["layers"] & CLEAR_LAYER:
+            _mark_layers(sheets, lens, body_rect(lens, target))
+        for source in range(source_count(scene) if shadows else 0):
+            _mark_shadow(sheets, scene, lens, source, target, pair.owner, layered)
     return list_marked(sheets, lens)

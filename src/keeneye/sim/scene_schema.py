@@ -89,7 +89,7 @@ _LIGHT = {
     "color": _COLOR,
     "shadows": _FLAG,
 }
-_POINT = {**_LIGHT, "position": _required(_VECTOR), "range": _NUMBER}
+_POINT = {**_LIGHT, "position": _required(_VECTOR), "range": _NUMBER, "radius": _NUMBER}
 LIGHTS: Mapping[str, Keys] = {
     "point": _POINT,
     "spot": {**_POINT, "direction": _VECTOR, "inner_angle": _NUMBER, "outer_angle": _NUMBER},

@@ -72,3 +72,23 @@ def test_a_spot_without_a_direction_is_left_out_with_a_warning(room):
     room.light(node={"scale": [0, 0, 0]}, type="spot")
     with pytest.warns(ke.KeeneyeWarning, match="light of node 1"):
         assert room.load().lights == ()
+
+
+@pytest.mark.parametrize(
+    ("glow", "height", "radius"),
+    [([1, 1, 1], 2, 0.105), ([0, 0, 0], 2, 0), ([1, 1, 1], 1.85, 0)],
+    ids=["in a bulb", "in a plain ball", "below a bulb"],
+)
+def test_light_sealed_in_a_glowing_bulb_shines_through_it(gltf, glow, height, radius):
+    ball = ke.Mesh.sphere(0.1)
+    material = gltf.add("materials", emissiveFactor=glow)
+    gltf.node(
+        mesh=gltf.mesh(ball.vertices, ball.faces.ravel(), material=material), translation=[0, 2, 0]
+    )
+    gltf.light("lamp", {"translation": [0, height, 0]}, type="point", intensity=math.pi)
+    world = gltf.load()
+    assert world.lights[0].radius == pytest.approx(radius)
+    world.ambient = 0
+    world.add(ke.Mesh.box((4, 4, 0)), color=(1, 1, 1))
+    floor = ke.see(world, ke.Eye((0, 0, 1), (0, 0, -1), size=(1, 1)))[0].color
+    assert (floor.min() > 0.5) == any(glow)

@@ -2,11 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from keeneye.formats.files import reading, warn
 from keeneye.formats.gltf import schema
+from keeneye.formats.gltf.bulbs import Bulbs
 from keeneye.formats.gltf.contents import Contents
 from keeneye.formats.gltf.materials import split_color
 from keeneye.formats.gltf.schema import item
@@ -43,11 +45,14 @@ def add_lights(contents: Contents, world: World, light_scale: float | None) -> N
         scales = _own_scales(contents.document.asset.generator or "", list(sources.values()))
     shown = [node for node in sources if node not in contents.labels.hidden]
     require_within(len(shown), MAX_LIGHTS, "lights")
+    bulbs = Bulbs(world)
     for node in shown:
         with reading(f"the light of node {node}"):
             light = _convert(contents, node, sources[node], scales[sources[node].type])
         if light is None:
             warn(f"{contents.storage.path}: the light of node {node} is left out: its scale is 0")
+        elif isinstance(light, PointLight):
+            world.add_light(replace(light, radius=bulbs.radius_at(light.position)))
         else:
             world.add_light(light)
 

@@ -16,7 +16,7 @@ NAMES = {
     *("Mesh", "Material", "Texture", "Rig", "figure", "load", "load_model"),
     *("World", "Entity", "Spawn", "PointLight", "SpotLight", "SunLight", "Fog"),
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
-    *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge"),
+    *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
 }
 

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from keeneye.senses.visibility import visibility as visibility
     from keeneye.sim.loading import load as load
     from keeneye.sim.loading import load_model as load_model
+    from keeneye.viewer.explain import explain as explain
 
 __version__ = "0.1.0"
 
@@ -72,6 +73,7 @@ _EXPORTS = {
     "senses.view": ["View", "Views"],
     "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
     "sim.loading": ["load", "load_model"],
+    "viewer.explain": ["explain"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

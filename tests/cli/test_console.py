@@ -12,7 +12,9 @@ from keeneye.cli.console import reporting
 COMMAND = [sys.executable, "-m", "keeneye"]
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["look", "--help"], ["--version"]])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["look", "--help"], ["spot", "--help"], ["--version"]]
+)
 def test_help_does_not_import_numba(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "keeneye", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -1,22 +1,27 @@
 """The command group. Commands import the renderer only when run, so that `--help` is quick."""
 
+import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from keeneye import __version__
-from keeneye.cli.console import reporting, say
+from keeneye.cli.console import remark, reporting, say
 from keeneye.cli.look import look
+from keeneye.cli.spot import spot
+
+# Typer does not export it, and keeps it in a different package from one release to another.
+_UsageError: Any = typer.BadParameter.__base__
 
 app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 app.command()(look)
+app.command()(spot)
 
 
 def _show_version(wanted: bool) -> None:
@@ -32,10 +37,18 @@ def _group(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Honest eyes for game characters. Try `keeneye look demo`."""
+    """Honest eyes for game characters. Try `keeneye look demo` and `keeneye spot demo`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command line, and exits with its status."""
+    if not (sys.argv[1:] if arguments is None else arguments):
+        arguments = ["--help"]
     with reporting():
-        app(arguments, prog_name="keeneye")
+        try:
+            status = app(arguments, prog_name="keeneye", standalone_mode=False)
+        except _UsageError as error:
+            command = error.ctx.command_path if error.ctx else "keeneye"
+            remark(f"error: {error.format_message()} (see `{command} --help`)")
+            status = error.exit_code
+    raise SystemExit(status or 0)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import keeneye
-from keeneye.errors import InputError
+from keeneye.errors import FileError, InputError
 
 if TYPE_CHECKING:
     from keeneye.formats.options import Up
@@ -32,6 +32,9 @@ ScaleOption = Annotated[
     typer.Option("--scale", metavar="METRES", help="Metres to one of the file's units."),
 ]
 UpOption = Annotated[str | None, typer.Option("--up", metavar="y|z", help="The file's up axis.")]
+OutOption = Annotated[
+    str, typer.Option("--out", metavar="FILE.png", help="Where to write the sheet.")
+]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON document, and all else on stderr.")
 ]
@@ -41,7 +44,12 @@ def open_level(level: str, map: str | None, scale: float | None, up: str | None)
     """The world that the level options ask for."""
     # A folder called demo is common, and is a level only if it holds PK3s.
     if level != DEMO or Path(DEMO).is_file() or any(Path(DEMO).glob("*.[pP][kK]3")):
-        return keeneye.load(level, map=map, scale=scale, up=cast("Up | None", up))
+        from keeneye.cli.maps import with_every_map
+
+        try:
+            return keeneye.load(level, map=map, scale=scale, up=cast("Up | None", up))
+        except FileError as error:
+            raise with_every_map(error, level) from None
     if (map, scale, up) != (None, None, None):
         raise InputError("--map, --scale and --up are for files, and demo is built in")
     from keeneye.sim.demo import demo_world
@@ -65,6 +73,24 @@ def parse_point(flag: str, text: str) -> tuple[float, float, float]:
     if not all(map(math.isfinite, (x, y, z))):
         raise InputError(f"{flag} must be X,Y,Z in metres, such as 1,-2.5,1.6, not {text!r}")
     return x, y, z
+
+
+def parse_color(flag: str, text: str) -> tuple[float, float, float]:
+    """An sRGB colour in 0..1, from "0.1,0.1,0.1", "#1a1a1a" or a CSS name such as "black"."""
+    from PIL import ImageColor
+
+    try:
+        if text.strip()[:1].isalpha() or text.strip().startswith("#"):
+            red, green, blue = (each / 255 for each in ImageColor.getrgb(text.strip()))
+        else:
+            red, green, blue = parse_point(flag, text)
+    except ValueError:
+        red = green = blue = math.nan
+    if not all(0 <= each <= 1 for each in (red, green, blue)):
+        raise InputError(
+            f"{flag} must be R,G,B from 0 to 1, #rrggbb or a name such as black, not {text!r}"
+        )
+    return red, green, blue
 
 
 def parse_size(flag: str, text: str) -> tuple[int, int]:

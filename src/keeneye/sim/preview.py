@@ -10,9 +10,14 @@ _AMBIENT = 0.12
 _SUNS = (((0.25, 0.5, -0.83), 0.75), ((-0.85, -0.45, 0.3), 0.36))
 
 
+def is_unlit(world: World) -> bool:
+    """Whether `world` has no lighting of its own, so that each surface shows its flat colour."""
+    return not world.lights and world.ambient == (1, 1, 1)
+
+
 def add_preview_lights(world: World) -> None:
     """Shades `world` with suns that cast no shadows, unless it has any lighting of its own."""
-    if world.lights or world.ambient != (1, 1, 1):
+    if not is_unlit(world):
         return
     world.ambient = _AMBIENT
     for direction, intensity in _SUNS:

@@ -59,37 +59,42 @@ def find_viewpoint(
     """
     tilt = pitch or 0.0
     if position is not None:
-        choices = [Viewpoint(position, each, tilt) for each in _yaws(yaw, 24)]
+        choices = [Viewpoint(position, each, tilt) for each in yaws_to_try(yaw, 24)]
     elif world.spawns:
         spawns = world.spawns[:: math.ceil(len(world.spawns) / _FLOOR_SAMPLES)]
         choices = [
-            Viewpoint(_head(spawn.position), round(spawn.yaw, 2) if yaw is None else yaw, tilt)
+            Viewpoint(head_above(spawn.position), round(spawn.yaw, 2) if yaw is None else yaw, tilt)
             for spawn in spawns
         ]
     else:
         triangles = world.triangles()
         places = _standing_room(world, triangles)
-        choices = [Viewpoint(place, each, tilt) for place in places for each in _yaws(yaw, 8)]
+        choices = [Viewpoint(place, each, tilt) for place in places for each in yaws_to_try(yaw, 8)]
         if not choices:
             return _best_framing(world, lens, triangles.reshape(-1, 3), yaw, pitch)
     if len(choices) == 1:
         return choices[0]
-    return choices[int(np.argmax([_worth_inside(view) for view in _probe(world, lens, choices)]))]
+    return choices[
+        int(np.argmax([_worth_inside(view) for view in probe_views(world, lens, choices)]))
+    ]
 
 
-def _yaws(given: float | None, count: int, first: float = 0.0) -> list[float]:
+def yaws_to_try(given: float | None, count: int, first: float = 0.0) -> list[float]:
+    """The yaw that was given, or else `count` of them all round."""
     if given is not None:
         return [given]
     return [(first + 360 * step / count) % 360 for step in range(count)]
 
 
-def _rounded(point: ArrayLike, digits: int) -> Triple:
+def rounded(point: ArrayLike, digits: int) -> Triple:
+    """A point that is short to type."""
     x, y, z = (round(each, digits) + 0.0 for each in np.asarray(point).tolist())  # No -0.
     return x, y, z
 
 
-def _head(feet: ArrayLike) -> Triple:
-    return _rounded(np.add(feet, (0, 0, EYE_HEIGHT)), 2)
+def head_above(feet: ArrayLike) -> Triple:
+    """Where the eye is of someone standing at `feet`."""
+    return rounded(np.add(feet, (0, 0, EYE_HEIGHT)), 2)
 
 
 def _standing_room(world: World, triangles: Doubles) -> list[Triple]:
@@ -102,20 +107,21 @@ def _standing_room(world: World, triangles: Doubles) -> list[Triple]:
     random = np.random.default_rng(0)
     chosen = random.choice(triangles[floors], _FLOOR_SAMPLES, p=areas[floors] / areas[floors].sum())
     feet = np.einsum("ij,ijk->ik", random.dirichlet((1, 1, 1), _FLOOR_SAMPLES), chosen)
-    heads = np.array([_head(each) for each in feet])
+    heads = np.array([head_above(each) for each in feet])
     ranges = see(world, Eyes(heads, fov=360, size=(32, 1), projection="panorama")).depth[:, 0]
     walled = np.isfinite(ranges)
     reach = np.where(walled, ranges, 0)
     inside = (walled.mean(axis=1) > 0.6) & (reach.max(axis=1) >= _LEAST_SIGHT_LINE)
-    inside &= _has_headroom(world, heads)
+    inside &= has_headroom(world, heads)
     if inside.mean() < _LEAST_INSIDE_SHARE:
         return []
     room = np.log1p(reach).mean(axis=1) * walled.mean(axis=1) ** 2
     best = np.flatnonzero(inside)[np.argsort(-room[inside], kind="stable")]
-    return [_rounded(heads[index], 2) for index in best[:_FINALISTS]]
+    return [rounded(heads[index], 2) for index in best[:_FINALISTS]]
 
 
-def _has_headroom(world: World, heads: Doubles) -> Bools:
+def has_headroom(world: World, heads: Doubles) -> Bools:
+    """Whether each of `heads` (n, 3) is at eye height above a clear, level floor."""
     below = see(world, Eyes(heads, (0, 0, -1), fov=15, size=(3, 3))).depth
     clear: Bools = (np.abs(below - EYE_HEIGHT) < 0.25).all(axis=(1, 2))
     return clear
@@ -129,11 +135,11 @@ def _best_framing(
     choices = [
         _framing(points, lens, around, tilt)
         for tilt in ((-10.0, -35.0) if pitch is None else (pitch,))
-        for around in _yaws(yaw, 12, _FRONT_YAW)
+        for around in yaws_to_try(yaw, 12, _FRONT_YAW)
     ]
     worths = [
         _worth_outside(view) * _flattery(choice.yaw)
-        for choice, view in zip(choices, _probe(world, lens, choices), strict=True)
+        for choice, view in zip(choices, probe_views(world, lens, choices), strict=True)
     ]
     return choices[int(np.argmax(worths))]
 
@@ -157,10 +163,11 @@ def _framing(points: Doubles, lens: Eye, yaw: float, pitch: float) -> Viewpoint:
     extent = float(np.ptp(local, axis=1).max())
     distance = max(needed.max(), 0.1 * extent - ahead.min())
     digits = 3 - math.floor(math.log10(extent))
-    return Viewpoint(_rounded(middle @ axes - distance * axes[0], digits), yaw, pitch)
+    return Viewpoint(rounded(middle @ axes - distance * axes[0], digits), yaw, pitch)
 
 
-def _probe(world: World, lens: Eye, choices: Sequence[Viewpoint]) -> Sequence[View]:
+def probe_views(world: World, lens: Eye, choices: Sequence[Viewpoint]) -> Sequence[View]:
+    """A small view from each of `choices`."""
     width, height = lens.size
     shrink = min(math.sqrt(_PROBE_PIXELS / (width * height)), 1)
     small = replace(lens, size=(math.ceil(width * shrink), math.ceil(height * shrink)))

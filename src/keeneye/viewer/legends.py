@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from keeneye.geometry.arrays import Triple
-from keeneye.viewer.text import fitted, font
+from keeneye.viewer.text import fitted, font, wrapped
 
 PAPER, INK, FAINT_INK, RULE = "#1c1f26", "#f2f3f5", "#b4bac6", "#666d7a"
 
@@ -82,7 +82,31 @@ class Scale:
         return image
 
 
-Legend: TypeAlias = Note | Swatches | Scale
+@dataclass(frozen=True)
+class Ledger:
+    """Rows of a label, a figure, and a sentence on as many lines as it needs."""
+
+    rows: Sequence[tuple[str, str, str]]
+
+    def draw(self, width: int) -> Image.Image:
+        face = font(_TEXT_SIZE + 2)
+        labels, figures = (
+            2 * _CHIP + max(face.getlength(row[column]) for row in self.rows) for column in (0, 1)
+        )
+        sentences = [wrapped(row[2], face, width - labels - figures) for row in self.rows]
+        image, pen = _blank(width, sum(map(len, sentences)) + 1)
+        pen.line((0, 0, width, 0), RULE)
+        top = _LINE // 2
+        for (label, figure, _), lines in zip(self.rows, sentences, strict=True):
+            pen.text((0, top), label, INK, face)
+            pen.text((labels, top), figure, INK, face)
+            for line in lines:
+                pen.text((labels + figures, top), line, FAINT_INK, face)
+                top += _LINE
+        return image
+
+
+Legend: TypeAlias = Note | Swatches | Scale | Ledger
 
 
 def _blank(width: int, lines: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:

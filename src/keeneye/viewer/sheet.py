@@ -14,6 +14,7 @@ _HEADER = 88
 _CAPTION = 30
 _PANEL_SIDE = 640  # what a panel is enlarged toward
 _LEAST_WIDTH = 560  # what its legends need
+_NARROW_SIDE = 480  # both of those, with more than two panels abreast
 _STRIP = 2.5  # Panels of a greater aspect ratio each get a row of their own.
 
 
@@ -25,15 +26,25 @@ class Panel(NamedTuple):
     legends: Sequence[Legend] = ()
 
 
-def draw_sheet(title: str, subtitle: str, panels: Sequence[Panel]) -> Image.Image:
+def draw_sheet(
+    title: str,
+    subtitle: str,
+    panels: Sequence[Panel],
+    *,
+    abreast: int = 2,
+    footer: Legend | None = None,
+) -> Image.Image:
     """The sheet of one or more panels, each enlarged by a whole factor with no smoothing."""
     pictures = [image_of(panel.pixels) for panel in panels]
     strips = any(each.width > _STRIP * each.height for each in pictures)
-    columns = 1 if strips else min(len(panels), 2)
-    pictures = [_enlarged(each, _PANEL_SIDE * (2 if strips else 1)) for each in pictures]
-    width = max(_LEAST_WIDTH, *(each.width for each in pictures))
+    columns = 1 if strips else min(len(panels), abreast)
+    side, least = (_NARROW_SIDE, _NARROW_SIDE) if columns > 2 else (_PANEL_SIDE, _LEAST_WIDTH)
+    pictures = [_enlarged(each, side * (2 if strips else 1)) for each in pictures]
+    width = max(least, *(each.width for each in pictures))
     cells = [_cell(panel, picture, width) for panel, picture in zip(panels, pictures, strict=True)]
     rows = [cells[first : first + columns] for first in range(0, len(cells), columns)]
+    if footer is not None:
+        rows.append([footer.draw(columns * (width + _MARGIN) - _MARGIN)])
     heights = [max(cell.height for cell in row) + _MARGIN // 2 for row in rows]
 
     size = (_MARGIN + columns * (width + _MARGIN), _HEADER + sum(heights))

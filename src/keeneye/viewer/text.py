@@ -15,6 +15,17 @@ def font(size: int) -> Font:
     return ImageFont.load_default(size)
 
 
+def wrapped(text: str, face: Font, width: float) -> list[str]:
+    """`text` broken between words into `fitted` lines."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and face.getlength(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return [fitted(line, face, width) for line in lines]
+
+
 def fitted(text: str, face: Font, width: float) -> str:
     """`text` as one line of at most `width` pixels, in the ASCII that the font is sure to have."""
     letters = unicodedata.normalize("NFKD", text[:_LONGEST])

@@ -151,3 +151,7 @@ def test_figure_is_stood_in_full_view_on_a_real_map(spot, baseoa):
     assert document["target"]["placed"]
     assert document["parts"]["head"]
     assert document["parts"]["legs"]
+
+
+def test_target_as_large_as_the_level_is_watched_from_inside(spot):
+    assert spot("demo", "--target", "floor")["covered"] > 2000

@@ -25,6 +25,7 @@ from keeneye.sim.viewpoint import (
 )
 
 _GOOD_DISTANCE = 3.0  # times the target's size
+_ACROSS_A_ROOM = 8.0  # metres
 _RINGS = (0.4, 0.7, 1.0, 1.6)  # times the good distance
 _FIGURE_HEIGHT = 1.8
 _ELBOW_ROOM = 0.45  # metres round a figure's middle
@@ -70,7 +71,8 @@ def find_watch(
         if yaw is not None:
             return Viewpoint(position, yaw, pitch or 0.0)
         return _facing(position, middle, None, pitch)
-    good = _GOOD_DISTANCE * size
+    # Standing well back from a floor or a wall would mean leaving the level.
+    good = min(_GOOD_DISTANCE * size, _ACROSS_A_ROOM if world.spawns else math.inf)
     places = _places_round(world, middle, good, yaw)
     choices = [_facing(place, middle, yaw, pitch) for place in places]
     # The probes have one lens whatever the eye's, fine enough to compare how much of it shows.

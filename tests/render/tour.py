@@ -9,6 +9,7 @@ import keeneye as ke
 from keeneye.geometry.kernel import entry
 from keeneye.geometry.lanes import least, load
 from tests.render.scenery import PROJECTIONS, busy_eyes, busy_world, contents, random_eye, soup
+from tests.senses.literal import random_cases
 
 
 def batches():
@@ -30,8 +31,27 @@ def digest_of_ids_and_depth():
     return hashlib.sha256(b"".join(buffers)).hexdigest()
 
 
+def notice_everything():
+    """Bodies, shadows, motion and clutter, on the eye's own grid and on the finer ones."""
+    rng, world = np.random.default_rng(2), busy_world()
+    eyes = busy_eyes(4, (83, 61))
+    eyes += [random_eye(rng, each, rng.uniform(0, 4, 3)) for each in PROJECTIONS * 10]
+    world.add(ke.Mesh([], []), kind="ball", velocity=(1, 0, 0))
+    seen = ke.visibility(world, eyes, world.entities, threads=2)
+    reasons = [each.breakdown for each in seen[0]]
+    assert any(each.shadow > 0 and 0 < each.motion_share < 1 for each in reasons)
+    assert ke.visibility(world, eyes[:2], world.entities, in_turn=True).stimulus.any()
+    targets = [each for each in world.entities if each.kind]
+    ke.perceive(world, eyes, targets, keenness=ke.Keenness(dark=0.2, depth_noise=0.1))
+    assert ke.gauge(world, world.entity("walker")) > 0
+    for seed in range(60):
+        for scene, eye, target, threshold in random_cases(seed):
+            assert ke.visibility(scene, eye, target, threshold=threshold).stimulus >= 0
+
+
 def kernels_left_unreached():
-    """Reads every channel, and names the entry points of sight that did not run."""
+    """Reads every channel and measure, and names the entry points of sight that did not run."""
+    notice_everything()
     for views in batches():
         for view in views:
             contents(view)

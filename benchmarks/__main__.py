@@ -4,12 +4,14 @@ import sys
 
 from rich.console import Console
 
-from benchmarks import noticing, seeing
+from benchmarks import noticing, remembering, seeing
 
 BENCHMARKS = {
     "peers": seeing.against_peers,
     "uses": seeing.other_uses,
     "visibility": noticing.visibility,
+    "percepts": noticing.percepts,
+    "memory": remembering.memory,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -95,3 +95,26 @@ def visibility():
         costs = (_cost(world, *case) for case in cases.values())
         table.add_row(name, *(f"{counts:.2f} ({stimulus:.2f})" for counts, stimulus in costs))
     return table
+
+
+def _percept_cost(name):
+    world = load_map(name)
+    eye, feet = _pairs(world, in_sight=True)[0]
+    figure = world.add(ke.figure(), kind="npc", position=feet, velocity=(1.4, 0, 0))
+    figure.play("walk", 0.3)
+    eyes = [eye] * PAIRS
+    seconds = median_seconds(
+        {
+            "view": lambda: ke.see(world, eyes, threads=1).depth,
+            "percept": lambda: ke.perceive(world, eyes, [figure], threads=1),
+        },
+        rounds=3,
+    )
+    return seconds["percept"] / seconds["view"]
+
+
+def percepts():
+    table = Table("map", "views", title="A percept of a walker")
+    for name in MAPS:
+        table.add_row(name, f"{_percept_cost(name):.0f}")
+    return table

@@ -18,6 +18,7 @@ NAMES = {
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
+    *("Memory", "Forget"),
 }
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from keeneye.geometry.material import Material as Material
     from keeneye.geometry.mesh import Mesh as Mesh
     from keeneye.geometry.texture import Texture as Texture
+    from keeneye.mind.forgetting import Forget as Forget
+    from keeneye.mind.memory import Memory as Memory
     from keeneye.mind.suspicion import Suspicion as Suspicion
     from keeneye.percepts.cue import Cue as Cue
     from keeneye.percepts.eye import Eye as Eye
@@ -53,6 +55,8 @@ _EXPORTS = {
     "geometry.material": ["Material"],
     "geometry.mesh": ["Mesh"],
     "geometry.texture": ["Texture"],
+    "mind.forgetting": ["Forget"],
+    "mind.memory": ["Memory"],
     "mind.suspicion": ["Suspicion"],
     "percepts.cue": ["Cue"],
     "percepts.eye": ["Eye", "Eyes"],

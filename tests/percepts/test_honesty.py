@@ -36,11 +36,17 @@ def perceived(world, targets, eye=GUARD, **options):
 
 def told(percept, **replaced):
     """Every field, with ids renamed in the order of their first pixels."""
-    names = {old: new for new, old in enumerate(dict.fromkeys([0, *percept.ids.ravel().tolist()]))}
+    ids = [0, *percept.ids.ravel().tolist(), *(each.id for each in percept.sightings)]
+    names, evidence = {old: new for new, old in enumerate(dict.fromkeys(ids))}, percept._evidence
     data = {each.name: getattr(percept, each.name) for each in fields(percept)} | {
         "ids": np.array([names[each] for each in percept.ids.ravel().tolist()]),
         "sightings": [replace(each, id=names[each.id]) for each in percept.sightings],
         "stimuli": {names[key]: value for key, value in percept.stimuli.items()},
+        "_evidence": (
+            [evidence.instances[name].tobytes() for name in evidence.instances.dtype.names],
+            [shape.geometry.vertices.tobytes() for shape in evidence.shapes],
+            *evidence[2:],
+        ),
     }
     data = {
         name: each.tobytes() if hasattr(each, "tobytes") else each for name, each in data.items()
@@ -252,7 +258,7 @@ def test_noise_follows_its_seed_and_has_the_stated_spread():
     thief = person(world, 4, velocity=(0, 1, 0))
     exact = perceived(world, thief)
     first, second = (perceived(world, thief, keenness=NOISY, seed=seed) for seed in (1, 2))
-    noisy = ["sightings", "depth", "velocity", "dynamic"]
+    noisy = ["sightings", "depth", "velocity", "dynamic", "_evidence"]
     assert differing(told(first), told(second)) == differing(told(first), told(exact)) == noisy
     solid = exact.ids != 0
     assert np.std(first.depth[solid] / exact.depth[solid]) == pytest.approx(0.05, rel=0.05)

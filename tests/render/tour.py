@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,7 +43,13 @@ def notice_everything():
     assert any(each.shadow > 0 and 0 < each.motion_share < 1 for each in reasons)
     assert ke.visibility(world, eyes[:2], world.entities, in_turn=True).stimulus.any()
     targets = [each for each in world.entities if each.kind]
-    ke.perceive(world, eyes, targets, keenness=ke.Keenness(dark=0.2, depth_noise=0.1))
+    memory, impaired = ke.Memory(), ke.Keenness(dark=0.2, depth_noise=0.1)
+    for percept in ke.perceive(world, eyes, targets, keenness=impaired):
+        memory.observe(percept, 0)
+    assert any(
+        memory.observe(view, 1)
+        for view in ke.see(ke.World(), [replace(e, owner=None) for e in eyes])
+    )
     assert ke.gauge(world, world.entity("walker")) > 0
     for seed in range(60):
         for scene, eye, target, threshold in random_cases(seed):

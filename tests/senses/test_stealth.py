@@ -215,4 +215,5 @@ def test_shadow_at_eleven_metres_does_not_vanish_between_rows_of_pixels():
     world, thief = corner()
     eyes = [ke.Eye((-5, 0, 1.7), (1, 0, tilt)) for tilt in np.linspace(0, 0.03, 31)]
     stimuli = ke.visibility(world, eyes, thief, keenness=ATTENTIVE).stimulus
-    assert stimuli.min() > 0.25 * stimuli.mean()
+    assert stimuli == pytest.approx(stimuli.mean(), rel=0.02)
+    assert stimuli.min() > 0

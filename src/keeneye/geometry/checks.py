@@ -70,7 +70,7 @@ def triple(name: str, value: Any) -> Triple:
 
 def one_or_three(name: str, value: Any) -> Triple:
     """`value` as three finite floats, where a single number stands for all three."""
-    if isinstance(value, int | float | np.number):
+    if isinstance(value, int | float | np.number) or getattr(value, "ndim", None) == 0:
         return triple(name, (value, value, value))
     return triple(name, value)
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from keeneye.errors import InputError
 from keeneye.geometry import bvh, checks
-from keeneye.geometry.arrays import Floats, Ints, Record, Records, Triple
+from keeneye.geometry.arrays import Bools, Floats, Ints, Record, Records, Triple
+from keeneye.geometry.finish import SOLID
 from keeneye.geometry.kernel import entry, f32, f64, kernel
 from keeneye.geometry.pinned import Layout, Pinned
 from keeneye.geometry.shape import geometry_at
@@ -46,9 +47,13 @@ class Stage(NamedTuple):
     instances: Records
     solid: Records  # the nodes over what blocks sight
     clear: Records  # the nodes over what has see-through layers
+    absent: Bools  # by row, the instances to pass over; empty if there are none
 
 
-_LAYOUT = Layout(Stage(np.zeros(0, INSTANCE), np.zeros(0, bvh.NODE), np.zeros(0, bvh.NODE)))
+_NONE_ABSENT = np.zeros(0, np.bool_)
+_LAYOUT = Layout(
+    Stage(np.zeros(0, INSTANCE), np.zeros(0, bvh.NODE), np.zeros(0, bvh.NODE), _NONE_ABSENT)
+)
 stage_at = _LAYOUT.reader
 
 
@@ -79,7 +84,11 @@ def arrange(instances: Records, previous: Arrangement | None = None) -> Arrangem
             area = _refit(nodes, bounds)
         trees.append(nodes)
         areas.append(area)
-    return Arrangement(_LAYOUT.pin(Stage(instances, *trees)), most_nodes, (areas[0], areas[1]))
+    return Arrangement(
+        _LAYOUT.pin(Stage(instances, trees[0], trees[1], _NONE_ABSENT)),
+        most_nodes,
+        (areas[0], areas[1]),
+    )
 
 
 def _build(bounds: Floats, rows: Ints) -> Records:
@@ -143,6 +152,8 @@ def _place(instances: Records, bounds: Floats) -> int:
         surfaces += len(geometry.finish.faces)
         most_nodes = max(most_nodes, len(geometry.solid.nodes), len(geometry.clear.nodes))
         layers = 0
+        if instance["opacity"] >= SOLID:
+            instance["opacity"] = 1.0
         for side in range(6):
             instance["bounds"][side] = np.inf if side < 3 else -np.inf
         if len(geometry.solid.leaves):
@@ -179,6 +190,11 @@ def anchor_of(instance: Record, root: Record, base: Triple) -> tuple[Triple, Tri
     z = _anchor_along(instance, root, to_base, 2)
     placed = rotate3(instance["axes"], (x * stretch[0], y * stretch[1], z * stretch[2]))
     return (x, y, z), minus3(placed, to_base)
+
+
+@kernel
+def is_present(stage: Stage, row: int) -> bool:
+    return not (len(stage.absent) and stage.absent[row])
 
 
 @kernel

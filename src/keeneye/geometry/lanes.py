@@ -283,6 +283,18 @@ def load(_typing, array, index):
     return (vector(array, types.int64), generate) if vector else None
 
 
+@intrinsic
+def load_flags(_typing, array, index):
+    def generate(context, builder, _signature, arguments):
+        kind = ir.VectorType(ir.IntType(8), LANES)
+        pointer = builder.bitcast(
+            _address(context, builder, array, *arguments, LANES), kind.as_pointer()
+        )
+        return builder.icmp_signed("!=", builder.load(pointer, align=1), ir.Constant(kind, None))
+
+    return (_M8(array, types.int64), generate) if array.dtype == types.boolean else None
+
+
 class _VolatileStore(ir.instructions.StoreInstr):
     """LLVM turns select-then-store into a masked store, which is half as fast on AMD before
     Zen 4. It leaves a volatile store alone."""

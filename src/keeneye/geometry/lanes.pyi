@@ -1,6 +1,6 @@
 from typing import Final, Self, TypeVar, overload
 
-from keeneye.geometry.arrays import Floats, Ints
+from keeneye.geometry.arrays import Bools, Floats, Ints
 
 LANES: Final = 8
 ALL_LANES: Final = 0xFF
@@ -95,6 +95,7 @@ def load(array: Floats, index: int) -> F8:
     """Eight elements of a 1-D array from `index` on, or that row of an (n, 8) array."""
 
 def load_int(array: Ints, index: int) -> I8: ...
+def load_flags(array: Bools, index: int) -> M8: ...
 def store(array: Floats | Ints, index: int, value: F8 | I8 | float) -> None:
     """The inverse of `load`."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record, Triple
 from keeneye.geometry.finish import Spot, blocks_sight
-from keeneye.geometry.instances import SOLID_LAYER, Stage, anchor_of
+from keeneye.geometry.instances import SOLID_LAYER, Stage, anchor_of, is_present
 from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
@@ -103,8 +103,9 @@ def shadow_query(skip: int, also_skip: int) -> Query:
 
 
 @kernel
-def admits(query: Query, instance: Record) -> bool:
-    return bool(instance["id"] != query.skip and instance["id"] != query.also_skip)
+def admits(query: Query, stage: Stage, row: int) -> bool:
+    entity = stage.instances[row]["id"]
+    return bool(entity != query.skip and entity != query.also_skip and is_present(stage, row))
 
 
 @kernel
@@ -311,7 +312,7 @@ def _trace(stage: Stage, rays: Rays, query: Query, last: I8) -> Hits:
             size = _push_children(nodes[child], slabs, rays.near, reach, stack, entries, size)
             continue
         instance = stage.instances[~child]
-        if admits(query, instance):
+        if admits(query, stage, ~child):
             own = _resumed(rays, last, instance["id"])
             hits = trace_instance(instance, own, hits, solid, query.mode)
             if instance["opacity"] < 1:

@@ -1,6 +1,6 @@
 """A mesh baked for sight: its triangles, eight to a leaf, under a hierarchy of boxes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +10,7 @@ from keeneye.geometry.arrays import Bools, Floats, Ints, Records
 from keeneye.geometry.finish import Cover, Finish
 from keeneye.geometry.kernel import entry
 from keeneye.geometry.lanes import LANES, greatest, least, load, maximum, minimum
-from keeneye.geometry.mesh import Mesh, surfaces_of
+from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
 from keeneye.geometry.pinned import Layout, aligned
 from keeneye.geometry.surface import Surface, surface
 
@@ -76,6 +76,12 @@ class Shape:
         elif not self._textured:
             finish.link_textures(self.geometry.finish, self._surfaces, range(len(self._surfaces)))
             self._textured = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is baked afresh, since the addresses in this one hold only in this process."""
+        if self._base is None:
+            return _bake, (assemble(self._surfaces),)
+        return Shape.deformed, (self._base, *self.geometry[:3])
 
 
 _baked: WeakKeyDictionary[Mesh, Shape] = WeakKeyDictionary()

@@ -154,6 +154,15 @@ def rows_of(eyes: Sequence[Eye] | Eyes) -> Records:
     return np.frombuffer(bytearray().join([eye._row for eye in eyes]), EYE)
 
 
+def pixel_area(eyes: Records, x: ArrayLike = 0.0, y: ArrayLike = 0.0) -> Doubles:
+    """In square degrees, of a pixel that is `x` and `y` pixels from the middle of each `EYE`."""
+    fov, panorama = np.radians(eyes["fov"]), eyes["panorama"] != 0
+    pitch = np.where(panorama, fov, 2 * np.tan(np.where(panorama, 0, fov) / 2)) / eyes["width"]
+    off_axis = (np.where(panorama, 0, np.square(x)) + np.square(y)) * pitch**2
+    area: Doubles = np.degrees(pitch) ** 2 / (1 + off_axis) ** 1.5
+    return area
+
+
 def owners_of(eyes: Sequence[Eye] | Eyes) -> list[HasId | int | None]:
     """Each eye's owner, as it was given."""
     return eyes._owners if isinstance(eyes, Eyes) else [eye.owner for eye in eyes]

@@ -1,13 +1,16 @@
 """What a character noticed: all that a mind ever learns of the world."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
+
+import numpy as np
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry.arrays import Bools, Floats, Ints, frozen_copy
 from keeneye.percepts.cue import Cue
-from keeneye.percepts.eye import Eye, rows_of
+from keeneye.percepts.evidence import Evidence
+from keeneye.percepts.eye import Eye, pixel_area, rows_of
 from keeneye.percepts.sighting import Sighting
 
 CHANNELS = ("static", "velocity", "dynamic", "color")
@@ -32,6 +35,7 @@ class Percept:
     velocity: Floats | None = None
     dynamic: Floats | None = None
     color: Floats | None = None
+    _evidence: Evidence = field(default_factory=Evidence, repr=False)
 
 
 def checked_channels(channels: Iterable[str]) -> frozenset[str]:
@@ -56,6 +60,7 @@ class _Seen(Protocol):
     def depth(self) -> Floats: ...
     @property
     def sightings(self) -> list[Sighting]: ...
+    def _evidence_of(self, sightings: Sequence[Sighting]) -> Evidence: ...
 
 
 def percept_of(
@@ -64,19 +69,28 @@ def percept_of(
     channels: Mapping[str, Any],
     stimuli: Mapping[int, float] | None = None,
     cues: Sequence[Cue] = (),
+    unpictured: Sequence[Sighting] = (),
 ) -> Percept:
-    """Copies a view into a percept. An entity without one of `stimuli` gets its area."""
+    """Copies a view into a percept. An entity without one of `stimuli` gets its area.
+
+    `unpictured` are the targets that were recognised although they have no pixel in the view.
+    """
     # The owner's entity would be a way back to the world.
     eye = replace(view.eye, owner=int(rows_of([view.eye])["owner"][0]) or None)
-    sightings = tuple(each for each in view.sightings if each.kind is not None)
-    pixel_area, judged = (eye.fov / eye.size[0]) ** 2, stimuli or {}
+    shown = [each for each in view.sightings if each.kind is not None]
+    sightings = tuple(sorted([*shown, *unpictured], key=lambda each: each.distance))
+    middles = np.array([each.box for each in sightings]).reshape(-1, 2, 2).mean(axis=1)
+    x, y = (middles - np.array(eye.size) / 2).T
+    areas = pixel_area(rows_of([eye]), x, y) * [each.covered for each in sightings]
+    judged = dict(zip([each.id for each in sightings], areas.tolist(), strict=True))
     return Percept(
         eye=eye,
         sightings=sightings,
-        stimuli={each.id: judged.get(each.id, each.covered * pixel_area) for each in sightings},
+        stimuli=judged | dict(stimuli or {}),
         cues=tuple(sorted(cues, key=lambda cue: (-cue.strength, cue.position))),
         ids=frozen_copy(view.ids),
         depth=frozen_copy(view.depth),
         readable=frozen_copy(readable),
+        _evidence=view._evidence_of(sightings),
         **{name: frozen_copy(array) for name, array in channels.items()},
     )

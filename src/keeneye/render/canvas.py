@@ -23,7 +23,7 @@ from keeneye.geometry.lanes import (
     store,
 )
 
-_NO_SURFACE = 2**31 - 1  # wins every tie, so that nothing is drawn at exactly `far`
+NO_SURFACE = 2**31 - 1  # wins every tie, so that nothing is drawn at exactly `far`
 
 
 class Canvas(NamedTuple):
@@ -72,7 +72,7 @@ def clear(canvas: Canvas, width: int, height: int, far: float) -> None:
     for at in range(0, place((width + LANES - 1) // LANES, 0, height), LANES):
         store(canvas.nearness, at, max(1 / far, 1e-30))
         store(canvas.ids, at, 0)
-        store(canvas.surfaces, at, _NO_SURFACE)
+        store(canvas.surfaces, at, NO_SURFACE)
 
 
 @kernel

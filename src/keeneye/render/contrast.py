@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record
-from keeneye.geometry.instances import CLEAR_LAYER, face_of
+from keeneye.geometry.instances import face_of
 from keeneye.geometry.kernel import f64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
@@ -28,13 +28,14 @@ from keeneye.geometry.lanes import (
     total,
 )
 from keeneye.geometry.pinned import Layout
-from keeneye.geometry.rays import SIGHT, Hits, Rays, trace_instance
+from keeneye.geometry.rays import Hits, Rays
 from keeneye.geometry.vectors import Vec, dot, exp2, grey, highest, spread3, subtract, taxicab
 from keeneye.render.channels import Samples
-from keeneye.render.illumination import Scene, has_layers
+from keeneye.render.illumination import has_layers
 from keeneye.render.lens import Lens
 from keeneye.render.shading import shade, sight_lines
 from keeneye.render.sheets import Pair, Sheets, eight_listed, samples_at, versions
+from keeneye.render.suspects import on_target
 
 # The differing samples of one sort. Angles are in square degrees.
 PATCH = np.dtype(
@@ -60,7 +61,7 @@ KEENNESS = np.dtype([(n, "f8") for n in ("threshold", "dark", "edge_falloff", "h
 
 # A sample's weight rises from 0 at the threshold toward 1, and is 63% of the way at this much more.
 _CONTRAST_SCALE = 0.25
-_SQUARE_DEGREES = (180 / math.pi) ** 2
+SQUARE_DEGREES = (180 / math.pi) ** 2
 
 
 class Parts(NamedTuple):
@@ -88,13 +89,18 @@ def colour_distance(a: Vec, b: Vec, keenness: Record) -> F8:
 
 
 @kernel
+def contrast_of(excess: F8) -> F8:
+    return 1.0 - exp2(maximum(excess, 0.0) * (-1 / _CONTRAST_SCALE / math.log(2)))
+
+
+@kernel
 def solid_angle(lens: Lens, samples: Samples) -> F8:
     """Of each sample's pixel, in square degrees."""
     squares = (
         samples.y * samples.y if lens.panorama else samples.x * samples.x + samples.y * samples.y
     )
     secant = sqrt(squares * (1 / lens.focal**2) + 1.0)
-    return (_SQUARE_DEGREES / lens.focal**2) / (secant * secant * secant)
+    return (SQUARE_DEGREES / lens.focal**2) / (secant * secant * secant)
 
 
 @kernel
@@ -104,7 +110,7 @@ def _half_fov(eye: Lens) -> float:
 
 
 @kernel
-def _in_view(eye: Lens, direction: Vec) -> M8:
+def in_view(eye: Lens, direction: Vec) -> M8:
     right, down = dot(direction, spread3(eye.right)), dot(direction, spread3(eye.down))
     ahead, half = dot(direction, spread3(eye.forward)), _half_fov(eye)
     level = sqrt(right * right + ahead * ahead)
@@ -113,25 +119,12 @@ def _in_view(eye: Lens, direction: Vec) -> M8:
 
 
 @kernel
-def _falloff(watcher: Watcher, direction: Vec, distance: F8) -> F8:
+def falloff(watcher: Watcher, direction: Vec, distance: F8) -> F8:
     aside = subtract(direction, spread3(watcher.eye.forward))
     edge = 4 * math.sin(_half_fov(watcher.eye) / 2) ** 2  # that squared chord at the view's side
     loss = minimum(dot(aside, aside) * (1 / edge), 1.0) * f64(watcher.keenness["edge_falloff"])
     ratio = distance * (1 / f64(watcher.keenness["half_distance"]))
     return (1.0 - loss) / (1.0 + ratio * ratio)
-
-
-@kernel
-def _on_target(scene: Scene, row: int, rays: Rays, solid: Hits) -> Hits:
-    """Where the rays meet the instance, as the solid surface or as a layer before it."""
-    target = scene.stage.instances[row]
-    ids = select(solid.ids == target["id"], solid.ids, 0)
-    hits = Hits(minimum(solid.distance * (1 + 1e-4), rays.far), ids, solid.surfaces)
-    if target["layers"] & CLEAR_LAYER:
-        hits = trace_instance(target, rays, hits, False, SIGHT)
-        if target["opacity"] < 1:
-            hits = trace_instance(target, rays, hits, True, SIGHT)
-    return hits
 
 
 @kernel
@@ -151,7 +144,9 @@ def _weigh_parts(parts: Parts, target: Record, surfaces: I8, chosen: M8, counts:
 
 
 @kernel
-def _add(patch: Record, chosen: M8, area: F8, shares: Vec, direction: Vec, distance: F8) -> None:
+def add_to_patch(
+    patch: Record, chosen: M8, area: F8, shares: Vec, direction: Vec, distance: F8
+) -> None:
     """`shares` are the factors for contrast, part and fall-off."""
     if not bits_of(chosen):
         return
@@ -173,9 +168,9 @@ def _add(patch: Record, chosen: M8, area: F8, shares: Vec, direction: Vec, dista
 def _find_body(pair: Pair, lens: Lens, first: Samples, second: Samples) -> tuple[Rays, Hits]:
     """The samples' rays, and where they meet the instance in either version, or else the rest."""
     rays, solid, _ = sight_lines(lens, first)
-    hits = _on_target(pair.first, pair.row, rays, solid)
+    hits = on_target(pair.first, pair.row, rays, solid)
     if versions(pair) == 2:
-        other = _on_target(pair.second, pair.row, rays, sight_lines(lens, second)[1])
+        other = on_target(pair.second, pair.row, rays, sight_lines(lens, second)[1])
         keep = (hits.ids != 0) | (other.ids == 0)
         hits = Hits(
             select(keep, hits.distance, other.distance),
@@ -207,17 +202,17 @@ def add_up(
         if not bits_of(differs):
             continue
         rays, hits = _find_body(pair, lens, first, second)
-        differs &= _in_view(watcher.eye, rays.direction)
+        differs &= in_view(watcher.eye, rays.direction)
         body, distance = hits.ids != 0, hits.distance
         # A shadow can fall on a layer that has only sky behind it.
         if has_layers(pair.first.stage) and bits_of(differs & ~body & (first.ids == 0)):
             layer = sight_lines(lens, samples_at(sheets.layers, lens, pixels))[1].distance
             distance = select(body | (first.ids != 0), distance, minimum(layer, distance))
         shares = Vec(
-            1.0 - exp2(maximum(excess, 0.0) * (-1 / _CONTRAST_SCALE / math.log(2))),
+            contrast_of(excess),
             _weigh_parts(watcher.parts, target, hits.surfaces, differs & body, parts),
-            _falloff(watcher, rays.direction, distance),
+            falloff(watcher, rays.direction, distance),
         )
         area = solid_angle(lens, first)
-        _add(tally["body"], differs & body, area, shares, rays.direction, distance)
-        _add(tally["shadow"], differs & ~body, area, shares, rays.direction, distance)
+        add_to_patch(tally["body"], differs & body, area, shares, rays.direction, distance)
+        add_to_patch(tally["shadow"], differs & ~body, area, shares, rays.direction, distance)

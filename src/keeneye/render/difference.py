@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from keeneye.geometry.arrays import Ints, Record, Records, Triple
-from keeneye.geometry.instances import SOLID_LAYER, row_of, stage_at
+from keeneye.geometry.arrays import Bools, Ints, Record, Records, Triple
+from keeneye.geometry.instances import SOLID_LAYER, Stage, row_of, stage_at
 from keeneye.geometry.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     I8,
@@ -26,7 +26,7 @@ from keeneye.geometry.lanes import (
     total,
 )
 from keeneye.geometry.rays import sight_query
-from keeneye.geometry.triples import dot3, minus3, plus3, scale3
+from keeneye.geometry.triples import dot3, minus3, plus3, scale3, triple_of
 from keeneye.percepts.eye import EYE
 from keeneye.render import workers
 from keeneye.render.buffers import canvas_size, scratch_at, scratch_for
@@ -53,7 +53,9 @@ from keeneye.render.sheets import (
     reach_of,
     samples_at,
     sheets_for,
+    versions,
 )
+from keeneye.render.survey import survey_shadows
 from keeneye.render.suspects import list_suspects
 
 JOB = np.dtype(
@@ -77,13 +79,22 @@ _NEARBY = math.radians(20)  # how far round an instance other motion counts as c
 
 
 def measure(
-    how: int, jobs: Records, tallies: Records, parts: Ints, nodes: int, threads: int | None
+    how: int,
+    jobs: Records,
+    tallies: Records,
+    parts: Ints,
+    groups: Ints,
+    nodes: int,
+    threads: int | None,
 ) -> None:
     """Runs `JOB`s, adding to their `TALLY`s. `nodes` is the most in any of their frames.
 
     ON_OWN_GRID: everything, on the eye's own grid; `parts` (jobs, parts) gets the pixels by part.
-    FINELY: replaces the "body" of such tallies, where the instance is small in the view.
+    FINELY: replaces the "body" and "shadow" of such tallies, where they are small in the view.
     CLUTTER: adds to "body" the area near the instance that other instances change.
+
+    `groups` is empty, or has a number for each instance. Except in CLUTTER, a job's instance is
+    judged without those of its own group that are farther from the eye.
     """
     if not len(jobs):
         return
@@ -91,18 +102,42 @@ def measure(
     pixels = SHEETS * max(largest, canvas_size(2 * _FINER, 2 * _FINER))
 
     def work(first: int, step: int) -> None:
-        _measure(how, scratch_for(pixels, nodes).address, jobs, tallies, parts, first, step)
+        scratch, absent = scratch_for(pixels, nodes), np.zeros(len(groups) * (how != CLUTTER), bool)
+        _measure(how, scratch.address, jobs, tallies, parts, groups, absent, first, step)
 
     workers.share(work, workers.thread_count(threads, len(jobs), len(jobs) * largest))
 
 
 @kernel
-def _pair_of(job: Record) -> Pair:
-    stage, lighting = stage_at(job["first"][0]), lighting_at(job["first"][1])
-    second = Scene(stage, lighting, i64(stage.instances[job["row"]]["id"]))
+def _scene_at(addresses: Ints, absent: Bools, without: int) -> Scene:
+    instances, solid, clear, _ = stage_at(addresses[0])
+    return Scene(Stage(instances, solid, clear, absent), lighting_at(addresses[1]), without)
+
+
+@kernel
+def _pair_of(job: Record, absent: Bools) -> Pair:
+    first = _scene_at(job["first"], absent, 0)
+    second = _scene_at(job["first"], absent, i64(first.stage.instances[job["row"]]["id"]))
     if job["second"][0]:
-        second = Scene(stage_at(job["second"][0]), lighting_at(job["second"][1]), 0)
-    return Pair(Scene(stage, lighting, 0), second, job["row"], i64(job["eye"]["owner"]))
+        second = _scene_at(job["second"], absent, 0)
+    return Pair(first, second, job["row"], i64(job["eye"]["owner"]))
+
+
+@kernel
+def _squared_distance(instance: Record, point: Triple) -> float:
+    bounds = instance["bounds"]
+    offset = minus3(scale3(plus3(triple_of(bounds), triple_of(bounds[3:])), 0.5), point)
+    return dot3(offset, offset)
+
+
+@kernel
+def _leave_out_farther(stage: Stage, groups: Ints, row: int, eye: Triple) -> None:
+    own = _squared_distance(stage.instances[row], eye)
+    for other in range(len(stage.absent)):
+        stage.absent[other] = False
+        if groups[other] == groups[row] and other != row:
+            square = _squared_distance(stage.instances[other], eye)
+            stage.absent[other] = square > own or (square == own and other > row)
 
 
 @subroutine
@@ -211,20 +246,27 @@ def _measure(
     jobs: Records,
     tallies: Records,
     parts: Ints,
+    groups: Ints,
+    absent: Bools,
     first: int,
     step: int,
 ) -> None:
     scratch = scratch_at(scratch_address)
     for index in range(first, len(jobs), step):
         job, tally = jobs[index], tallies[index]
-        pair = _pair_of(job)
+        pair = _pair_of(job, absent)
         watcher = Watcher(lens_of(job["eye"]), job["keenness"], parts_at(job["parts"]))
         target = pair.first.stage.instances[pair.row]
         if target["id"] == pair.owner or not target["layers"]:
             continue
+        _leave_out_farther(pair.first.stage, groups, pair.row, watcher.eye.position)
         if how == ON_OWN_GRID:
             _compare(scratch, pair, watcher.eye, watcher, tally, parts[index], True)
         elif how == FINELY:
             _refine(scratch, pair, watcher, tally, parts[index][:0])
+            small = tally["shadow"]["samples"] < _TOO_FEW
+            if small and versions(pair) == 1 and target["layers"] == SOLID_LAYER:
+                _clear_patch(tally["shadow"])
+                survey_shadows(pair, watcher, tally["shadow"])
         else:
             _find_clutter(scratch, pair, watcher, tally)

@@ -31,7 +31,7 @@ class Frame:
             instances, previous.arrangement if previous else None
         )
         self.stage = self.arrangement.stage.address
-        _, solid, clear = self.arrangement.stage.arrays
+        _, solid, clear, _ = self.arrangement.stage.arrays
         self.most_nodes = max(self.arrangement.most_nodes, len(solid), len(clear))
         self._lighting: dict[None, Pinned[Lighting]] = {}
 

@@ -26,6 +26,7 @@ from keeneye.geometry.rays import (
     LIGHT,
     Query,
     Rays,
+    admits,
     no_hits,
     shadow_query,
     trace,
@@ -177,7 +178,7 @@ def _baked_light(scene: Scene, base: Triple, surfels: Surfels) -> Vec:
             while waiting:
                 row = i64(lighting.casters[first + lowest_bit(waiting)])
                 waiting &= waiting - 1
-                if scene.stage.instances[row]["id"] != scene.without:
+                if admits(shadow_query(scene.without, 0), scene.stage, row):
                     share *= _grid_shadow(scene, row, base, surfels)
     return scale(surfels.baked, share)
 

@@ -149,7 +149,7 @@ def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
     while child != _DONE:
         if child >= 0:
             queue = _open(queue, heads, scratch.outer, screen, projection, nodes[child])
-        elif admits(query, stage.instances[~child]):
+        elif admits(query, stage, ~child):
             draw_instance(scratch, lens, stage.instances[~child], solid)
             if stage.instances[~child]["opacity"] < 1:
                 draw_instance(scratch, lens, stage.instances[~child], True)

@@ -76,7 +76,8 @@ def _through_fog(fogs: Records, rays: Rays, path: _Path, distance: F8) -> _Path:
 @kernel
 def _to_sky(scene: Scene, rays: Rays, owner: int) -> F8:
     """How far rays that show no entity run. A sky face hides the layers and fog behind it."""
-    return trace(scene.stage, rays, sight_query(SOLID_LAYER, owner, scene.without)).distance
+    hits = trace(scene.stage, rays, sight_query(SOLID_LAYER, owner, scene.without))
+    return select(hits.ids == 0, hits.distance, rays.far)  # A ray can graze what its pixel missed.
 
 
 @kernel
@@ -142,10 +143,15 @@ def sight_lines(lens: Lens, samples: Samples) -> tuple[Rays, Hits, F8]:
     return rays, hits, 1.0 / (length * lens.focal)
 
 
-@subroutine
+@kernel
 def shade(scene: Scene, lens: Lens, owner: int, samples: Samples) -> Shade:
     """The look of eight samples. Each lane's is the same whatever the others hold."""
     rays, solid, spread_angle = sight_lines(lens, samples)
+    return shade_rays(scene, owner, rays, solid, spread_angle)
+
+
+@subroutine
+def shade_rays(scene: Scene, owner: int, rays: Rays, solid: Hits, spread_angle: F8) -> Shade:
     zero = splat(0.0)
     path = _Path(grey(zero), grey(splat(1.0)), zero, zero)
     if has_layers(scene.stage):

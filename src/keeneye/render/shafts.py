@@ -1,5 +1,7 @@
 """The shaft of space that an instance's box shades from one source, bounded by five planes."""
 
+from typing import NamedTuple
+
 from keeneye.geometry.arrays import Floats, Record, Triple
 from keeneye.geometry.kernel import kernel, subroutine
 from keeneye.geometry.lanes import (
@@ -23,6 +25,17 @@ _PLANES = 5
 SHAFT_SIZE = 4 * _PLANES
 
 
+class Outlook(NamedTuple):
+    """An instance's box as a source sees it."""
+
+    origin: Triple  # the lamp, or the middle of the box for parallel light
+    axis: Triple  # the way that light travels through the middle
+    side: Triple  # level, and square to that
+    corners: Vec  # relative to the origin
+    parallel: bool
+    bounded: bool  # False if the box reaches round the lamp
+
+
 @kernel
 def _write_plane(shaft: Floats, index: int, normal: Triple, through: Triple, at: float) -> None:
     """The side of space where normal . (p - through) >= at."""
@@ -42,7 +55,7 @@ def _corners(instance: Record, origin: Triple) -> Vec:
 
 
 @subroutine
-def write_shaft(scene: Scene, source: int, instance: Record, eye: Triple, shaft: Floats) -> None:
+def outlook_from(scene: Scene, source: int, instance: Record) -> Outlook:
     lighting, bounds = scene.lighting, instance["bounds"]
     middle = scale3(plus3(triple_of(bounds), triple_of(bounds[3:])), 0.5)
     origin, parallel = middle, True
@@ -54,14 +67,21 @@ def write_shaft(scene: Scene, source: int, instance: Record, eye: Triple, shaft:
     else:
         origin, parallel = triple_of(lighting.lights[source]["position"]), False
         axis = unit3(minus3(middle, origin))
-    corners, apex = _corners(instance, origin), minus3(origin, eye)
-    along = dot(corners, spread3(axis))
-    if not parallel and least(along) < 1e-3:  # The box reaches round the lamp: no bounds.
+    corners = _corners(instance, origin)
+    side = unit3(cross3(axis, (0.0, 0.0, 1.0) if abs(axis[2]) < 0.999 else (1.0, 0.0, 0.0)))
+    bounded = parallel or least(dot(corners, spread3(axis))) >= 1e-3
+    return Outlook(origin, axis, side, corners, parallel, bounded)
+
+
+@kernel
+def write_shaft(outlook: Outlook, eye: Triple, shaft: Floats) -> None:
+    origin, axis, side, corners, parallel, bounded = outlook
+    if not bounded:
         for index in range(SHAFT_SIZE):
             shaft[index] = 0.0
         return
+    along, apex = dot(corners, spread3(axis)), minus3(origin, eye)
     _write_plane(shaft, 0, axis, apex, least(along))
-    side = unit3(cross3(axis, (0.0, 0.0, 1.0) if abs(axis[2]) < 0.999 else (1.0, 0.0, 0.0)))
     for index in range(1, _PLANES):
         side = cross3(axis, side)
         aside = dot(corners, spread3(side))

@@ -23,6 +23,7 @@ from keeneye.geometry.lanes import (
 )
 from keeneye.geometry.rays import (
     SHADOW,
+    SIGHT,
     Hits,
     Rays,
     no_hits,
@@ -33,14 +34,14 @@ from keeneye.geometry.rays import (
     trace_on,
 )
 from keeneye.geometry.vectors import add, choose, dot, scale, spread3
-from keeneye.render.canvas import Rect, place
+from keeneye.render.canvas import place
 from keeneye.render.facets import facet_of, lifted, next_face
 from keeneye.render.illumination import Scene, has_layers
 from keeneye.render.lens import Lens, rays_through
 from keeneye.render.raster import Scratch
 from keeneye.render.regions import Region, body_rect, rays_to_source, shadow_region, source_count
 from keeneye.render.shading import sight_lines
-from keeneye.render.shafts import SHAFT_SIZE, crosses, write_shaft
+from keeneye.render.shafts import SHAFT_SIZE, crosses, outlook_from, write_shaft
 from keeneye.render.sheets import (
     Pair,
     Sheets,
@@ -71,11 +72,34 @@ def _draw_layers(scratch: Scratch, sheets: Sheets, scene: Scene, lens: Lens, own
 
 
 @kernel
-def _mark_layers(sheets: Sheets, lens: Lens, rect: Rect) -> None:
+def on_target(scene: Scene, row: int, rays: Rays, solid: Hits) -> Hits:
+    """Where the rays meet the instance, as the solid surface or as a layer before it."""
+    target = scene.stage.instances[row]
+    ids = select(solid.ids == target["id"], solid.ids, 0)
+    hits = Hits(minimum(solid.distance * (1 + 1e-4), rays.far), ids, solid.surfaces)
+    if target["layers"] & CLEAR_LAYER:
+        hits = trace_instance(target, rays, hits, False, SIGHT)
+        if target["opacity"] < 1:
+            hits = trace_instance(target, rays, hits, True, SIGHT)
+    return hits
+
+
+@kernel
+def _mark_see_through(sheets: Sheets, scene: Scene, lens: Lens, row: int) -> None:
+    """Marks the instance's layers, by the same rays that will shade them."""
+    rect = body_rect(lens, scene.stage.instances[row])
     for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
-        for row in range(rect.top, rect.bottom + 1):
-            at = place(strip, row, lens.height)
-            store(sheets.marks, at, load_int(sheets.marks, at) | load_int(sheets.layers.ids, at))
+        for line in range(rect.top, rect.bottom + 1):
+            pixels, at = (
+                lane_numbers() + (line << 16 | strip * LANES),
+                place(strip, line, lens.height),
+            )
+            rays, solid, _ = sight_lines(lens, samples_at(sheets.first, lens, pixels))
+            store(
+                sheets.marks,
+                at,
+                load_int(sheets.marks, at) | on_target(scene, row, rays, solid).ids,
+            )
 
 
 @kernel
@@ -156,7 +180,7 @@ def _mark_shadow(
     region, shaft = shadow_region(lens, scene, source, target), local_floats(SHAFT_SIZE)
     if region.rect.left > region.rect.right:
         return
-    write_shaft(scene, source, target, lens.position, shaft)
+    write_shaft(outlook_from(scene, source, target), lens.position, shaft)
     for layers in range(1 + layered):
         count = _list_in_shaft(sheets, lens, region, shaft, layers > 0)
         for first in range(0, count, LANES):
@@ -188,8 +212,8 @@ def list_suspects(scratch: Scratch, sheets: Sheets, pair: Pair, lens: Lens, shad
         scene = version(pair, index)
         target = scene.stage.instances[pair.row]
         layered = has_layers(scene.stage) and _draw_layers(scratch, sheets, scene, lens, pair.owner)
-        if layered and target["layers"] & CLEAR_LAYER:
-            _mark_layers(sheets, lens, body_rect(lens, target))
+        if target["layers"] & CLEAR_LAYER:
+            _mark_see_through(sheets, scene, lens, pair.row)
         for source in range(source_count(scene) if shadows else 0):
             _mark_shadow(sheets, scene, lens, source, target, pair.owner, layered)
     return list_marked(sheets, lens)

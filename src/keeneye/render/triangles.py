@@ -316,6 +316,8 @@ def draw_leaf(
     setup, rects = local_floats(_SETUP_SIZE), local_ints(_RECTS_SIZE)
     stretch = instance["scale"]
     live = _set_up(screen, projection, leaf, stretch[0] * stretch[1] * stretch[2] < 0, setup, rects)
+    if instance["opacity"] < 1:  # Its sky faces hide nothing.
+        live &= ~leaf["sky"]
     while live:
         slot = lowest_bit(live)
         live &= live - 1

@@ -1,6 +1,5 @@
 """Freezes a world into a frame, redoing only what has changed since the last one."""
 
-import copy
 import math
 import os
 import threading
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from keeneye.errors import InputError
 from keeneye.geometry.arrays import Triple
 from keeneye.geometry.color import to_linear
 from keeneye.geometry.mesh import Mesh
@@ -24,6 +24,7 @@ from keeneye.scene.rig import Rig, anatomy_of
 from keeneye.scene.table import Identity, Table
 from keeneye.scene.world import World
 
+_DEEPEST_PROPERTY = 32
 _MOMENT = 1e-3  # seconds of clip over which the velocity of limbs is measured
 
 
@@ -71,8 +72,26 @@ def snapshot_of(world: World) -> Snapshot:
     observed = {}
     for entity_id, keys in world._table.observable.items():
         properties = world.entity(entity_id).properties
-        observed[entity_id] = copy.deepcopy({k: properties[k] for k in keys if k in properties})
+        observed[entity_id] = {k: _plain(k, properties[k]) for k in keys if k in properties}
     return snapshot._replace(observed=observed)
+
+
+def _plain(key: str, value: Any, depth: int = 0) -> Any:
+    """A copy of an observable property. Any other object could be a way back to the world."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is None or isinstance(value, str | bytes | int | float):
+        return value
+    if depth < _DEEPEST_PROPERTY:
+        if isinstance(value, Mapping):
+            return {_plain(key, k, depth + 1): _plain(key, v, depth + 1) for k, v in value.items()}
+        for kind in (list, tuple, set, frozenset):
+            if isinstance(value, kind):
+                return kind(_plain(key, each, depth + 1) for each in value)
+    raise InputError(
+        f"the observable property {key!r} holds a {type(value).__name__}; it must be numbers, "
+        f"strings, and lists or dicts of them, nested at most {_DEEPEST_PROPERTY} deep"
+    )
 
 
 def _latest(world: World) -> Snapshot:
@@ -124,8 +143,8 @@ def posed_shape(rig: Rig, playback: Playback) -> Shape:
 
 
 def _ambience(world: World) -> Ambience:
-    grids = [light for light in world.lights if isinstance(light, LightGrid)]
-    lamps = [light for light in world.lights if not isinstance(light, LightGrid)]
+    grids = [light for light in world._lights if isinstance(light, LightGrid)]
+    lamps = [light for light in world._lights if not isinstance(light, LightGrid)]
     return Ambience(
         world.ambient,
         world.sky,

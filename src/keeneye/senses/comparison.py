@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.geometry.arrays import Doubles, Ints, Records
+from keeneye.geometry.arrays import Bools, Doubles, Ints, Records
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.pinned import Pinned
+from keeneye.percepts.eye import pixel_area
 from keeneye.percepts.keenness import Keenness
 from keeneye.render import difference
 from keeneye.render.contrast import KEENNESS, PARTS_LAYOUT, TALLY, Parts
@@ -62,7 +63,10 @@ class Stimuli:
 
 
 class Comparison:
-    """Job i is the eye `eyes[watchers[i]]` judging `subjects[watched[i]]`, all in one snapshot."""
+    """Job i is the eye `eyes[watchers[i]]` judging `subjects[watched[i]]`, all in one snapshot.
+
+    `groups` is as for `difference.measure`.
+    """
 
     def __init__(
         self,
@@ -72,7 +76,9 @@ class Comparison:
         watchers: NDArray[np.intp],
         watched: NDArray[np.intp],
         threads: int | None,
+        groups: Ints | None = None,
     ) -> None:
+        self._groups = np.zeros(0, np.int32) if groups is None else groups
         self.subjects, self.watchers, self.watched = subjects, watchers, watched
         self.keenness, self._threads = keenness, threads
         self._frames = [subject.frame for subject in subjects]
@@ -92,19 +98,30 @@ class Comparison:
     def stimuli(self) -> Stimuli:
         """Samples small targets finely, and compares moving ones with how they just were."""
         still = self._run(difference.FINELY, self._jobs, self._frames, self.tallies.copy())
+        # The finer measure leaves out shadows on see-through layers.
+        shadow = np.where(still["shadow"]["samples"] > 0, still["shadow"], self.tallies["shadow"])
         moving, share = np.zeros(len(still), TALLY), np.ones(len(still))
         gain = np.array([each.motion_gain for each in self.keenness])
         gain = gain[self.watchers % len(gain)]
         # What gives nothing now is not there to be seen, wherever it was a moment ago.
-        noticed = still["body"]["samples"] + self.tallies["shadow"]["samples"] > 0
+        noticed = still["body"]["samples"] + shadow["samples"] > 0
         movers = self._movers(np.unique(self.watched[noticed & (gain > 0)]).tolist())
         chosen = np.flatnonzero(noticed & (gain > 0) & np.isin(self.watched, movers))
         if len(chosen):
             moving[chosen] = self._own_motion(chosen, movers)
             own = moving["body"]["area"][chosen] + moving["shadow"]["area"][chosen]
-            share[chosen] = own / np.maximum(own + self._clutter(chosen, movers), 1e-300)
-        shadow = self.tallies["shadow"]
+            clutter = self._clutter(chosen, movers)
+            share[chosen] = 1 - clutter / np.maximum(own + clutter, 1e-300)
         return Stimuli(still["body"], shadow, moving["body"], moving["shadow"], share, gain * share)
+
+    @lazy
+    def recognized(self) -> Bools:
+        """Whether each job's target stands out enough, over an area of at least one pixel."""
+        least = np.array([each.recognition for each in self.keenness])
+        body, patch = self.stimuli.of_body, self.stimuli.body
+        resolved = patch["area"] >= pixel_area(self._jobs["eye"])
+        known: Bools = (body > 0) & (body >= least[self.watchers % len(least)]) & resolved
+        return known
 
     def _movers(self, indices: list[int]) -> list[int]:
         """Those of these subjects that are moving."""
@@ -159,7 +176,7 @@ class Comparison:
         tallies = np.zeros(len(jobs), TALLY) if tallies is None else tallies
         parts = np.zeros((len(jobs), 0), np.int32) if parts is None else parts
         nodes = max([frame.most_nodes for frame in frames], default=0)
-        difference.measure(how, jobs, tallies, parts, nodes, self._threads)
+        difference.measure(how, jobs, tallies, parts, self._groups, nodes, self._threads)
         return tallies
 
 

@@ -4,26 +4,36 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
-from keeneye.geometry.arrays import Floats
+from keeneye.geometry.arrays import Doubles, Floats, frozen_copy
 from keeneye.geometry.lanes import LANES
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.percept import Percept, percept_of
+from keeneye.percepts.sighting import Sighting
 from keeneye.render.canvas import Picture
 from keeneye.render.shading import shade_picture
 from keeneye.senses.motion import encode_motion
 from keeneye.senses.view import View
 
 
+class Judgement(NamedTuple):
+    """What one watcher made of the targets."""
+
+    stimuli: Mapping[int, float]  # of those he recognised, by id
+    places: Mapping[int, Doubles]  # the middle of what he saw of each of those
+    cues: Sequence[Cue]
+
+
 def impaired_percept(
     view: View,
     keenness: Keenness,
     seed: int,
-    stimuli: Mapping[int, float],
-    cues: Sequence[Cue],
+    judgement: Judgement,
     channels: frozenset[str],
 ) -> Percept:
     """A percept of what `view` holds, with the darkness and noise that `keenness` asks for."""
@@ -34,31 +44,75 @@ def impaired_percept(
     surfaces = view._picture.surfaces
     if keenness.dark > 0:
         # A recognised target stays: his outline against the light was enough.
-        lost = np.flatnonzero(~readable & ~np.isin(view.ids, list(stimuli)))
+        lost = np.flatnonzero(~readable & ~np.isin(view.ids, list(judgement.stimuli)))
         depth[lost], ids[lost] = np.inf, 0
         color = np.maximum(color, np.float32(keenness.dark))
-    eye, exact = view.eye, view._as_it_appears(Picture(depth, ids, surfaces))
-    arrays = {"color": color, "static": exact.static if "static" in channels else None}
-    if not (keenness.depth_noise or keenness.velocity_noise):
-        arrays |= {name: getattr(exact, name) for name in channels - arrays.keys()}
-        return percept_of(exact, readable, {name: arrays[name] for name in channels}, stimuli, cues)
-
-    # Each eye has a stream of its own, so its noise is the same in any batch.
-    digest = hashlib.sha256(replace(eye, owner=None)._row).digest()
-    random = np.random.default_rng([seed, int.from_bytes(digest[:8])])
-    stretch = np.exp(keenness.depth_noise * random.standard_normal(len(depth), np.float32))
-    jitter = keenness.velocity_noise * random.standard_normal(color.shape, np.float32)
-    arrays["velocity"] = velocity = exact.velocity + jitter * (exact.ids != 0)[..., None]
-    arrays["dynamic"] = encode_motion(velocity, eye) if "dynamic" in channels else None
-    noisy = view._as_it_appears(Picture(depth * stretch, ids, surfaces))
-    percept = percept_of(noisy, readable, {name: arrays[name] for name in channels}, stimuli, cues)
-    sightings = tuple(
-        replace(
-            each, velocity=tuple((each.velocity + jitter[exact.ids == each.id].mean(0)).tolist())
-        )
-        for each in percept.sightings
+    exact = view._as_it_appears(Picture(depth, ids, surfaces))
+    arrays = {name: color if name == "color" else getattr(exact, name) for name in channels}
+    pictured = set(exact.sighting_array["id"].tolist())
+    unpictured = [
+        exact._sighting_at(*pair) for pair in judgement.places.items() if pair[0] not in pictured
+    ]
+    percept = percept_of(exact, readable, arrays, judgement.stimuli, judgement.cues, unpictured)
+    evidence = percept._evidence._replace(
+        depth_noise=keenness.depth_noise, recognition=keenness.recognition
     )
-    return replace(percept, sightings=sightings)
+    percept = replace(percept, _evidence=evidence)
+    # Each eye has a stream of its own, so its noise is the same in any batch.
+    digest = hashlib.sha256(replace(view.eye, owner=None)._row).digest()
+    entropy = [seed, int.from_bytes(digest[:8])]
+    if keenness.velocity_noise:
+        random = np.random.default_rng([*entropy, 0])
+        percept = _with_velocity_noise(percept, exact, keenness.velocity_noise, random)
+    if keenness.depth_noise:
+        random = np.random.default_rng([*entropy, 1])
+        percept = _with_depth_noise(percept, exact, keenness.depth_noise, random)
+    return percept
+
+
+def _error_of(sighting: Sighting, exact: View, errors: Floats) -> Any:
+    """The mean error of its pixels, or that of one pixel if it has none."""
+    return errors[exact.ids == sighting.id].mean(axis=0) if sighting.covered else errors[0, 0]
+
+
+def _with_velocity_noise(percept: Percept, exact: View, noise: float, random: Generator) -> Percept:
+    """A sighting's velocity is off by the mean of its pixels' errors."""
+    errors = noise * random.standard_normal(exact.velocity.shape, np.float32)
+    velocity = frozen_copy(exact.velocity + errors * (exact.ids != 0)[..., None])
+    sightings, instances = [], percept._evidence.instances.copy()
+    for row, each in enumerate(percept.sightings):
+        instances["velocity"][row] += _error_of(each, exact, errors)
+        sightings.append(replace(each, velocity=tuple(instances["velocity"][row].tolist())))
+    dynamic = None if percept.dynamic is None else frozen_copy(encode_motion(velocity, exact.eye))
+    return replace(
+        percept,
+        sightings=tuple(sightings),
+        velocity=None if percept.velocity is None else velocity,
+        dynamic=dynamic,
+        _evidence=percept._evidence._replace(instances=instances),
+    )
+
+
+def _with_depth_noise(percept: Percept, exact: View, noise: float, random: Generator) -> Percept:
+    """A sighting is moved along the line of sight by the mean of its pixels' errors."""
+    errors = noise * random.standard_normal(exact.depth.shape, np.float32)
+    sightings, instances = [], percept._evidence.instances.copy()
+    for row, each in enumerate(percept.sightings):
+        stretch = math.exp(_error_of(each, exact, errors))
+        shift = np.subtract(each.point, exact.eye.position) * (stretch - 1)
+        instances["position"][row] += shift
+        instances["bounds"][row] += np.tile(shift, 2)
+        point = tuple((each.point + shift).tolist())
+        sightings.append(replace(each, point=point, distance=each.distance * stretch))
+    order = np.argsort([each.distance for each in sightings], kind="stable")
+    shapes = tuple(percept._evidence.shapes[row] for row in order)
+    return replace(
+        percept,
+        sightings=tuple(sightings[row] for row in order),
+        stimuli={sightings[row].id: percept.stimuli[sightings[row].id] for row in order},
+        depth=frozen_copy(exact.depth * np.exp(errors)),
+        _evidence=percept._evidence._replace(instances=instances.take(order), shapes=shapes),
+    )
 
 
 def _shaded(view: View) -> tuple[Floats, Floats]:

@@ -14,13 +14,15 @@ from keeneye.geometry.pose import normalized
 from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render.lens import axes_of
 
+_STILL = 1e-4  # metres a second, below which a direction is only rounding
+
 
 def encode_motion(velocity: Floats, eye: Eye) -> Floats:
     """The colours (..., 3) of world velocities (..., 3). A still surface is (0, 0.5, 0.5)."""
     forward, right, _ = axes_of(rows_of([eye]))
     colors = np.empty(velocity.shape, np.float32)
     colors[...] = (0.0, 0.5, 0.5)
-    moving = (velocity[..., 0] != 0) | (velocity[..., 1] != 0) | (velocity[..., 2] != 0)
+    moving = np.einsum("...i,...i", velocity, velocity) > _STILL**2
     chosen = velocity[moving].astype(np.float64)
     heading, speed = normalized(chosen), np.linalg.norm(chosen, axis=-1)
     code = [speed / eye.max_speed, (1 - heading @ forward) / 2, (1 + heading @ right) / 2]

@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.errors import InputError
 from keeneye.geometry.arrays import Doubles, Floats, Ints, Records, Triple, read_only
+from keeneye.percepts.evidence import Evidence
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.palette import LEVEL_COLORS, class_color
 from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels, percept_of
@@ -17,6 +18,7 @@ from keeneye.render import channels, workers
 from keeneye.render.buffers import Buffers, render
 from keeneye.render.canvas import Picture
 from keeneye.render.census import SIGHTING, take_census
+from keeneye.render.lens import axes_of
 from keeneye.render.shading import shade_picture
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.lazy import lazy
@@ -104,6 +106,14 @@ class View:
         arrays = {name: getattr(seen, name) for name in wanted}
         return percept_of(seen, np.ones(self._shape, bool), arrays)
 
+    def _evidence_of(self, sightings: Sequence[Sighting]) -> Evidence:
+        frame = self._snapshot.frame
+        rows = self._snapshot.rows_of(np.array([each.id for each in sightings], np.int32))
+        instances = frame.instances.take(rows)
+        # These would tell of the entities that were not seen.
+        instances["id"] = instances["geometry"] = instances["first_surface"] = 0
+        return Evidence(instances, tuple(frame.shapes[rows]))
+
     def _as_it_appears(self, picture: Picture) -> "View":
         return View(self._eye, self._snapshot._replace(disguised=True), picture)
 
@@ -115,7 +125,18 @@ class View:
 
     @lazy
     def _sightings(self) -> tuple[Sighting, ...]:
-        found = self.sighting_array
+        return self._described(self.sighting_array)
+
+    def _sighting_at(self, entity_id: int, point: Doubles) -> Sighting:
+        """The sighting of an entity that was made out at `point`, yet has no pixel."""
+        offset, frame = point - self._eye.position, self._snapshot.frame
+        ahead, right, _ = axes_of(rows_of([self._eye])) @ offset
+        (row,) = self._snapshot.rows_of(np.array([entity_id], np.int32))
+        place = np.linalg.norm(offset), np.degrees(np.arctan2(-right, ahead)), point
+        record = entity_id, 0, 0, *place, frame.instances["velocity"][row]
+        return self._described(np.array([record], SIGHTING))[0]
+
+    def _described(self, found: Records) -> tuple[Sighting, ...]:
         columns = (found[name].tolist() for name in SIGHTING.names or ())
         snapshot = self._snapshot
         labels = map(snapshot.label, snapshot.rows_of(found["id"]).tolist())
@@ -138,6 +159,9 @@ class View:
                 labels, *columns, strict=True
             )
         )
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("a view cannot be pickled or copied; use its arrays, or its percept()")
 
     def _derive(self, kernel: Callable[..., None], *arguments: Any) -> Floats:
         out = np.empty((*self._shape, 3), np.float32)
@@ -246,6 +270,15 @@ class Views(Sequence[View]):
 
         workers.share(work, workers.thread_count(self._threads, len(views), stack.size // 3))
         return read_only(stack)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            hint = f"; each of its views has, as in views[0].{name}" if hasattr(View, name) else ""
+            raise AttributeError(f"a batch of views has no {name!r}{hint}")
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("views cannot be pickled or copied; use their arrays, or their percepts")
 
     def __repr__(self) -> str:
         return f"<Views from {len(self)} eyes>"

@@ -93,6 +93,11 @@ class Visibility:
         return float(stimuli.of_body[self._job] + stimuli.of_shadow[self._job])
 
     @property
+    def recognized(self) -> bool:
+        """Whether it stands out enough for `perceive` to make a sighting of it, and not a cue."""
+        return bool(self._comparison.recognized[self._job])
+
+    @property
     def breakdown(self) -> Breakdown:
         """The terms and factors of `stimulus`."""
         stimuli, job = self._comparison.stimuli, self._job

@@ -30,12 +30,6 @@ def keenness_of(seen: Visibility) -> Keenness:
     return comparison.keenness[int(comparison.watchers[seen._job]) % len(comparison.keenness)]
 
 
-def is_recognised(seen: Visibility) -> bool:
-    """Whether `perceive` makes a sighting of the target."""
-    body = seen._comparison.stimuli.of_body[seen._job]
-    return bool(body > 0 and body >= keenness_of(seen).recognition and seen.covered)
-
-
 def marks_of(seen: Visibility) -> Marks:
     """Which pixels counted, and as what."""
     keenness, subject = keenness_of(seen), seen._subject

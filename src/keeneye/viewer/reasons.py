@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from keeneye.senses.visibility import Visibility
-from keeneye.viewer.judgement import identity_of, is_recognised, keenness_of
+from keeneye.viewer.judgement import identity_of, keenness_of
 
 
 class Reason(NamedTuple):
@@ -17,7 +17,7 @@ class Reason(NamedTuple):
 def verdict(seen: Visibility) -> str:
     """What the watcher makes of the target, in a few words."""
     why = seen.breakdown
-    if is_recognised(seen):
+    if seen.recognized:
         return "seen and recognised"
     if why.body > 0:
         return "glimpsed, but not recognised"

@@ -1,0 +1,38 @@
+"""The ready-made rule by which a memory fades."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.mind.memory import STILL, Memory
+
+
+@dataclass(frozen=True)
+class Forget:
+    """A rule for `Memory`: drops what has gone unseen for more than `after` seconds.
+
+    kinds: only objects of these kinds; by default, of any.
+    moving: only what was moving when last seen if True, and only what was still if False.
+    """
+
+    after: float
+    _: KW_ONLY
+    kinds: str | Iterable[str] | None = None
+    moving: bool | None = None
+
+    def __post_init__(self) -> None:
+        kinds = self.kinds
+        if kinds is not None:
+            listed = isinstance(kinds, Iterable) and not isinstance(kinds, str)
+            kinds = tuple(kinds) if listed else (kinds,)  # type: ignore[assignment]
+            if not all(isinstance(kind, str) for kind in kinds):
+                raise InputError(f"kinds must be strings, not {self.kinds!r}")
+        vars(self).update(after=checks.number("after", self.after, 0, 1e12), kinds=kinds)
+
+    def __call__(self, memory: Memory, time: float) -> None:
+        oldest = time - self.after
+        for held in [each for each in memory._held.by_id.values() if each.time < oldest]:
+            of_kind = self.kinds is None or held.sighting.kind in tuple(self.kinds)
+            if of_kind and self.moving in (None, held.is_moving(STILL)):
+                memory.forget(held.sighting.id)

@@ -1,0 +1,147 @@
+"""A character's memory of objects, built from percepts alone.
+
+After Kuffner and Latombe, "Fast Synthetic Vision, Memory, and Learning Models for Virtual
+Humans", 1999.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Protocol, TypeAlias
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.mind.observation import Change, Observation
+from keeneye.mind.recollection import Recollection, Recollections
+from keeneye.percepts.eye import pixel_area, rows_of
+from keeneye.percepts.percept import Percept
+
+Rule: TypeAlias = Callable[["Memory", float], object]
+
+_MOVED = 0.1  # metres that a still object must have shifted to have changed
+_TURNED = math.cos(math.radians(5) / 2)  # and likewise for turning, as a quaternion's w
+STILL = 0.05  # metres a second
+# An object is expected to be recognised only where it is this many times larger than the least
+# that could be, since its contrast and the fall-off of sight take their share.
+_SURELY = 4.0
+
+
+class HasPercept(Protocol):
+    def percept(self) -> Percept: ...
+
+
+class Memory:
+    """The objects that one character believes in: the entities with a kind, as last seen.
+
+    rules: each is called as `rule(memory, time)` after every observation, in order. `Forget` is
+        one; your own may read `objects`, and call `forget` and `learn`.
+    margin: the readable pixels, >= 1, that an object should have had for it to count as gone.
+    """
+
+    def __init__(self, *, rules: Iterable[Rule] = (), margin: int = 4) -> None:
+        self._rules = tuple(rules) if isinstance(rules, Iterable) else (rules,)
+        for rule in self._rules:
+            if not callable(rule):
+                raise InputError(f"a rule must be callable as rule(memory, time), not {rule!r}")
+        self._margin = checks.whole("margin", margin, 1, 2**31 - 1)
+        self._held = Recollections()
+        self._time = -math.inf
+
+    @property
+    def objects(self) -> Mapping[int, Observation]:
+        """What he remembers now, by id. It is a live, read-only mapping."""
+        return _Objects(self._held)
+
+    def observe(self, percept: Percept | HasPercept, time: float) -> list[Change]:
+        """Takes in a percept, or a view, at a `time` in seconds that never falls.
+
+        What is seen is added or updated, and what is hidden keeps its last state. What should have
+        been seen, and is not, has gone and is dropped. Returns what was new, changed or gone.
+        """
+        if not isinstance(percept, Percept):
+            if not callable(getattr(percept, "percept", None)):
+                raise InputError(f"observe takes one Percept or View, not {type(percept).__name__}")
+            percept = percept.percept()
+        time = checks.number("time", time, -1e12, 1e12)
+        if time < self._time:
+            raise InputError(f"time must never fall, but {time:g} comes after {self._time:g}")
+        sizes = {percept.depth.shape, percept.readable.shape, percept.eye.size[::-1]}
+        if len(percept._evidence.shapes) != len(percept.sightings) or len(sizes) > 1:
+            raise InputError("a percept must come, unaltered, from perceive or View.percept")
+        self._time = time
+        changes = self._update(percept, time) + self._drop_what_has_gone(percept, time)
+        for rule in self._rules:
+            rule(self, time)
+        return changes
+
+    def learn(self, object_id: int, /, **properties: Any) -> None:
+        """Notes a deduction, such as `locked=True`. It holds until he sees that property."""
+        self._recollection(object_id).learnt.update(copy.deepcopy(properties))
+
+    def forget(self, object_id: int) -> None:
+        """Drops an object, with all that was learnt about it."""
+        self._recollection(object_id)
+        self._held.drop(object_id)
+
+    def _recollection(self, object_id: int) -> Recollection:
+        if object_id not in self._held.by_id:
+            raise InputError(f"no object with the id {object_id!r} is remembered")
+        return self._held.by_id[object_id]
+
+    def _update(self, percept: Percept, time: float) -> list[Change]:
+        changes = []
+        for before, after in self._held.take_in(percept, time):
+            if before is None:
+                changes.append(Change(time=time, before=None, after=after.observation()))
+            elif _differs(before, after):
+                changes.append(
+                    Change(time=time, before=before.observation(), after=after.observation())
+                )
+        return changes
+
+    def _drop_what_has_gone(self, percept: Percept, time: float) -> list[Change]:
+        least: float = self._margin
+        if recognition := percept._evidence.recognition:
+            least = max(least, _SURELY * recognition / pixel_area(rows_of([percept.eye]))[0])
+        changes = []
+        for missing in self._held.absent_from(percept, least):
+            # A cue there may well be the object itself, glimpsed but not recognised.
+            if not any(self._held.holds(missing, cue.position) for cue in percept.cues):
+                changes.append(Change(time=time, before=missing.observation(), after=None))
+                self._held.drop(missing.sighting.id)
+        return changes
+
+    def __repr__(self) -> str:
+        return f"<Memory of {len(self._held.by_id)} objects>"
+
+
+class _Objects(Mapping[int, Observation]):
+    def __init__(self, held: Recollections) -> None:
+        self._held = held
+
+    def __getitem__(self, object_id: int) -> Observation:
+        return self._held.by_id[object_id].observation()
+
+    def __contains__(self, object_id: object) -> bool:
+        return object_id in self._held.by_id
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(list(self._held.by_id))  # so that a rule may forget as it goes
+
+    def __len__(self) -> int:
+        return len(self._held.by_id)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def _differs(before: Recollection, after: Recollection) -> bool:
+    """Whether it looks otherwise, or has been moved although it was still on both occasions."""
+    old, new = before.sighting, after.sighting
+    if old.kind != new.kind or old.properties != new.properties:
+        return True
+    if before.pose == after.pose or before.is_moving(STILL) or after.is_moving(STILL):
+        return False
+    allowed = _MOVED + before.uncertainty + after.uncertainty
+    agreement = abs(sum(a * b for a, b in zip(before.pose[3:7], after.pose[3:7], strict=True)))
+    return math.dist(before.pose[:3], after.pose[:3]) > allowed or agreement < _TURNED

@@ -1,0 +1,18 @@
+"""What a percept carries for memory's sake, beyond what a user reads from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Records
+from keeneye.geometry.instances import INSTANCE
+from keeneye.geometry.shape import Shape
+
+
+class Evidence(NamedTuple):
+    """The placing and the immutable shape of each sighting, in their order."""
+
+    instances: Records = np.zeros(0, INSTANCE)  # without ids, addresses or surface numbers
+    shapes: tuple[Shape, ...] = ()
+    depth_noise: float = 0.0  # as in `Keenness`
+    recognition: float = 0.0

@@ -65,14 +65,18 @@ class _Body(NamedTuple):
 _packed: WeakKeyDictionary[Rig, tuple[_Keys, _Body]] = WeakKeyDictionary()
 
 
-def pose(rig: Rig, mix: tuple[Playing, ...]) -> Pose:
-    """`rig` as `mix` moves it; an empty mix gives the rest pose."""
+def pose(rig: Rig, mix: tuple[Playing, ...], steps: tuple[Playing, ...] = ()) -> Pose:
+    """`rig` as `mix` moves it; an empty mix gives the rest pose.
+
+    Channels that jump from key to key take their times from `steps`, if that is given.
+    """
     if rig not in _packed:
         _packed[rig] = pack(anatomy_of(rig))
     keys, body = _packed[rig]
     result = Pose(np.empty((len(body.parents), 3, 4)), body.vertices.copy(), body.normals.copy())
     stances = np.empty((2, len(keys.rest)))
-    _mix_clips(keys, np.array(mix, dtype=np.float64).reshape(-1, 3), len(body.parents), stances)
+    rows = [(*each, held.time) for each, held in zip(mix, steps or mix, strict=True)]
+    _mix_clips(keys, np.array(rows, dtype=np.float64).reshape(-1, 4), len(body.parents), stances)
     _deform(body, stances[0], np.empty_like(body.inverse_binds), result)
     return result
 
@@ -205,7 +209,8 @@ def _mix_clips(keys: _Keys, mix: Doubles, joints: int, stances: Doubles) -> None
             stance[i] = keys.rest[i]
         clip = int(mix[row, 0])
         for channel in range(keys.clip_starts[clip], keys.clip_starts[clip + 1]):
-            _sample_channel(keys, channel, mix[row, 1], stance)
+            jumps = keys.channels[channel]["interpolation"] == _STEP
+            _sample_channel(keys, channel, mix[row, 3 if jumps else 1], stance)
         for rotation in range(3, joints * _JOINT, _JOINT):
             # q and -q are one rotation; the mean needs the one nearer to the rest of the mix.
             if _dot4(total, rotation, stance, rotation) < 0:

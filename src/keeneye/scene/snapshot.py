@@ -137,7 +137,8 @@ def posed_shape(rig: Rig, playback: Playback) -> Shape:
         # Looking back at the end of a cycle avoids the jump to the start of the next.
         at_end = playback.loop and playback.position + _MOMENT > playback.duration
         step = -_MOMENT if at_end else _MOMENT
-        velocities = pose(rig, playback.mix(step)).vertices - now.vertices
+        # A jump between keys is not a velocity, so stepped channels are held.
+        velocities = pose(rig, playback.mix(step), playback.mix()).vertices - now.vertices
         velocities *= playback.speed / step
     return shape_of(anatomy_of(rig).mesh).deformed(now.vertices, now.normals, velocities)
 

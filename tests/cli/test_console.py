@@ -29,6 +29,7 @@ def test_compiling_is_announced_once_on_stderr(capsys):
             logging.getLogger("keeneye.compile").info("compiling %s", name)
     out, err = capsys.readouterr()
     assert (out, err.count("Compiling")) == ("", 1)
+    assert "Each compiles once" in err
 
 
 def test_ctrl_c_exits_quietly(run, monkeypatch):

@@ -105,6 +105,9 @@ def test_warning_is_one_line(run):
         ("demo --size 0x9", "--size"),
         ("demo --size 99999x99999", "--size"),
         ("demo --scale 2", "built in"),
+        ("demo --hide floor", "built in"),
+        ("a.obj --kind health", "PATTERN=KIND"),
+        ("a.obj --kind a=", "PATTERN=KIND"),
         ("demo --out level.glb", ".png"),
         ("a.obj --up x", "up"),
     ],
@@ -124,3 +127,38 @@ def test_real_map_is_seen_from_a_spawn(run, baseoa):
     document = json.loads(run("look", baseoa, "--map", "oa_dm1", "--json").out)
     assert sum(each["covered"] for each in document["sightings"]) > 0.9 * 160 * 120
     assert any(each["kind"] for each in document["sightings"])
+
+
+ROOM = """version = 1
+props = [{shape = "box", size = [10, 8, 3]}, {shape = "figure", position = [2, 0, -1.5]}]
+"""
+
+
+@pytest.mark.parametrize("command", ["look", "spot"])
+def test_room_of_one_box_is_seen_from_inside(run, command):
+    Path("room.toml").write_text(ROOM)
+    x, y, z = json.loads(run(command, "room.toml", "--json").out)["eye"]["position"]
+    assert max(abs(x) / 5, abs(y) / 4, abs(z) / 1.5) < 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--scale 100", "is 0 x 1800 x 1800 m; if that is wrong"),
+        ("--scale 0.01", "is 0 x 0.18 x 0.18 m; if that is wrong"),
+        ("--at 405,0,0", "--at is 400 m outside the level, which is 0 x 18 x 18 m, from 5,-9,-9"),
+        ("--at -9,0,0", None),
+    ],
+)
+def test_doubtful_units_get_the_levels_size(run, flags, warning):
+    Path("wall.obj").write_text(WALL)
+    status, _, err = run("look", "wall.obj", "--up", "z", *flags.split())
+    assert status == 0
+    assert [warning in line and "--scale" in line for line in err] == ([True] if warning else [])
+
+
+def test_names_can_be_hidden_and_given_kinds(run):
+    Path("a.obj").write_text(f"o Medkit.1\n{WALL}o helper\nv 4 0 0\nv 4 2 0\nv 4 0 2\nf 5 6 7\n")
+    flags = ["--at", "0,0,0", "--yaw", 0, "--hide", "help*", "--kind", "Med*=health"]
+    sightings = json.loads(run("look", "a.obj", "--json", *flags).out)["sightings"]
+    assert [(each["name"], each["kind"]) for each in sightings] == [("Medkit.1", "health")]

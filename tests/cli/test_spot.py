@@ -143,7 +143,7 @@ def test_every_map_of_a_folder_is_listed(run, choice):
             pk3.writestr(f"maps/{name}.bsp", b"")
     status, _, (line,) = run("spot", ".", *choice)
     assert status == 1
-    assert line.endswith(", ".join(names))
+    assert line.endswith(", ".join(map(repr, names)))
 
 
 def test_figure_is_stood_in_full_view_on_a_real_map(spot, baseoa):

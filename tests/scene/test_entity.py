@@ -65,3 +65,19 @@ def test_rotation_is_normalised_and_may_not_be_zero():
     assert entity.yaw == pytest.approx(90)
     with pytest.raises(ke.InputError, match="zero quaternion"):
         entity.rotation = (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["position", "velocity", "scale", "rotation", "color"])
+def test_adding_to_a_tuple_in_place_says_how_to_add(name):
+    entity = ke.World().add(ke.Mesh.box(), color=(0, 0, 0))
+    with pytest.raises(ke.InputError, match=rf"{name} is a tuple.*numpy\.add"):
+        setattr(entity, name, (*getattr(entity, name), 1, 0, 0))
+    with pytest.raises(ke.InputError, match="numbers, not"):
+        setattr(entity, name, (7,) * 6)
+
+
+@pytest.mark.parametrize("name", ["kind", "disguise"])
+@pytest.mark.parametrize("blank", ["", " "])
+def test_blank_kind_is_refused(name, blank):
+    with pytest.raises(ke.InputError, match=f"{name} must not be blank"):
+        setattr(ke.World().add(ke.Mesh.box(), kind="npc"), name, blank)

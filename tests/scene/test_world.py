@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -39,7 +42,7 @@ def test_entity_of_another_world_cannot_be_removed():
     own = world.add(BOX)
     with pytest.raises(ke.InputError, match="another world"):
         world.remove(stranger)
-    assert world.entities == [own]
+    assert world.entities == (own,)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +53,14 @@ def test_entity_of_another_world_cannot_be_removed():
         ({"position": (np.nan, 0, 0)}, "position"),
         ({"color": (255, 0, 0)}, "color"),
         ({"kind": 3}, "kind"),
+        ({"kind": ""}, "kind must not be blank"),
+        ({"model": ke.figure}, r"call it, as in figure\(\)"),
+        ({"model": ke.Mesh.box}, r"call it, as in Mesh.box\(\)"),
+        ({"model": ke.World()}, "load_model"),
+        ({"model": "guard.glb"}, "load_model"),
+        ({"model": ke.SunLight()}, "add_light"),
+        ({"model": ke.Fog()}, "world.fog"),
+        ({"model": ke.World().add(BOX)}, "entity.model"),
         ({"properties": [1]}, "properties"),
     ],
 )
@@ -84,3 +95,41 @@ def test_entity_scaled_out_of_range_is_named_and_can_be_put_right():
         look(world)
     giant.scale = 1e-6
     assert look(world).depth[60, 80] == pytest.approx(0.5)
+
+
+def test_entity_is_removed_by_id_or_by_unique_name():
+    world = ke.World()
+    door, first, second = (world.add(BOX, name=name) for name in ("door", "crate", "crate"))
+    for key, cause in [("crate", "2 entities"), (ke.SunLight(), "remove_light")]:
+        with pytest.raises(ke.InputError, match=cause):
+            world.remove(key)
+    world.remove(np.int32(first.id))
+    assert world.entities == (door, second)
+    world.remove("crate")
+    world.remove(door.id)
+    assert world.entities == ()
+
+
+def test_misspelt_attribute_is_refused():
+    with pytest.raises(AttributeError, match="ambiant"):
+        ke.World().ambiant = 0.1
+
+
+def test_path_as_sky_points_to_texture():
+    with pytest.raises(ke.InputError, match="Texture"):
+        ke.World().sky = "sky.png"
+
+
+class Level(ke.World):
+    pass
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_copy_of_a_seen_world_keeps_all_of_it_and_a_subclasss_own_attributes(clone):
+    world = Level(ambient=0.5, sky=(0, 0, 1))
+    world.title, world.spawns = "yard", [ke.Spawn((1, 2, 3))]
+    world.add(BOX, position=(2, 0, 0))
+    picture = look(world).color
+    other = clone(world)
+    assert (other.title, other.spawns) == ("yard", world.spawns)
+    assert np.array_equal(look(other).color, picture)

@@ -176,7 +176,7 @@ def test_props_take_every_argument_of_world_add():
 
 def test_a_version_alone_is_an_empty_world(save):
     world = ke.load(save("version = 1"))
-    assert (world.entities, world.ambient) == ([], (1, 1, 1))
+    assert (world.entities, world.ambient) == ((), (1, 1, 1))
     with pytest.warns(ke.KeeneyeWarning, match="no level, so nothing is changed by scale"):
         ke.load(save("version = 1"), scale=2)
 
@@ -282,6 +282,13 @@ def test_a_path_from_another_machine_falls_back_with_a_warning(save):
         ("version = 1", "version = 2\nnovelty = 1", "version 2 scene file"),
         ("ambient", "ambeint", "no key ambeint; did you mean 'ambient'?"),
         ("intensity", "intensty", "no key lights[0].intensty; did you mean 'intensity'?"),
+        ("opacity", "transmission", "transmission; choose from 'shape', 'name', "),
+        ("rotation", "location", "'time', 'speed', 'loop', 'model'"),
+        ("opacity", "speed", "speed needs a clip beside it; to say how fast a prop moves"),
+        ("time = 0.25", "speed = nan", "props[2].speed must be from"),
+        ('"health"', '""', "level.kinds gives 'Medkit.*' a blank kind"),
+        ("[0, 0, 0.5]", '"blue"', "no file 'blue'; give an image's path from the scene file, or"),
+        ('room.obj", scale', 'tomb.obj", scale', "tomb.obj'; paths are relative to the scene"),
         ("[[spawns]]", "[[spawn]]", "did you mean 'spawns'?"),
         ("[[spawns]]", "[spawns]", "spawns must be a list of tables"),
         ("density", "densty", "fog.densty; did you mean 'density'?"),
@@ -347,3 +354,11 @@ def test_every_copy_of_a_prop_counts_toward_the_limit(save, monkeypatch):
 def test_seeded_damage_never_crashes_the_reader(save):
     outcomes = [loads_or_is_refused(save(mutated(VERSION_1, seed))) for seed in range(500)]
     assert 10 < sum(outcomes) < 400
+
+
+def test_speed_scales_the_velocity_of_limbs(save):
+    prop = 'version = 1\n[[props]]\nshape = "figure"\nclip = "walk"\ntime = 0.2\n'
+    eye = ke.Eye((-2, 0, 1), size=(40, 40))
+    usual, fast = (ke.see(ke.load(save(prop + more)), eye)[0] for more in ("", "speed = 2"))
+    assert usual.velocity.any()
+    np.testing.assert_allclose(fast.velocity, 2 * usual.velocity, atol=1e-4)

@@ -81,3 +81,48 @@ def test_real_level_is_seen_from_a_floor_inside_it(corpus):
     assert np.median(view.depth) > 3
     below = ke.see(world, ke.Eye(place.position, (0, 0, -1), size=(1, 1))).depth
     assert below.item() == pytest.approx(1.6, abs=0.02)
+
+
+def boxes(*each, flipped=False):
+    """One mesh of boxes, each a size and a centre."""
+    box = ke.Mesh.box()
+    vertices = np.concatenate([box.vertices * size + centre for size, centre in each])
+    faces = np.concatenate([box.faces + len(box.vertices) * i for i in range(len(each))])
+    return ke.Mesh(vertices, faces[:, ::-1] if flipped else faces)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("size", [(10, 8, 3), (2.5, 2, 3), (20, 20, 20)])
+@pytest.mark.parametrize("ground", [0, 1000])
+def test_it_stands_in_a_box_with_someone_in_it_however_that_is_wound(size, flipped, ground):
+    world = ke.World()
+    world.add(boxes((size, (0, 0, size[2] / 2)), flipped=flipped))
+    world.add(ke.Mesh.box((ground, ground, 0)))
+    figure = world.add(ke.figure(), kind="npc", position=(0.6, 0, 0))
+    place, view = found(world)
+    assert place.position[2] == 1.6
+    assert view.ids.all()
+    assert figure.id in view.ids
+
+
+@pytest.mark.parametrize("furniture", [[], [((2, 1, 0.8), (1, 1, 0.4))]])
+def test_it_stands_in_a_room_of_one_mesh(furniture):
+    world = ke.World()
+    world.add(boxes(((10, 8, 3), (0, 0, 1.5)), *furniture))
+    place, view = found(world)
+    assert place.position[2] == 1.6
+    assert view.ids.all()
+
+
+@pytest.mark.parametrize("size", [1, 2.5, 100])
+def test_lone_crate_is_framed_from_outside(size):
+    world = ke.World()
+    world.add(ke.Mesh.box(size))
+    assert_framed(found(world)[1])
+
+
+def test_it_does_not_stand_in_a_solid_block_on_open_ground():
+    world = ke.World()
+    world.add(ke.Mesh.box((40, 40, 0.2)), position=(0, 0, -0.1))
+    world.add(ke.Mesh.box((12, 12, 4)), position=(0, 0, 2))
+    assert not found(world)[1].ids.all()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import keeneye as ke
 from keeneye.viewer.legends import Swatches
-from keeneye.viewer.panels import depth_panel, dynamic_panel, static_panel
+from keeneye.viewer.panels import color_panel, depth_panel, dynamic_panel, static_panel
 from keeneye.viewer.sheet import Panel, draw_sheet
 from keeneye.viewer.text import fitted, font
 
@@ -61,3 +61,19 @@ def test_any_text_fits_on_one_line(text):
     assert line.isascii()
     assert line.isprintable()
     assert font(16).getlength(line) <= 100
+
+
+@pytest.mark.parametrize(
+    ("ambient", "title", "shown"),
+    [
+        (0.024, "Lit colour, shown 4 times brighter", 0.3424),
+        (0.5, "Lit colour", 0.7354),
+        (0, "Lit colour", 0),
+    ],
+)
+def test_dark_panel_is_brightened_by_the_factor_in_its_title(ambient, title, shown):
+    world = ke.World(ambient=ambient)
+    world.add(ke.Mesh.box(4), color=(1, 1, 1))
+    panel = color_panel(ke.see(world, ke.Eye(size=(4, 4)))[0], world)
+    assert panel[0] == title
+    np.testing.assert_allclose(panel[1], shown, atol=2e-3)

@@ -72,7 +72,7 @@ class _CompileNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if not self._given:
             self._given = True
-            remark("Compiling kernels for this processor. It takes about a minute, and only once.")
+            remark("Compiling kernels not needed before. Each compiles once; up to a minute.")
 
 
 def _write(stream: TextIO | None, line: str) -> None:

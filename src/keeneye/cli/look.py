@@ -22,6 +22,8 @@ def look(
     panorama: eye.PanoramaOption = False,
     scale: options.ScaleOption = None,
     up: options.UpOption = None,
+    hide: options.HideOption = None,
+    kind: options.KindOption = None,
     out: options.OutOption = "look.png",
     json: options.JsonOption = False,
 ) -> None:
@@ -30,6 +32,7 @@ def look(
     The sheet shows lit colour, classes, depth and motion. Without --at or --yaw, a good place to
     stand or way to face is found.
     """
+    from keeneye.cli.units import warn_of_units
     from keeneye.sim.preview import add_preview_lights
     from keeneye.sim.viewpoint import find_viewpoint
     from keeneye.viewer.panels import view_panels
@@ -40,7 +43,8 @@ def look(
     aim = eye.parse_aim(at, yaw, pitch)
     lens = eye.parse_lens(fov, size, panorama)
 
-    world = options.open_level(level, map, scale, up)
+    world = options.open_level(level, map, scale, up, hide, kind)
+    warn_of_units(world, lens, {"--at": aim["position"]})
     add_preview_lights(world)
     place = find_viewpoint(world, lens, **aim)
     view = keeneye.see(world, place.eye(lens))[0]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import keeneye
-from keeneye.errors import FileError, InputError
+from keeneye.errors import InputError
 
 if TYPE_CHECKING:
     from keeneye.formats.options import Up
@@ -32,6 +32,14 @@ ScaleOption = Annotated[
     typer.Option("--scale", metavar="METRES", help="Metres to one of the file's units."),
 ]
 UpOption = Annotated[str | None, typer.Option("--up", metavar="y|z", help="The file's up axis.")]
+HideOption = Annotated[
+    list[str] | None,
+    typer.Option("--hide", metavar="PATTERN", help="Leave out what has such a name. Repeatable."),
+]
+KindOption = Annotated[
+    list[str] | None,
+    typer.Option("--kind", metavar="PATTERN=KIND", help="Give such names a kind. Repeatable."),
+]
 OutOption = Annotated[
     str, typer.Option("--out", metavar="FILE.png", help="Where to write the sheet.")
 ]
@@ -40,18 +48,22 @@ JsonOption = Annotated[
 ]
 
 
-def open_level(level: str, map: str | None, scale: float | None, up: str | None) -> "keeneye.World":
+def open_level(
+    level: str,
+    map: str | None,
+    scale: float | None,
+    up: str | None,
+    hide: list[str] | None,
+    kind: list[str] | None,
+) -> "keeneye.World":
     """The world that the level options ask for."""
+    kinds = dict(parse_kind("--kind", each) for each in kind or ())
     # A folder called demo is common, and is a level only if it holds PK3s.
     if level != DEMO or Path(DEMO).is_file() or any(Path(DEMO).glob("*.[pP][kK]3")):
-        from keeneye.cli.maps import with_every_map
-
-        try:
-            return keeneye.load(level, map=map, scale=scale, up=cast("Up | None", up))
-        except FileError as error:
-            raise with_every_map(error, level) from None
-    if (map, scale, up) != (None, None, None):
-        raise InputError("--map, --scale and --up are for files, and demo is built in")
+        axis = cast("Up | None", up)
+        return keeneye.load(level, map=map, scale=scale, up=axis, hide=hide or (), kinds=kinds)
+    if (map, scale, up) != (None, None, None) or hide or kinds:
+        raise InputError("--map, --scale, --up, --hide and --kind are for files; demo is built in")
     from keeneye.sim.demo import demo_world
 
     return demo_world()
@@ -61,6 +73,14 @@ def level_title(level: str, map: str | None) -> str:
     """A short name for the level, without the folders that it is in."""
     name = Path(level).name or level
     return name if map is None else f"{map} in {name}"
+
+
+def parse_kind(flag: str, text: str) -> tuple[str, str]:
+    """A name pattern and a kind, from "Medkit*=health"."""
+    pattern, _, kind = (part.strip() for part in text.rpartition("="))
+    if not (pattern and kind):
+        raise InputError(f"{flag} must be PATTERN=KIND, such as 'Medkit*=health', not {text!r}")
+    return pattern, kind
 
 
 def parse_point(flag: str, text: str) -> tuple[float, float, float]:

@@ -45,6 +45,8 @@ def spot(
     ] = None,
     scale: options.ScaleOption = None,
     up: options.UpOption = None,
+    hide: options.HideOption = None,
+    kind: options.KindOption = None,
     out: options.OutOption = "spot.png",
     json: options.JsonOption = False,
 ) -> None:
@@ -55,6 +57,7 @@ def spot(
     --at the eye stands where the target can be seen, and without --yaw it faces the target.
     """
     from keeneye.cli.casting import Wishes, cast
+    from keeneye.cli.units import warn_of_units
     from keeneye.geometry import checks
     from keeneye.sim.preview import is_unlit
     from keeneye.sim.reaction import reaction_times
@@ -77,7 +80,8 @@ def spot(
     if threshold is not None:
         keenness = keeneye.Keenness(threshold=checks.number("--threshold", threshold, 0, 2))
 
-    world = options.open_level(level, map, scale, up)
+    world = options.open_level(level, map, scale, up, hide, kind)
+    warn_of_units(world, lens, {"--at": aim["position"], "--figure": feet})
     chosen = cast(world, lens, wishes, aim)
     seen = keeneye.visibility(world, chosen.place.eye(lens), chosen.target, keenness=keenness)
     times = reaction_times(world, seen.eye, chosen.target, keenness)

@@ -26,6 +26,15 @@ _KIND_COLORS: dict[str, Triple] = {
     "flag": (1.0, 0.6, 0.75),
     "door": (0.5, 0.25, 0.0),
     "platform": (0.5, 0.5, 0.5),
+    # The commonest in games. They lie on the faces of the colour cube, to leave room for the rest.
+    "player": (0.0, 1.0, 1.0),
+    "guard": (0.0, 0.0, 0.5),
+    "enemy": (1.0, 0.0, 0.5),
+    "thief": (0.5, 0.0, 0.3),
+    "key": (1.0, 1.0, 0.5),
+    "treasure": (0.65, 0.65, 0.0),
+    "car": (0.0, 0.5, 1.0),
+    "crate": (0.5, 1.0, 0.5),
 }
 _TAKEN = (NOTHING, *LEVEL_COLORS.values(), *_KIND_COLORS.values())
 _LEAST_DISTANCE = 0.25

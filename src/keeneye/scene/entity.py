@@ -32,6 +32,25 @@ def checked_opacity(name: str, value: Any) -> float:
     return checks.number(name, value, 0, 1)
 
 
+def checked_kind(name: str, value: Any) -> str | None:
+    """A kind, or None. A blank one would be neither level geometry nor of any class."""
+    kind = checks.text(name, value)
+    if kind is not None and not kind.strip():
+        raise InputError(f'{name} must not be blank; give a word such as "npc", or None')
+    return kind
+
+
+def refuse_joined(name: str, old: Any, new: Any) -> None:
+    """Explains what `+=` or `*=` has done, if `new` is the tuple `old` with more after it."""
+    if not (isinstance(old, tuple) and isinstance(new, tuple) and len(new) > len(old)):
+        return
+    if all(isinstance(b, float) and a == b for a, b in zip(old, new, strict=False)):
+        raise InputError(
+            f"{name} is a tuple, so += and *= make it longer ({len(new)} numbers); "
+            f"assign numpy.add({name}, change) or numpy.multiply({name}, factor)"
+        ) from None
+
+
 class _Column(Generic[ValueT]):
     """An attribute that lives in the world's table and is checked whenever it is set."""
 
@@ -49,7 +68,12 @@ class _Column(Generic[ValueT]):
         return tuple(value) if isinstance(value, list) else value  # type: ignore[return-value]
 
     def __set__(self, entity: "Entity", value: ArrayLike) -> None:
-        entity._write(self._name, self._check(self._name, value))
+        try:
+            checked = self._check(self._name, value)
+        except InputError:
+            refuse_joined(self._name, self.__get__(entity), value)
+            raise
+        entity._write(self._name, checked)
 
 
 class Entity:
@@ -65,7 +89,7 @@ class Entity:
     scale = _Column(checks.one_or_three, "Along the model's own axes; negative mirrors it.")
     velocity = _Column(checks.triple, "Metres a second. It describes motion, and causes none.")
     angular_velocity = _Column(checks.triple, "Degrees a second about its position, in world axes.")
-    opacity = _Column(checked_opacity, "0..1. Below 1 the entity is see-through, like glass.")
+    opacity = _Column(checked_opacity, "0..1. Below 0.98 the entity is see-through, like glass.")
     emission = _Column(checks.color, "An sRGB glow, added to its colour whatever the light.")
 
     def __init__(self, table: Table, entity_id: int, properties: dict[str, Any]) -> None:
@@ -94,7 +118,7 @@ class Entity:
 
     @kind.setter
     def kind(self, value: str | None) -> None:
-        self._revise(kind=checks.text("kind", value))
+        self._revise(kind=checked_kind("kind", value))
         self._write("has_kind", value is not None)
 
     @property
@@ -104,7 +128,7 @@ class Entity:
 
     @disguise.setter
     def disguise(self, value: str | None) -> None:
-        if checks.text("disguise", value) is not None and self.kind is None:
+        if checked_kind("disguise", value) is not None and self.kind is None:
             raise InputError(f"{self!r} is level geometry; give it a kind before a disguise")
         self._revise(disguise=value)
 
@@ -151,6 +175,7 @@ class Entity:
 
     @color.setter
     def color(self, value: ArrayLike | None) -> None:
+        refuse_joined("color", self.color, value)
         self._write("color", checked_color("color", value))
 
     @property

@@ -1,8 +1,9 @@
 """Everything that can be seen: entities, lights, fog and sky."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +14,8 @@ from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.pose import NO_ROTATION, from_yaw
 from keeneye.geometry.texture import Texture
-from keeneye.scene.entity import Entity, checked_color, checked_opacity
-from keeneye.scene.lights import Fog, Light
+from keeneye.scene.entity import Entity, checked_color, checked_kind, checked_opacity, refuse_joined
+from keeneye.scene.lights import Fog, Light, LightGrid, PointLight, SpotLight, SunLight
 from keeneye.scene.rig import Rig
 from keeneye.scene.table import Identity, Table
 
@@ -39,6 +40,19 @@ class World:
     With `ambient` 1 and no lights, every surface shows its own colour.
     """
 
+    __slots__ = (
+        "__weakref__",
+        "_ambient",
+        "_class_colors",
+        "_entities",
+        "_fog",
+        "_lights",
+        "_sky",
+        "_snapshot",
+        "_table",
+        "spawns",
+    )
+
     def __init__(
         self,
         *,
@@ -52,6 +66,7 @@ class World:
         self._class_colors: dict[str, Triple] = {}
         self._snapshot: Any = None  # the latest, kept by `snapshot.snapshot_of`
         self.spawns: list[Spawn] = []
+        self._ambient: Triple = (1.0, 1.0, 1.0)
         self.ambient = ambient
         self.sky = sky
         self.fog = fog
@@ -75,7 +90,8 @@ class World:
     ) -> Entity:
         """Places `model` in the world. The arguments are the attributes of the `Entity`."""
         if not isinstance(model, Mesh | Rig):
-            raise InputError(f"add takes a keeneye.Mesh or Rig, not {type(model).__name__}")
+            found = type(model).__name__
+            raise InputError(f"add takes a keeneye.Mesh or Rig, not {found}{_advice(model)}")
         if not isinstance(properties, Mapping | None):
             raise InputError(f"properties must be a mapping, not {type(properties).__name__}")
         if yaw is not None:
@@ -92,20 +108,27 @@ class World:
             checks.color("emission", emission),
             checked_opacity("opacity", opacity),
         )
-        identity = Identity(checks.text("name", name), checks.text("kind", kind), model)
+        identity = Identity(checks.text("name", name), checked_kind("kind", kind), model)
         entity = Entity(self._table, self._table.append(state, identity), dict(properties or {}))
         self._entities[entity.id] = entity
         return entity
 
-    def remove(self, entity: Entity) -> None:
-        """Takes `entity` out of the world for good. Views already taken still show it."""
+    def remove(self, entity: Entity | int | str) -> None:
+        """Takes an entity out for good, given itself, its id or its unique name.
+
+        Views already taken still show it.
+        """
+        if isinstance(entity, str | int | np.integer):
+            entity = self.entity(entity)
+        elif isinstance(entity, Light):
+            raise InputError("remove takes an entity; use remove_light for a light")
         self._table.delete(member_id(self, entity))
         del self._entities[entity.id]
 
     @property
-    def entities(self) -> list[Entity]:
+    def entities(self) -> tuple[Entity, ...]:
         """Every entity, in the order they were added."""
-        return list(self._entities.values())
+        return tuple(self._entities.values())
 
     def entity(self, key: int | str) -> Entity:
         """The entity with this id, or the only one with this name."""
@@ -147,9 +170,9 @@ class World:
         self._lights = tuple(each for each in self._lights if each is not light)
 
     @property
-    def lights(self) -> tuple[Light, ...]:
-        """The lights that are on."""
-        return self._lights
+    def lights(self) -> tuple[PointLight | SpotLight | SunLight, ...]:
+        """The lights that are on. A level's baked light is not among them."""
+        return tuple(each for each in self._lights if not isinstance(each, LightGrid))
 
     @property
     def ambient(self) -> Triple:
@@ -158,6 +181,7 @@ class World:
 
     @ambient.setter
     def ambient(self, value: ArrayLike) -> None:
+        refuse_joined("ambient", self._ambient, value)
         levels = checks.one_or_three("ambient", value)
         if min(levels) < 0:
             raise InputError(f"ambient must not be negative: {levels}")
@@ -173,6 +197,11 @@ class World:
 
     @sky.setter
     def sky(self, value: ArrayLike | Texture) -> None:
+        if isinstance(value, str | bytes | os.PathLike):
+            raise InputError(
+                "sky must be red, green and blue from 0 to 1, or for an image "
+                f"keeneye.Texture(path), not {type(value).__name__}"
+            )
         self._sky = value if isinstance(value, Texture) else checks.color("sky", value)
 
     @property
@@ -189,15 +218,36 @@ class World:
 
     def set_class_color(self, kind: str, color: ArrayLike) -> None:
         """Chooses the colour of `kind` in the static viewport."""
-        if not isinstance(kind, str):
-            raise InputError(f"kind must be a string, not {kind!r}")
+        if not isinstance(kind, str) or not kind.strip():
+            raise InputError(f"kind must be a string that is not blank, not {kind!r}")
         self._class_colors = {**self._class_colors, kind: checks.color("color", color)}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_snapshot": None}
+    def __getstate__(self) -> tuple[Any, dict[str, Any]]:
+        of_subclass, slots = cast("tuple[Any, dict[str, Any]]", super().__getstate__())
+        return of_subclass, slots | {"_snapshot": None}
 
     def __repr__(self) -> str:
-        return f"<World of {len(self._entities):,} entities and {len(self._lights)} lights>"
+        return f"<World of {len(self._entities):,} entities and {len(self.lights)} lights>"
+
+
+def has_baked_light(world: World) -> bool:
+    """Whether `world` holds a level whose light was worked out by its maker."""
+    return any(isinstance(each, LightGrid) for each in world._lights)
+
+
+def _advice(mistaken: object) -> str:
+    """What someone who gave `add` this in place of a model probably wanted."""
+    if isinstance(mistaken, World | str | os.PathLike):
+        return "; read a file as a model with keeneye.load_model(path)"
+    if isinstance(mistaken, Light):
+        return "; use add_light"
+    if isinstance(mistaken, Fog):
+        return "; set world.fog"
+    if isinstance(mistaken, Entity):
+        return "; add entity.model for another like it"
+    if callable(mistaken):
+        return f"; call it, as in {getattr(mistaken, '__qualname__', 'figure')}()"
+    return ""
 
 
 def member_id(world: World, entity: Entity) -> int:

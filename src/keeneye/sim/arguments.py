@@ -47,6 +47,9 @@ def _checked_kinds(kinds: Mapping[str, str] | None) -> dict[str, str]:
         isinstance(text, str) for pair in kinds.items() for text in pair
     ):
         raise InputError(f"kinds must map name patterns to kinds, both strings, not {kinds!r}")
+    for pattern, kind in kinds.items():
+        if not kind.strip():
+            raise InputError(f"kinds gives {pattern!r} a blank kind")
     return dict(kinds)
 
 

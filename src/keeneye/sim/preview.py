@@ -1,7 +1,7 @@
 """Lights for looking at a file that brings none, which would otherwise show no form at all."""
 
 from keeneye.scene.lights import SunLight
-from keeneye.scene.world import World
+from keeneye.scene.world import World, has_baked_light
 
 PREVIEW_LIGHT = "preview light"
 
@@ -12,7 +12,7 @@ _SUNS = (((0.25, 0.5, -0.83), 0.75), ((-0.85, -0.45, 0.3), 0.36))
 
 def is_unlit(world: World) -> bool:
     """Whether `world` has no lighting of its own, so that each surface shows its flat colour."""
-    return not world.lights and world.ambient == (1, 1, 1)
+    return not world.lights and not has_baked_light(world) and world.ambient == (1, 1, 1)
 
 
 def add_preview_lights(world: World) -> None:

@@ -21,6 +21,7 @@ from keeneye.sim.scene_text import located, read_document
 
 MAX_SCENE_DEPTH = 16  # scene files, each the level of the one before
 
+_SKY_ADVICE = "give an image's path from the scene file, or a colour such as [0.4, 0.6, 1]"
 _LIGHTS = {"point": PointLight, "spot": SpotLight, "sun": SunLight}
 
 
@@ -112,7 +113,7 @@ def _set_atmosphere(world: World, path: Path, scene: Table, fog: list[Fog]) -> N
         world.fog = fog
     if isinstance(scene.get("sky"), str):
         with blaming("sky"):
-            image = located(path, scene["sky"])
+            image = located(path, scene["sky"], _SKY_ADVICE)
             with reading(image):
                 data = read_bytes(image)
             world.sky = Texture(data, wrap=("repeat", "clamp"), name=str(image))
@@ -134,8 +135,9 @@ def _add_props(world: World, path: Path, props: list[tuple[Table, str]]) -> None
             entity = world.add(model, **{key: prop[key] for key in schema.PLACEMENT if key in prop})
         if "clip" in prop:
             time = checks.number(f"{where}.time", prop.get("time", 0.0))
+            speed = checks.number(f"{where}.speed", prop.get("speed", 1.0))
             with blaming(f"{where}.clip"):
-                entity.play(prop["clip"], time, loop=prop.get("loop", True))
+                entity.play(prop["clip"], time, speed=speed, loop=prop.get("loop", True))
 
 
 def _model(path: Path, prop: Table, where: str) -> Mesh | Rig:

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from keeneye.errors import FileError, InputError, suggest
+from keeneye.errors import FileError, InputError
+from keeneye.formats.spelling import nearest_or_all
 from keeneye.geometry.arrays import Quaternion, Triple
 
 VERSION = 1
@@ -113,6 +114,7 @@ PLACEMENT: Keys = {
 _PLAYING = {
     "clip": Value(str | dict[str, float], "a clip's name, or a table of names and weights"),
     "time": _NUMBER,
+    "speed": _NUMBER,
     "loop": _FLAG,
 }
 _SHAPE = {"shape": _one_of("box", "sphere", "figure"), **PLACEMENT}
@@ -148,7 +150,8 @@ def checked_prop(table: Table, where: str) -> Table:
         shapes = _SHAPE["shape"].description
         raise FileError(f"{where} needs either a shape ({shapes}) or a model (a file's path)")
     if "clip" not in prop and (idle := prop.keys() & _PLAYING.keys()):
-        raise FileError(f"{key_at(where, min(idle))} needs a clip beside it")
+        advice = "; to say how fast a prop moves, give a velocity" if idle == {"speed"} else ""
+        raise FileError(f"{key_at(where, min(idle))} needs a clip beside it{advice}")
     shape = prop.get("shape", "model")
     return _narrowed(prop, PROPS[shape], f"a {shape}", where)
 
@@ -193,7 +196,7 @@ def _hint(name: str, keys: Keys, where: str) -> str:
         return "it belongs under [level]"
     if "model" in keys and name in MODEL:
         return 'it belongs inside the model, as in model = { path = "guard.glb", turn = 90 }'
-    return suggest(name[:60], keys)
+    return nearest_or_all(name[:60], keys)
 
 
 def _converted(raw: Any, value: Value, key: str) -> Any:
@@ -203,6 +206,6 @@ def _converted(raw: Any, value: Value, key: str) -> Any:
         found = str(raw).lower() if isinstance(raw, bool) else reprlib.repr(raw)
         raise FileError(f"{key} must be {value.description}, not {found}") from None
     if value.choices and converted.lower() not in value.choices:
-        hint = suggest(converted[:60], value.choices)
+        hint = nearest_or_all(converted[:60], value.choices)
         raise FileError(f"{key} cannot be {reprlib.repr(converted)}; {hint}")
     return converted.lower() if value.choices else converted

@@ -7,9 +7,10 @@ import reprlib
 import tomllib
 from pathlib import Path
 
-from keeneye.errors import FileError, suggest
+from keeneye.errors import FileError
 from keeneye.formats import limits
 from keeneye.formats.files import decode_text, find_side_file, is_url, read_bytes, warn
+from keeneye.formats.spelling import misspelt
 from keeneye.sim.scene_schema import VERSION, Table
 
 MAX_SCENE_BYTES = 16 * 1024**2
@@ -77,8 +78,13 @@ def _require_known_version(document: Table) -> None:
         )
 
 
-def located(scene: Path, reference: str) -> Path:
-    """The file or folder that the scene file at `scene` means by `reference`."""
+def located(
+    scene: Path, reference: str, advice: str = "paths are relative to the scene file"
+) -> Path:
+    """The file or folder that the scene file at `scene` means by `reference`.
+
+    `advice` ends the error if there is none, nor any with nearly that name.
+    """
     if re.search(r"[\x00-\x1f]", reference):
         raise FileError(f"{reference!r} has a backslash read as an escape; {_BACKSLASH_ADVICE}")
     if not reference.strip():
@@ -93,7 +99,12 @@ def located(scene: Path, reference: str) -> Path:
             warn(f"{scene}: {reference!r} was not found; using {found}")
         return found
     try:
-        hint = suggest(written.name, sorted(each.name for each in written.parent.iterdir()))
+        others = sorted(each for each in written.parent.iterdir() if each.name != scene.name)
     except OSError:
-        hint = "paths are relative to the scene file"
+        others = []
+    # A shared suffix makes any two short names look alike. Of equal stems the last one is kept.
+    others.sort(key=lambda each: each.suffix == written.suffix)
+    by_stem = {each.stem: each.name for each in others}
+    meant = misspelt(written.stem, by_stem)
+    hint = advice if meant is None else f"did you mean {by_stem[meant]!r}?"
     raise FileError(f"there is no file {reference!r}; {hint}")

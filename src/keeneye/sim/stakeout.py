@@ -14,15 +14,8 @@ from keeneye.scene.entity import Entity
 from keeneye.scene.world import World
 from keeneye.senses.see import see
 from keeneye.senses.visibility import visibility
-from keeneye.sim.viewpoint import (
-    EYE_HEIGHT,
-    Viewpoint,
-    has_headroom,
-    head_above,
-    probe_views,
-    rounded,
-    yaws_to_try,
-)
+from keeneye.sim.standing import EYE_HEIGHT, has_headroom, head_above, rounded
+from keeneye.sim.viewpoint import Viewpoint, probe_views, yaws_to_try
 
 _GOOD_DISTANCE = 3.0  # times the target's size
 _ACROSS_A_ROOM = 8.0  # metres

@@ -13,18 +13,14 @@ from numpy.typing import ArrayLike
 
 from keeneye.geometry.arrays import Bools, Doubles, Triple
 from keeneye.geometry.pose import heading
-from keeneye.percepts.eye import Eye, Eyes
+from keeneye.percepts.eye import Eye
 from keeneye.scene.world import World
 from keeneye.senses.see import see
 from keeneye.senses.view import View
+from keeneye.sim.standing import EYE_HEIGHT, head_above, rounded, standing_room
 
-EYE_HEIGHT = 1.6  # metres above the feet
-
-_FLOOR_SAMPLES = 256
-_FINALISTS = 32
+_MOST_SPAWNS = 256
 _PROBE_PIXELS = 40 * 30
-_LEAST_SIGHT_LINE = 3.0  # metres; a space with none longer is better seen from outside
-_LEAST_INSIDE_SHARE = 0.05  # of the floor, so that a nook in a statue does not make it a level
 _ARMS_LENGTH = 1.0  # metres
 _DARK = 0.15  # sRGB
 _MARGIN = 1.12  # round a framed model
@@ -61,14 +57,14 @@ def find_viewpoint(
     if position is not None:
         choices = [Viewpoint(position, each, tilt) for each in yaws_to_try(yaw, 24)]
     elif world.spawns:
-        spawns = world.spawns[:: math.ceil(len(world.spawns) / _FLOOR_SAMPLES)]
+        spawns = world.spawns[:: math.ceil(len(world.spawns) / _MOST_SPAWNS)]
         choices = [
             Viewpoint(head_above(spawn.position), round(spawn.yaw, 2) if yaw is None else yaw, tilt)
             for spawn in spawns
         ]
     else:
         triangles = world.triangles()
-        places = _standing_room(world, triangles)
+        places = standing_room(world, triangles)
         choices = [Viewpoint(place, each, tilt) for place in places for each in yaws_to_try(yaw, 8)]
         if not choices:
             return _best_framing(world, lens, triangles.reshape(-1, 3), yaw, pitch)
@@ -84,47 +80,6 @@ def yaws_to_try(given: float | None, count: int, first: float = 0.0) -> list[flo
     if given is not None:
         return [given]
     return [(first + 360 * step / count) % 360 for step in range(count)]
-
-
-def rounded(point: ArrayLike, digits: int) -> Triple:
-    """A point that is short to type."""
-    x, y, z = (round(each, digits) + 0.0 for each in np.asarray(point).tolist())  # No -0.
-    return x, y, z
-
-
-def head_above(feet: ArrayLike) -> Triple:
-    """Where the eye is of someone standing at `feet`."""
-    return rounded(np.add(feet, (0, 0, EYE_HEIGHT)), 2)
-
-
-def _standing_room(world: World, triangles: Doubles) -> list[Triple]:
-    """The roomiest places for an eye inside the level, or none if it has no inside."""
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    areas = np.linalg.norm(normals, axis=1)
-    floors = (normals[:, 2] >= 0.8 * areas) & (areas > 0)
-    if not floors.any():
-        return []
-    random = np.random.default_rng(0)
-    chosen = random.choice(triangles[floors], _FLOOR_SAMPLES, p=areas[floors] / areas[floors].sum())
-    feet = np.einsum("ij,ijk->ik", random.dirichlet((1, 1, 1), _FLOOR_SAMPLES), chosen)
-    heads = np.array([head_above(each) for each in feet])
-    ranges = see(world, Eyes(heads, fov=360, size=(32, 1), projection="panorama")).depth[:, 0]
-    walled = np.isfinite(ranges)
-    reach = np.where(walled, ranges, 0)
-    inside = (walled.mean(axis=1) > 0.6) & (reach.max(axis=1) >= _LEAST_SIGHT_LINE)
-    inside &= has_headroom(world, heads)
-    if inside.mean() < _LEAST_INSIDE_SHARE:
-        return []
-    room = np.log1p(reach).mean(axis=1) * walled.mean(axis=1) ** 2
-    best = np.flatnonzero(inside)[np.argsort(-room[inside], kind="stable")]
-    return [rounded(heads[index], 2) for index in best[:_FINALISTS]]
-
-
-def has_headroom(world: World, heads: Doubles) -> Bools:
-    """Whether each of `heads` (n, 3) is at eye height above a clear, level floor."""
-    below = see(world, Eyes(heads, (0, 0, -1), fov=15, size=(3, 3))).depth
-    clear: Bools = (np.abs(below - EYE_HEIGHT) < 0.25).all(axis=(1, 2))
-    return clear
 
 
 def _best_framing(

@@ -3,11 +3,11 @@
 import numpy as np
 
 from keeneye.geometry.arrays import Triple
+from keeneye.geometry.color import to_linear, to_srgb
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.palette import LEVEL_COLORS, NOTHING
 from keeneye.render.lens import axes_of
-from keeneye.scene.lights import LightGrid
-from keeneye.scene.world import World
+from keeneye.scene.world import World, has_baked_light
 from keeneye.senses.motion import encode_motion
 from keeneye.senses.view import View
 from keeneye.sim.preview import PREVIEW_LIGHT
@@ -16,6 +16,8 @@ from keeneye.viewer.sheet import Panel
 
 _MOST_CLASSES = 24
 _TICKS = 5
+_READABLE = 0.35  # sRGB, of the median pixel
+_MOST_GAIN = 16
 # Near to far. It darkens steadily, to read without colour vision, and stops short of black.
 _DEPTH_COLORS = (
     (1.0, 0.98, 0.8),
@@ -32,18 +34,30 @@ def view_panels(view: View, world: World) -> list[Panel]:
 
 
 def color_panel(view: View, world: World) -> Panel:
-    """The lit image, with a note of what lights it."""
-    if any(light.name == PREVIEW_LIGHT for light in world.lights):
-        note = Note("The level has no lights, so preview lights were added to show its form.")
+    """The lit image, brightened if it is too dark to read, with a note of what lights it."""
+    note = Note(_lighting(world))
+    if (gain := _gain(view)) < 2:
         return Panel("Lit colour", view.color, [note])
-    lamps = sum(not isinstance(light, LightGrid) for light in world.lights)
-    sources = ["Baked light"] if lamps < len(world.lights) else []
-    if lamps:
+    pixels = to_srgb(gain * to_linear(view.color))
+    return Panel(f"Lit colour, shown {gain} times brighter", pixels, [note])
+
+
+def _gain(view: View) -> int:
+    """The factor on linear light that makes surfaces readable, and burns out few of them."""
+    levels = view.color[view.ids > 0].max(axis=1)
+    if not levels.any():
+        return 1
+    median, bright = np.maximum(to_linear(np.percentile(levels, (50, 95))), 1e-6)
+    return int(min(to_linear(_READABLE) / median, 1 / bright, _MOST_GAIN))
+
+
+def _lighting(world: World) -> str:
+    if any(light.name == PREVIEW_LIGHT for light in world.lights):
+        return "The level has no lights, so preview lights were added to show its form."
+    sources = ["Baked light"] if has_baked_light(world) else []
+    if lamps := len(world.lights):
         sources.append(f"{lamps:,} light{'s' if lamps > 1 else ''}")
-    ambient = f"ambient {np.mean(world.ambient):.2g}"
-    return Panel(
-        "Lit colour", view.color, [Note(", ".join([*(sources or ["No lights"]), ambient]))]
-    )
+    return ", ".join([*(sources or ["No lights"]), f"ambient {np.mean(world.ambient):.2g}"])
 
 
 def static_panel(view: View) -> Panel:

@@ -152,14 +152,14 @@ def test_without_draco_the_error_names_the_extra_unless_there_is_a_plain_copy(gl
     add_draco(gltf, b"DRACO", gltf.accessor(SQUARE))
     assert len(gltf.load().triangles()) == 2
     del gltf.json["accessors"][0]["bufferView"]
-    with pytest.raises(ke.MissingExtraError, match=r"keeneye\[draco\]"):
+    with pytest.raises(ke.MissingExtraError, match=r'"\.\[draco\]"` in your clone'):
         gltf.load()
 
 
 def test_without_meshopt_the_error_names_the_extra_unless_there_is_a_plain_copy(gltf, monkeypatch):
     monkeypatch.setitem(sys.modules, "meshoptimizer", None)
     gltf.node(mesh=gltf.mesh(gltf.bare(3, 3, bufferView=packed(gltf, b"\xa0", 3, 12))))
-    with pytest.raises(ke.MissingExtraError, match=r"keeneye\[meshopt\]"):
+    with pytest.raises(ke.MissingExtraError, match=r'"\.\[meshopt\]"` in your clone'):
         gltf.load()
     gltf.json["buffers"][0]["uri"] = gltf.write(
         "plain.bin", np.array(TRIANGLE, "f4").tobytes()

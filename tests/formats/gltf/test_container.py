@@ -65,4 +65,4 @@ def test_a_required_extension_is_refused_only_if_it_changes_what_is_seen(sample)
 def test_a_file_without_triangles_is_an_empty_world_with_a_warning(gltf):
     path = gltf.write("none.gltf", json.dumps({"asset": {"version": "2.0"}}).encode())
     with pytest.warns(ke.KeeneyeWarning, match="no triangles"):
-        assert ke.load(path).entities == []
+        assert ke.load(path).entities == ()

@@ -170,7 +170,7 @@ def test_joints_of_one_name_are_told_apart(load):
 
 def test_patterns_apply_to_the_name_of_the_file(load, tmp_path):
     assert load(POINTER, kinds={"ta*": "guard"}).kind == "guard"
-    assert ke.load(tmp_path / "take.BVH", hide="take").entities == []
+    assert ke.load(tmp_path / "take.BVH", hide="take").entities == ()
     with pytest.warns(ke.KeeneyeWarning, match="'tip' matches no name"):
         ke.load(tmp_path / "take.BVH", hide="tip")
 

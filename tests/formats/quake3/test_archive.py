@@ -56,7 +56,7 @@ def test_map_is_chosen_by_name(two_maps, name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (None, "2 maps.*choose from 'castle', 'tower'"),
+        (None, "2 maps.*map= or --map; choose from 'castle', 'tower'"),
         ("towr", "no map 'towr'; did you mean 'tower'"),
     ],
 )

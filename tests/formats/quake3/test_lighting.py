@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import keeneye as ke
+from keeneye.scene.world import has_baked_light
 from tests.formats.quake3.builder import VERTICES, Map, image, load, poked, surfaces
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -17,7 +19,7 @@ def light_at_corners(surface):
 def test_map_without_light_is_evenly_bright(tmp_path):
     world = load(tmp_path, Map().floor())
     (surface,) = surfaces(world)
-    assert (world.ambient, world.lights) == ((1, 1, 1), ())
+    assert (world.ambient, world._lights) == ((1, 1, 1), ())
     assert (surface.lightmap, surface.vertex_light) == (None, None)
     assert load(tmp_path, Map().floor(), light_scale=0.5).ambient == (0.5, 0.5, 0.5)
 
@@ -71,7 +73,7 @@ def gridded(**worldspawn):
 
 
 def test_grid_runs_along_x_first_over_the_levels_bounds(tmp_path):
-    (grid,) = load(tmp_path, gridded()).lights
+    (grid,) = load(tmp_path, gridded())._lights
     assert (grid.origin, grid.spacing) == ((-2, 2, 0), (2, 2, 4))
     order = grid.ambient[..., 0].ravel().argsort().argsort().reshape(3, 2, 2)
     assert (order[1, 0, 0], order[0, 1, 0], order[0, 0, 1]) == (1, 3, 6)
@@ -79,21 +81,21 @@ def test_grid_runs_along_x_first_over_the_levels_bounds(tmp_path):
 
 
 def test_grid_matches_the_game_on_both_the_unlit_and_the_lit_side(tmp_path):
-    (grid,) = load(tmp_path, gridded()).lights
+    (grid,) = load(tmp_path, gridded())._lights
     lit = grid.ambient + grid.directed
     assert grid.ambient[0, 0, 0, 1] == pytest.approx(LINEAR_64, rel=1e-4)
     assert lit[0, 0, 0, 1:] == pytest.approx([LINEAR_192, 1], rel=1e-4)
 
 
 def test_gridsize_sets_the_spacing(tmp_path):
-    (grid,) = load(tmp_path, gridded(gridsize="32 128 128")).lights
+    (grid,) = load(tmp_path, gridded(gridsize="32 128 128"))._lights
     assert grid.spacing != (1, 4, 4)  # 7 x 1 x 2 points are not the 12 stored
-    (grid,) = load(tmp_path, gridded(gridsize="100 32 256")).lights
+    (grid,) = load(tmp_path, gridded(gridsize="100 32 256"))._lights
     assert (grid.spacing, grid.ambient.shape) == ((3.125, 1, 8), (3, 4, 1, 3))
 
 
 def test_y_up_grid_keeps_each_point_with_its_light(tmp_path):
-    (upright,), (turned,) = (load(tmp_path, gridded(), up=up).lights for up in "zy")
+    (upright,), (turned,) = (load(tmp_path, gridded(), up=up)._lights for up in "zy")
     assert (turned.origin, turned.spacing) == ((-2, -4, 2), (2, 4, 2))
     assert turned.ambient[2, 0, 0, 0] == upright.ambient[2, 0, 1, 0]
     assert turned.toward[0, 0, 0] == pytest.approx([0, 0, 1], abs=1e-6)
@@ -103,7 +105,7 @@ def test_without_a_grid_characters_take_the_light_of_the_surfaces_near_them(tmp_
     level = Map()
     level.floor(lightmap=level.lightmap((2, 2, 2)))
     level.floor(low=(1024, 0), high=(1088, 64), lightmap=level.lightmap((60, 60, 60)))
-    (grid,) = load(tmp_path, level).lights
+    (grid,) = load(tmp_path, level)._lights
     assert 0 < 4 * grid.ambient[0, 0, 0, 0] < grid.ambient[-1, 0, 0, 0] < 1
 
 
@@ -114,4 +116,14 @@ def test_light_scale_multiplies_all_baked_light_in_linear_space(tmp_path):
     by_vertex, by_lightmap = surfaces(world)
     assert by_vertex.vertex_light[-1] == pytest.approx([LINEAR_64] * 3, rel=1e-4)
     assert light_at_corners(by_lightmap) == [[64, 64, 64]] * 6
-    assert world.lights[0].ambient[0, 0, 0, 1] == pytest.approx(LINEAR_64**2 / LINEAR_128, rel=1e-4)
+    assert world._lights[0].ambient[0, 0, 0, 1] == pytest.approx(
+        LINEAR_64**2 / LINEAR_128, rel=1e-4
+    )
+
+
+def test_light_grid_is_not_among_the_lights(tmp_path):
+    world = load(tmp_path, gridded())
+    sun = world.add_light(ke.SunLight())
+    assert world.lights == (sun,)
+    world.remove_light(sun)
+    assert has_baked_light(world)

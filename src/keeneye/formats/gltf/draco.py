@@ -48,7 +48,8 @@ def unpack(storage: Storage, primitives: Sequence[Primitive]) -> list[Unpacked]:
             if storage.accessor(primitive.attributes["POSITION"]).buffer_view is not None:
                 continue  # The file has an uncompressed copy too.
             raise MissingExtraError(
-                "this glTF file is compressed with Draco; run `pip install 'keeneye[draco]'`"
+                'this glTF file is compressed with Draco; run `pip install ".[draco]"` '
+                "in your clone of keeneye"
             )
         stream = storage.view(packed.buffer_view)
         storage.spend(len(stream))

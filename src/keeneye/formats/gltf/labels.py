@@ -69,4 +69,4 @@ class Labels:
 def kind_in(properties: dict[str, Any]) -> str | None:
     """The `kind` among `properties`, if it is a string."""
     kind = properties.get("kind")
-    return kind if isinstance(kind, str) and kind else None
+    return kind if isinstance(kind, str) and kind.strip() else None

@@ -43,7 +43,8 @@ def decode(data: memoryview, packed: Meshopt) -> memoryview:
         import meshoptimizer
     except ImportError:
         raise MissingExtraError(
-            "this glTF file is compressed with meshopt; run `pip install 'keeneye[meshopt]'`"
+            'this glTF file is compressed with meshopt; run `pip install ".[meshopt]"` '
+            "in your clone of keeneye"
         ) from None
     try:
         unpack = _vertices if packed.mode == "ATTRIBUTES" else _indices

@@ -2,12 +2,13 @@
 
 from pathlib import Path, PurePosixPath
 
-from keeneye.errors import FileError, suggest
+from keeneye.errors import FileError
 from keeneye.formats.files import read_bytes, reading
 from keeneye.formats.options import Options
 from keeneye.formats.quake3.archive import GameFiles, canonical, open_game
 from keeneye.formats.quake3.bsp import read_bsp
 from keeneye.formats.quake3.level import build_world
+from keeneye.formats.spelling import nearest_or_all
 from keeneye.scene.world import World
 
 
@@ -39,9 +40,10 @@ def _chosen(maps: dict[str, str], wanted: str | None) -> str:
     if wanted is None:
         if len(maps) > 1:
             raise FileError(
-                f"it holds {len(maps)} maps, so name one as the map; {suggest('', maps)}"
+                f"it holds {len(maps)} maps, so name one with map= or --map; "
+                f"choose from {', '.join(map(repr, maps))}"
             )
         return next(iter(maps.values()))
     if _map_name(wanted) not in maps:
-        raise FileError(f"it has no map {wanted!r}; {suggest(_map_name(wanted), maps)}")
+        raise FileError(f"it has no map {wanted!r}; {nearest_or_all(_map_name(wanted), maps)}")
     return maps[_map_name(wanted)]

@@ -109,6 +109,16 @@ def test_object_too_dark_to_notice_is_kept(world, crate):
     assert crate.id in memory.objects
 
 
+@pytest.mark.parametrize("ambient", np.geomspace(1e-3, 0.3, 16))
+def test_dimming_the_light_never_deletes_a_dark_figure_before_a_grey_wall(ambient):
+    world, memory = ke.World(), ke.Memory()
+    world.add(ke.Mesh.box((14, 14, 6)), position=(0, 0, 3), color=(0.3, 0.3, 0.3))
+    thief = world.add(ke.figure(), kind="npc", position=(5, 0, 0), color=(0.1, 0.1, 0.1))
+    memory.observe(ke.perceive(world, EYE, thief)[0], 0)
+    world.ambient = ambient
+    assert memory.observe(ke.perceive(world, EYE, thief)[0], 1) == []
+
+
 def test_object_glimpsed_but_not_recognised_is_kept(world, crate):
     memory = ke.Memory()
     look(memory, world, 0)

@@ -3,6 +3,7 @@
 import gc
 import pickle
 import types
+from copy import deepcopy
 from dataclasses import fields, replace
 
 import numpy as np
@@ -277,8 +278,13 @@ def test_sight_fails_in_the_dark_only_when_asked_to():
     assert set(perceived(world, thief).stimuli) == {lit.id, dim.id, thief.id}
     percept = perceived(world, thief, keenness=NIGHT_BLIND)
     assert (set(percept.stimuli), percept.cues) == ({lit.id}, ())
-    dark = ~percept.readable
+    white = deepcopy(world)
+    white.remove(white.entity(thief.id))
+    for each in white.entities:
+        each.color = (1, 1, 1)
+    dark = ke.see(white, GUARD)[0].color[..., 0] < NIGHT_BLIND.dark
     assert 0.9 < dark.mean() < 1
+    assert not percept.readable[dark].any()
     assert np.isinf(percept.depth[dark]).all()
     assert not percept.ids[dark].any()
     assert not percept.static[dark].any()

@@ -50,6 +50,7 @@ def notice_everything():
         memory.observe(view, 1)
         for view in ke.see(ke.World(), [replace(e, owner=None) for e in eyes])
     )
+    assert ke.visibility(world, eyes[0], targets[0], among=targets).difference.shape[2] == 3
     assert ke.gauge(world, world.entity("walker")) > 0
     for seed in range(60):
         for scene, eye, target, threshold in random_cases(seed):

@@ -47,3 +47,32 @@ def test_entity_that_is_all_but_opaque_still_blocks_sight():
     world = ke.World()
     box = world.add(ke.Mesh.box(1), position=(3, 0, 0), opacity=0.99)
     assert ke.see(world, ke.Eye())[0].ids[60, 80] == box.id
+
+
+def test_visibility_among_the_targets_is_what_the_percept_holds():
+    world = yard()
+    pair = [person(world, 10), person(world, 11)]
+    seen = ke.visibility(world, GUARD, pair[0], among=pair)
+    assert seen.stimulus == ke.perceive(world, GUARD, pair)[0].stimuli[pair[0].id]
+    assert seen.stimulus > 3 * ke.visibility(world, GUARD, pair[0]).stimulus
+    assert seen.pixels == (np.linalg.norm(seen.difference, axis=-1) > 0.05).sum()
+
+
+def test_what_is_not_a_target_is_not_sighted_in_pitch_darkness():
+    world = yard(sky=BLACK)
+    other = person(world, 5)
+    assert [each.id for each in ke.perceive(world, GUARD, [])[0].sightings] == [other.id]
+    world.ambient = 0
+    (percept,) = ke.perceive(world, GUARD, [])
+    assert (percept.sightings, other.id in percept.ids) == ((), False)
+
+
+@pytest.mark.parametrize(("changes_at", "still_a_foe"), [(5, True), (-5, False)])
+def test_disguise_fools_only_a_guard_who_did_not_watch_it_put_on(changes_at, still_a_foe):
+    world, guard = yard(), ke.Suspicion(friends=["guard"])
+    thief = person(world, 5)
+    for tick in range(30):
+        thief.position = (changes_at if 10 <= tick < 20 else 5, 0, 0)
+        thief.disguise = "guard" if tick >= 15 else None
+        guard.update(ke.perceive(world, GUARD, thief)[0], tick / 10)
+    assert guard.meter(thief.id).in_sight == still_a_foe

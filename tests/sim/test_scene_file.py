@@ -362,3 +362,21 @@ def test_speed_scales_the_velocity_of_limbs(save):
     usual, fast = (ke.see(ke.load(save(prop + more)), eye)[0] for more in ("", "speed = 2"))
     assert usual.velocity.any()
     np.testing.assert_allclose(fast.velocity, 2 * usual.velocity, atol=1e-4)
+
+
+def test_a_prop_can_be_disguised_and_a_misspelt_part_is_named(tmp_path):
+    path = tmp_path / "spy.toml"
+    text = """version = 1
+[[props]]
+shape = "figure"
+kind = "player"
+disguise = "guard"
+observable = ["armed"]
+part_weights = { boots = 0 }
+"""
+    path.write_text(text)
+    (spy,) = ke.load(path).entities
+    assert (spy.disguise, spy.observable, spy.part_weights) == ("guard", ("armed",), {"boots": 0})
+    path.write_text(text.replace("boots", "bots"))
+    with pytest.raises(ke.FileError, match=r"spy.toml.*part_weights.*did you mean 'boots'"):
+        ke.load(path)

@@ -63,10 +63,11 @@ def _existing(world: World, wishes: Wishes, eye: Triple | None) -> Entity | None
     if (key := wishes.target) is not None:
         is_id = key.isdecimal() and len(key) < 20 and all(e.name != key for e in world.entities)
         return world.entity(int(key) if is_id else key)
-    npcs = [each for each in world.entities if each.kind == "npc"]
-    if wishes.figure is not None or not npcs:
+    people = [each for each in world.entities if each.kind == "player"]
+    people = people or [each for each in world.entities if each.kind == "npc"]
+    if wishes.figure is not None or not people:
         return None
-    return npcs[0] if eye is None else min(npcs, key=lambda npc: math.dist(npc.position, eye))
+    return people[0] if eye is None else min(people, key=lambda each: math.dist(each.position, eye))
 
 
 def _free_floor(world: World, lens: Eye, aim: Aim) -> Triple:

@@ -49,6 +49,11 @@ class Concerns:
                 meter.drive = meter.drive.least(drive)
                 meter.advance(self.mood, meter.drive, held, time)
 
+    def watched(self, time: float) -> set[int]:
+        """The foes whom he had in sight at his last look, if that still stands at `time`."""
+        in_sight = {m.target for m in self.meters if m.target is not None and m.drive.recognised}
+        return in_sight if time - self.looked <= _STALE else set()
+
     def see(self, look: Look, time: float) -> None:
         glimpsed = [m for m in self.meters if m.target is None and m.drive.total]
         self.looked = time

@@ -4,7 +4,7 @@ Everything is ordered by strength and place, so that neither the values of ids n
 the input can change what he concludes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from keeneye.errors import InputError
@@ -27,12 +27,15 @@ class Look(NamedTuple):
     cues: list[Cue]
 
 
-def look_of(percept: Percept, mood: Temperament) -> Look:
+def look_of(percept: Percept, mood: Temperament, watched: Container[int]) -> Look:
+    """The foes in `watched` have not left his sight, so no change of clothes fools him."""
     if not isinstance(percept, Percept):
-        raise InputError(f"expected a keeneye.Percept or None, not {type(percept).__name__}")
+        given = type(percept).__name__
+        hint = "; perceive returns one for each eye, and a view has percept()"
+        raise InputError(f"expected one keeneye.Percept or None, not {given}{hint}")
     look = Look([], [], {}, checked_cues("the percept's cues", percept.cues))
     for sighting in percept.sightings:
-        if mood.is_foe(sighting.kind):
+        if mood.is_foe(sighting.kind) or sighting.id in watched:
             stimulus = checks.number("a stimulus", percept.stimuli.get(sighting.id, 0), 0)
             if stimulus:
                 look.foes.append((sighting, stimulus))
@@ -46,13 +49,19 @@ def look_of(percept: Percept, mood: Temperament) -> Look:
 
 def checked_cues(name: str, cues: Iterable[Cue]) -> list[Cue]:
     """Those of any strength, the strongest first."""
-    felt = (cue for cue in _each(name, cues, Cue, "keeneye.Cue objects") if cue.strength)
+    felt = (
+        cue
+        for cue in _each(name, cues, Cue, "keeneye.Cue objects, such as `hear` returns")
+        if cue.strength
+    )
     return sorted(felt, key=lambda cue: (-cue.strength, cue.position, cue.radius))
 
 
 def checked_reports(reports: Iterable[Meter]) -> list[Meter]:
     """Those about targets first, so that anonymous ones can join them; then the gravest."""
-    listed = _each("reports", reports, Meter, "what Suspicion.reports returns")
+    listed = _each(
+        "reports", reports, Meter, "what Suspicion.reports returns (join several with +)"
+    )
     for report in listed:
         checks.number("a report's value", report.value, 0, 1)
     return sorted(listed, key=lambda r: (r.target is None, -r.value, -r.time, r.position))

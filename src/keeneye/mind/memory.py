@@ -41,6 +41,8 @@ class Memory:
     def __init__(self, *, rules: Iterable[Rule] = (), margin: int = 4) -> None:
         self._rules = tuple(rules) if isinstance(rules, Iterable) else (rules,)
         for rule in self._rules:
+            if isinstance(rule, type):
+                raise InputError(f"a rule must be made first, as in {rule.__name__}(...)")
             if not callable(rule):
                 raise InputError(f"a rule must be callable as rule(memory, time), not {rule!r}")
         self._margin = checks.whole("margin", margin, 1, 2**31 - 1)
@@ -84,7 +86,10 @@ class Memory:
         self._held.drop(object_id)
 
     def _recollection(self, object_id: int) -> Recollection:
-        if object_id not in self._held.by_id:
+        if (
+            checks.whole("an object's id (entity.id)", object_id, 0, 2**31 - 1)
+            not in self._held.by_id
+        ):
             raise InputError(f"no object with the id {object_id!r} is remembered")
         return self._held.by_id[object_id]
 

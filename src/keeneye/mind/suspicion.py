@@ -78,7 +78,7 @@ class Suspicion:
         time = checks.number("time", time, -_LATEST, _LATEST)
         if state.time is not None and time < state.time:
             raise InputError(f"time must never fall, but went from {state.time} to {time}")
-        look = None if percept is None else look_of(percept, state.mood)
+        look = None if percept is None else look_of(percept, state.mood, state.watched(time))
         heard, found = checked_cues("sounds", sounds), checked_cues("clues", clues)
         told = checked_reports(reports)
 
@@ -105,7 +105,7 @@ class Suspicion:
 
     def meter(self, target: int) -> Meter | None:
         """The meter of the target with this id, or None if he has none."""
-        target = checks.whole("a target's id", target, 0, 2**31 - 1)
+        target = checks.whole("a target's id (entity.id)", target, 0, 2**31 - 1)
         return next((meter for meter in self.meters if meter.target == target), None)
 
     def reports(self) -> tuple[Meter, ...]:

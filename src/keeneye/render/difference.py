@@ -140,6 +140,13 @@ def _leave_out_farther(stage: Stage, groups: Ints, row: int, eye: Triple) -> Non
             stage.absent[other] = square > own or (square == own and other > row)
 
 
+@entry
+def find_left_out(job: Records, groups: Ints, absent: Bools) -> None:
+    """Marks the instances that one `JOB` in an array is judged without."""
+    stage, eye = _scene_at(job[0]["first"], absent, 0).stage, triple_of(job[0]["eye"]["position"])
+    _leave_out_farther(stage, groups, job[0]["row"], eye)
+
+
 @subroutine
 def _compare(
     scratch: Scratch,

@@ -135,7 +135,8 @@ class World:
         if isinstance(key, str):
             matches = [each for each in self._entities.values() if each.name == key]
             if len(matches) > 1:
-                raise InputError(f"{len(matches)} entities are named {key!r}; use an id")
+                ids = ", ".join(str(each.id) for each in matches[:12])
+                raise InputError(f"{len(matches)} entities are named {key!r}; use an id: {ids}")
             if not matches:
                 names = (each.name for each in self._entities.values() if each.name)
                 raise InputError(f"no entity is named {key!r}; {suggest(key, names)}")

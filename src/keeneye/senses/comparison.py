@@ -123,6 +123,13 @@ class Comparison:
         known: Bools = (body > 0) & (body >= least[self.watchers % len(least)]) & resolved
         return known
 
+    def left_out_of(self, job: int) -> list[int]:
+        """The rows of the others of its group that a job was judged without."""
+        absent = np.zeros(len(self._groups), bool)
+        if len(absent):
+            difference.find_left_out(self._jobs[job : job + 1], self._groups, absent)
+        return np.flatnonzero(absent).tolist()
+
     def _movers(self, indices: list[int]) -> list[int]:
         """Those of these subjects that are moving."""
         return [index for index in indices if self._rewind.moving[self.subjects[index].row]]

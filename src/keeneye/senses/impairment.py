@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from keeneye.geometry.arrays import Doubles, Floats, frozen_copy
+from keeneye.geometry.arrays import Bools, Doubles, Floats, frozen_copy
+from keeneye.geometry.color import to_linear, to_srgb
 from keeneye.geometry.lanes import LANES
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.keenness import Keenness
@@ -18,7 +20,11 @@ from keeneye.percepts.sighting import Sighting
 from keeneye.render.canvas import Picture
 from keeneye.render.shading import shade_picture
 from keeneye.senses.motion import encode_motion
-from keeneye.senses.view import View
+from keeneye.senses.view import View, view_of
+
+# To have noticed something ordinary, he must be able to tell apart two albedos this close: the
+# dark greys of sRGB 0.1 and 0.3.
+_ORDINARY_CONTRAST = 1 / 16
 
 
 class Judgement(NamedTuple):
@@ -39,12 +45,17 @@ def impaired_percept(
     """A percept of what `view` holds, with the darkness and noise that `keenness` asks for."""
     color, white = _shaded(view)
     # White must differ from black by the threshold, in all three channels together.
-    readable = (white - keenness.dark) * math.sqrt(3) > keenness.threshold
+    least = keenness.threshold / math.sqrt(3)
+    lit = white - keenness.dark > least
+    if len(unlit := _wholly_unlit(view, lit, judgement)):
+        snapshot = view._snapshot._replace(frame=view._snapshot.frame.without(unlit))
+        return impaired_percept(view_of(snapshot, view.eye), keenness, seed, judgement, channels)
+    readable = lit & (white > min(float(to_srgb(to_linear(least) / _ORDINARY_CONTRAST)), 0.9))
     depth, ids = view._picture.depth.copy(), view._picture.ids.copy()
     surfaces = view._picture.surfaces
     if keenness.dark > 0:
         # A recognised target stays: his outline against the light was enough.
-        lost = np.flatnonzero(~readable & ~np.isin(view.ids, list(judgement.stimuli)))
+        lost = np.flatnonzero(~lit & ~np.isin(view.ids, list(judgement.stimuli)))
         depth[lost], ids[lost] = np.inf, 0
         color = np.maximum(color, np.float32(keenness.dark))
     exact = view._as_it_appears(Picture(depth, ids, surfaces))
@@ -68,6 +79,21 @@ def impaired_percept(
         random = np.random.default_rng([*entropy, 1])
         percept = _with_depth_noise(percept, exact, keenness.depth_noise, random)
     return percept
+
+
+def _wholly_unlit(view: View, lit: Bools, judgement: Judgement) -> NDArray[np.intp]:
+    """The rows of the unjudged things that show only where even white could not be seen."""
+    snapshot = view._snapshot
+    if lit.all():
+        return np.zeros(0, np.intp)
+    shown = view.sighting_array["id"]
+    rows = snapshot.rows_of(shown)
+    things = snapshot.frame.instances["has_kind"][rows] != 0
+    unlit = [
+        each not in judgement.stimuli and not lit[view.ids == each].any()
+        for each in shown[things].tolist()
+    ]
+    return np.compress(unlit, rows[things])
 
 
 def _error_of(sighting: Sighting, exact: View, errors: Floats) -> Any:

@@ -1,13 +1,13 @@
 """`perceive`: what each watcher notices, and nothing of what he does not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.errors import InputError
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Doubles, Ints, Records
+from keeneye.geometry.arrays import Doubles, Records
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.keenness import Keenness
@@ -16,11 +16,11 @@ from keeneye.render import workers
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
-from keeneye.senses.comparison import Comparison, Subject
+from keeneye.senses.comparison import Comparison
 from keeneye.senses.impairment import Judgement, impaired_percept
 from keeneye.senses.see import checked_eyes, checked_worlds
 from keeneye.senses.view import View, view_of
-from keeneye.senses.visibility import checked_keenness, subjects_of
+from keeneye.senses.visibility import checked_keenness, groups_of, subjects_of
 
 
 def perceive(
@@ -38,7 +38,7 @@ def perceive(
     Each of `targets` is judged as by `visibility`, but without the farther targets of its own
     kind. One that stands out enough to be recognised is a sighting. Any other is rendered out of
     the percept, and leaves at most an anonymous cue for its body and one for its shadow. Entities
-    that are not targets are noticed wherever they show.
+    that are not targets are noticed wherever they show in any light.
 
     keenness: the watchers', or one for each eye.
     channels: which of "static", "velocity", "dynamic" and "color" to include.
@@ -58,7 +58,7 @@ def perceive(
             )
     snapshot, rows = snapshot_of(world), np.array([each.row for each in subjects], np.intp)
     watchers, watched = np.indices((len(batch), len(subjects))).reshape(2, -1)
-    groups = _groups(subjects, len(snapshot.identities))
+    groups = groups_of(subjects)
     comparison = Comparison(rows_of(batch), settings, subjects, watchers, watched, threads, groups)
     stimuli, ids = comparison.stimuli, snapshot.frame.instances["id"][rows]
     percepts: dict[int, Percept] = {}
@@ -90,14 +90,6 @@ def perceive(
 
     workers.share(work, workers.thread_count(threads, len(batch), len(batch) * 10**6))
     return [percepts[index] for index in range(len(batch))]
-
-
-def _groups(subjects: Sequence[Subject], instances: int) -> Ints:
-    """Targets of one kind share a number, so that none is camouflaged by another behind him."""
-    groups, numbers = np.zeros(instances, np.int32), dict[str | None, int]()
-    for subject in subjects:
-        groups[subject.row] = numbers.setdefault(subject.identity.kind, len(numbers) + 1)
-    return groups
 
 
 def _middles(eye: Eye, still: Records, moving: Records) -> Doubles:

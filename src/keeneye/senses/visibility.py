@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.errors import InputError
-from keeneye.geometry.arrays import Doubles, Floats, read_only
+from keeneye.geometry.arrays import Doubles, Floats, Ints, read_only
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.keenness import Keenness
-from keeneye.render.frame import Frame
 from keeneye.scene.entity import Entity
 from keeneye.scene.rig import Rig
 from keeneye.scene.snapshot import snapshot_of
@@ -117,12 +116,12 @@ class Visibility:
     @lazy
     def with_target(self) -> View:
         """The whole view, rendered when first read."""
-        return self._view_of(self._subject.frame)
+        return self._view_of([])
 
     @lazy
     def without_target(self) -> View:
         """The whole view with neither the target nor its shadow."""
-        return self._view_of(self._subject.frame.without(np.array([self._subject.row])))
+        return self._view_of([self._subject.row])
 
     @lazy
     def difference(self) -> Floats:
@@ -130,7 +129,9 @@ class Visibility:
         difference: Floats = np.abs(self.with_target.color - self.without_target.color)
         return read_only(difference)
 
-    def _view_of(self, frame: Frame) -> View:
+    def _view_of(self, also_without: list[int]) -> View:
+        rows = np.array([*self._comparison.left_out_of(self._job), *also_without], np.intp)
+        frame = self._subject.frame.without(rows)
         return view_of(self._subject.snapshot._replace(frame=frame), self._eye)
 
     def __repr__(self) -> str:
@@ -194,6 +195,11 @@ class Visibilities:
         stimuli = self._comparison.stimuli
         return self._arranged(stimuli.of_body + stimuli.of_shadow)
 
+    @property
+    def recognized(self) -> NDArray[np.bool_]:
+        """Each one's `recognized`."""
+        return self._arranged(self._comparison.recognized)
+
     def _arranged(self, by_job: NDArray[Any]) -> NDArray[Any]:
         return by_job[self._jobs]
 
@@ -214,6 +220,7 @@ def visibility(  # type: ignore[overload-overlap]
     *,
     keenness: Keenness | None = None,
     threshold: float | None = None,
+    among: Iterable[Entity] | None = None,
     threads: int | None = None,
 ) -> Visibility: ...
 @overload
@@ -224,6 +231,7 @@ def visibility(
     *,
     keenness: Keenness | Iterable[Keenness] | None = None,
     threshold: float | None = None,
+    among: Iterable[Entity] | None = None,
     paired: bool = False,
     in_turn: bool = False,
     threads: int | None = None,
@@ -235,6 +243,7 @@ def visibility(
     *,
     keenness: Keenness | Iterable[Keenness] | None = None,
     threshold: float | None = None,
+    among: Iterable[Entity] | None = None,
     paired: bool = False,
     in_turn: bool = False,
     threads: int | None = None,
@@ -245,6 +254,7 @@ def visibility(
 
     keenness: the watcher's, or one for each eye.
     threshold: replaces `keenness.threshold`.
+    among: the targets given to `perceive`, to be judged just as it does.
     paired: judges only the first target by the first eye, the second by the second, and so on.
     in_turn: starts with none of the targets, and judges each as it is added to the scene so far.
     """
@@ -265,7 +275,12 @@ def visibility(
         watchers, watched = np.indices((len(eyes), len(subjects))).reshape(2, -1)
         shape = [len(eyes)] * (not isinstance(eye, Eye))
         shape += [len(subjects)] * (not isinstance(target, Entity))
-    comparison = Comparison(rows_of(eyes), settings, subjects, watchers, watched, threads)
+    groups = None
+    if among is not None:
+        groups = groups_of(
+            subjects + subjects_of(world, among if isinstance(among, Iterable) else [among])
+        )
+    comparison = Comparison(rows_of(eyes), settings, subjects, watchers, watched, threads, groups)
     if not shape:
         return Visibility(comparison, 0, eyes[0])
     return Visibilities(comparison, np.arange(len(watchers)).reshape(shape), eyes)
@@ -282,6 +297,15 @@ def subjects_of(world: World, targets: Iterable[Entity], in_turn: bool = False) 
         Subject(snapshot, frame.without(rows[index + 1 :]) if in_turn else frame, row)
         for index, row in enumerate(rows.tolist())
     ]
+
+
+def groups_of(subjects: Sequence[Subject]) -> Ints:
+    """Targets of one kind share a number, so that none is camouflaged by another behind him."""
+    instances = len(subjects[0].snapshot.identities) if subjects else 0
+    groups, numbers = np.zeros(instances, np.int32), dict[str | None, int]()
+    for subject in subjects:
+        groups[subject.row] = numbers.setdefault(subject.identity.kind, len(numbers) + 1)
+    return groups
 
 
 def checked_keenness(keenness: Keenness | Iterable[Keenness] | None, eyes: int) -> list[Keenness]:

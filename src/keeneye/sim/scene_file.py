@@ -133,6 +133,9 @@ def _add_props(world: World, path: Path, props: list[tuple[Table, str]]) -> None
         limits.require_within(triangles, limits.MAX_TRIANGLES, "triangles or more in its props")
         with blaming(where, schema.PLACEMENT):
             entity = world.add(model, **{key: prop[key] for key in schema.PLACEMENT if key in prop})
+        for key in (key for key in schema.APPEARANCE if key in prop):
+            with blaming(f"{where}.{key}"):
+                setattr(entity, key, prop[key])
         if "clip" in prop:
             time = checks.number(f"{where}.time", prop.get("time", 0.0))
             speed = checks.number(f"{where}.speed", prop.get("speed", 1.0))

@@ -111,18 +111,23 @@ PLACEMENT: Keys = {
     "emission": _COLOR,
     "properties": Value(Table, "a table"),
 }
+APPEARANCE: Keys = {
+    "disguise": _TEXT,
+    "part_weights": Value(dict[str, float], "a table of parts and their weights"),
+    "observable": Value(list[str], "a list of keys of its properties"),
+}
 _PLAYING = {
     "clip": Value(str | dict[str, float], "a clip's name, or a table of names and weights"),
     "time": _NUMBER,
     "speed": _NUMBER,
     "loop": _FLAG,
 }
-_SHAPE = {"shape": _one_of("box", "sphere", "figure"), **PLACEMENT}
+_SHAPE = {"shape": _one_of("box", "sphere", "figure"), **PLACEMENT, **APPEARANCE}
 PROPS: Mapping[str, Keys] = {
     "box": {**_SHAPE, "size": _ONE_OR_THREE},
     "sphere": {**_SHAPE, "radius": _NUMBER},
     "figure": {**_SHAPE, **_PLAYING},
-    "model": {"model": _FILE, **PLACEMENT, **_PLAYING},
+    "model": {"model": _FILE, **PLACEMENT, **APPEARANCE, **_PLAYING},
 }
 
 

@@ -137,17 +137,23 @@ def test_a_renamed_pair_of_files_still_finds_its_library(folder):
         ("map_Kd gone.png", "mtllib paints.mtl", "'gone.png' was not found"),
         ("map_Kd https://example.invalid/a.png", "mtllib paints.mtl", "is a URL"),
         ("map_Kd paints.mtl", "mtllib paints.mtl", "is not a PNG"),
-        ("map_d cut.png", "mtllib paints.mtl", "damaged image"),
         ("Kd spectral grey.rfl", "mtllib paints.mtl", "line 2: cannot read"),
     ],
 )
 def test_a_bad_side_file_is_one_warning_and_plain_grey(folder, statements, header, message):
     (folder / "near.mtl").write_text("newmtl paints\n")
-    (folder / "cut.png").write_bytes((folder / "leaf.png").read_bytes()[:45])
     with pytest.warns(ke.KeeneyeWarning, match=message) as caught:
         material = painted(folder, statements, header=header).material
     assert len(caught) == 1
     assert (material.color, material.texture) == ((0.8, 0.8, 0.8), None)
+
+
+def test_a_damaged_stencil_is_one_warning_and_cuts_nothing_out(folder):
+    (folder / "cut.png").write_bytes((folder / "leaf.png").read_bytes()[:45])
+    with pytest.warns(ke.KeeneyeWarning, match="damaged image") as caught:
+        material = painted(folder, "map_d cut.png").material
+    assert (len(caught), material.color) == (1, (0.8, 0.8, 0.8))
+    assert (material.texture.pixels == 255).all()
 
 
 def test_a_texture_past_the_limit_refuses_the_file(folder):

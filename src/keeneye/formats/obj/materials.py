@@ -132,12 +132,8 @@ class Materials:
     ) -> Material:
         key = material.texture, stencil, channel, clamp
         if key not in self._cutouts:
-            try:
-                alpha = _alpha(stencil.pixels, channel)
-                pixels = _with_alpha(material.texture, alpha)
-            except FileError as error:
-                self._warn(f"{error}; the cut-out is left out")
-                return material
+            alpha = _alpha(stencil.pixels, channel)
+            pixels = _with_alpha(material.texture, alpha)
             self._decoded_bytes += 2 * pixels.nbytes
             limits.require_within(self._decoded_bytes, limits.MAX_UNPACKED_BYTES, "bytes of images")
             # Leaves are solid but for a soft rim; smoke and stained glass are mostly in between.

@@ -73,7 +73,13 @@ class Llvmpipe:
         os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", GALLIUM_DRIVER="llvmpipe", LP_NUM_THREADS="0")
         import moderngl
 
-        self._context = context = moderngl.create_standalone_context(backend="egl")
+        try:
+            self._context = context = moderngl.create_standalone_context(backend="egl")
+        except Exception as error:  # moderngl raises nothing more particular.
+            raise SystemExit(
+                f"OpenGL did not start ({error}). On Debian, install libegl-dev, libgl-dev "
+                "and libgl1-mesa-dri."
+            ) from None
         if "llvmpipe" not in context.info["GL_RENDERER"]:
             raise RuntimeError(f"OpenGL is {context.info['GL_RENDERER']}, not llvmpipe")
         corners = np.column_stack([triangles.reshape(-1, 3), np.repeat(ids, 3)]).astype(np.float32)

@@ -5,20 +5,32 @@ would come and go. A grid of rays from the source through the instance does not 
 Each ray stands for the patch of surface that it would have lit, and so for a solid angle of view.
 """
 
+from typing import NamedTuple
+
 from keeneye.geometry.arrays import Record, Triple
 from keeneye.geometry.instances import SOLID_LAYER
 from keeneye.geometry.kernel import f64, i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
+    I8,
+    LANES,
     bits_of,
+    gather,
+    gather_int,
     greatest,
+    lane,
     lane_numbers,
     least,
+    local_floats,
+    local_ints,
+    lowest_bit,
     maximum,
+    minimum,
     select,
     splat,
     sqrt,
     to_float,
+    to_int,
 )
 from keeneye.geometry.rays import (
     FARTHEST,
@@ -50,8 +62,22 @@ from keeneye.render.shading import shade_rays
 from keeneye.render.shafts import Outlook, outlook_from
 from keeneye.render.sheets import Pair
 
-_COLUMNS, _ROWS = 16, 20  # of rays; the columns are two vectors' worth
+_COLUMN_BITS, _ROWS = 4, 20
+_COLUMNS = 1 << _COLUMN_BITS
+_CELLS = _COLUMNS * _ROWS
+_PROBES = 24  # rays that decide whether a shadow is worth measuring
 _GRAZING = 0.03  # the least cosine at which light is taken to meet a surface
+
+
+class _Fan(NamedTuple):
+    """A grid of rays over an instance's box, in the units of `_across`."""
+
+    outlook: Outlook
+    up: Triple
+    left: float
+    top: float
+    width: float  # of a cell
+    height: float
 
 
 @kernel
@@ -85,25 +111,68 @@ def _normals(scene: Scene, eye: Lens, hits: Hits) -> Vec:
     return normals
 
 
-@subroutine
-def _follow(
-    pair: Pair, watcher: Watcher, light: Rays, section: F8, parallel: bool, patch: Record
-) -> None:
-    """Adds the surface that eight rays would have lit, had the instance not stopped them.
+@kernel
+def _fan_of(outlook: Outlook) -> _Fan:
+    up = cross3(outlook.axis, outlook.side)
+    xs, ys = _across(outlook, outlook.side), _across(outlook, up)
+    left, top = f64(least(xs)), f64(least(ys))
+    width, height = (greatest(xs) - left) / _COLUMNS, (greatest(ys) - top) / _ROWS
+    return _Fan(outlook, up, left, top, width, height)
 
-    `section` is each one's share of the beam: an area if `parallel`, and else a solid angle.
-    """
-    scene, eye = pair.first, watcher.eye
-    target = scene.stage.instances[pair.row]
-    stopped = trace_instance(target, light, no_hits(light), True, LIGHT)
-    if not bits_of(stopped.ids != 0):
-        return
-    far = select(stopped.ids != 0, light.far, -1.0)
-    onward = Rays(light.base, light.origin, light.direction, stopped.distance, far)
-    lit = trace(scene.stage, onward, Query(SOLID_LAYER, LIGHT, i64(target["id"]), 0))
+
+@kernel
+def _light_through(fan: _Fan, eye: Triple, cells: I8) -> tuple[Rays, F8]:
+    """The rays of eight cells, and each one's share of the beam: an area if the light is
+    parallel, and else a solid angle."""
+    outlook, zero, far = fan.outlook, splat(0.0), splat(FARTHEST)
+    x = (to_float(cells & _COLUMNS - 1) + 0.5) * fan.width + fan.left
+    y = (to_float(cells >> _COLUMN_BITS) + 0.5) * fan.height + fan.top
+    axis, start = spread3(outlook.axis), spread3(minus3(outlook.origin, eye))
+    offset = add(scale(spread3(outlook.side), x), scale(spread3(fan.up), y))
+    section = splat(fan.width * fan.height)
+    if outlook.parallel:
+        back = scale(axis, splat(least(dot(outlook.corners, axis))))
+        return Rays(eye, add(start, add(offset, back)), axis, zero, far), section
+    secant = sqrt(x * x + y * y + 1.0)
+    direction = scale(add(axis, offset), 1.0 / secant)
+    return Rays(eye, start, direction, zero, far), section / (secant * secant * secant)
+
+
+@subroutine
+def _landing(pair: Pair, eye: Lens, light: Rays, past: F8) -> tuple[F8, Rays, Hits]:
+    """How far light would go on from the distance `past`, and the eye's sight of where it lands."""
+    scene = pair.first
+    onward = Rays(light.base, light.origin, light.direction, past, light.far)
+    query = Query(SOLID_LAYER, LIGHT, i64(scene.stage.instances[pair.row]["id"]), 0)
+    lit = trace(scene.stage, onward, query)
     reach = select(lit.ids != 0, lit.distance, 0.0)
     points = add(light.origin, scale(light.direction, reach))
     rays, hits = _seen_from(eye, scene, pair.owner, points, lit)
+    return reach, rays, hits
+
+
+@kernel
+def _may_show(pair: Pair, eye: Lens, fan: _Fan) -> bool:
+    """Whether any of a scattering of the rays lands in sight."""
+    outlook = fan.outlook
+    past = 0.0 if outlook.parallel else least(dot(outlook.corners, spread3(outlook.axis)))
+    for first in range(0, _PROBES, LANES):
+        numbers = lane_numbers() + first
+        rows = to_int(to_float(numbers) * (_ROWS / _PROBES))
+        light, _ = _light_through(
+            fan, eye.position, rows << _COLUMN_BITS | numbers * 7 & _COLUMNS - 1
+        )
+        if bits_of(_landing(pair, eye, light, splat(past))[2].ids != 0):
+            return True
+    return False
+
+
+@kernel
+def _follow(pair: Pair, watcher: Watcher, fan: _Fan, cells: I8, past: F8, patch: Record) -> None:
+    """Adds the surface that eight rays would have lit, had they not been stopped at `past`."""
+    scene, eye, parallel = pair.first, watcher.eye, fan.outlook.parallel
+    light, section = _light_through(fan, eye.position, cells)
+    reach, rays, hits = _landing(pair, eye, light, past)
     if not bits_of(hits.ids != 0):
         return
     normals, spread_angle = _normals(scene, eye, hits), splat(1 / eye.focal)
@@ -120,25 +189,23 @@ def _follow(
 
 
 @kernel
-def _sweep(pair: Pair, watcher: Watcher, outlook: Outlook, patch: Record) -> None:
-    axis, side, eye = outlook.axis, outlook.side, watcher.eye.position
-    up = cross3(axis, side)
-    xs, ys = _across(outlook, side), _across(outlook, up)
-    left, top = f64(least(xs)), f64(least(ys))
-    width, height = (greatest(xs) - left) / _COLUMNS, (greatest(ys) - top) / _ROWS
-    start, zero, far = spread3(minus3(outlook.origin, eye)), splat(0.0), splat(FARTHEST)
-    for index in range(2 * _ROWS):
-        x = (to_float(lane_numbers() + index % 2 * 8) + 0.5) * width + left
-        y = splat((index // 2 + 0.5) * height + top)
-        offset, section = add(scale(spread3(side), x), scale(spread3(up), y)), splat(width * height)
-        if outlook.parallel:
-            back = scale(spread3(axis), splat(least(dot(outlook.corners, spread3(axis)))))
-            light = Rays(eye, add(start, add(offset, back)), spread3(axis), zero, far)
-        else:
-            secant = sqrt(x * x + y * y + 1.0)
-            section /= secant * secant * secant
-            light = Rays(eye, start, scale(add(spread3(axis), offset), 1.0 / secant), zero, far)
-        _follow(pair, watcher, light, section, outlook.parallel, patch)
+def _sweep(pair: Pair, watcher: Watcher, fan: _Fan, patch: Record) -> None:
+    """Most rays miss the instance, so those that it stops are gathered into full vectors."""
+    target, count = pair.first.stage.instances[pair.row], 0
+    stopped, distances = local_ints(_CELLS), local_floats(_CELLS)
+    for first in range(0, _CELLS, LANES):
+        light, _ = _light_through(fan, watcher.eye.position, lane_numbers() + first)
+        hits = trace_instance(target, light, no_hits(light), True, LIGHT)
+        waiting = bits_of(hits.ids != 0)
+        while waiting:
+            slot = lowest_bit(waiting)
+            waiting &= waiting - 1
+            stopped[count], distances[count] = first + slot, lane(hits.distance, slot)
+            count += 1
+    for first in range(0, count, LANES):
+        slots = minimum(lane_numbers() + first, count - 1)
+        past = select(lane_numbers() + first < count, gather(distances, slots), FARTHEST)
+        _follow(pair, watcher, fan, gather_int(stopped, slots), past, patch)
 
 
 @kernel
@@ -151,5 +218,5 @@ def survey_shadows(pair: Pair, watcher: Watcher, patch: Record) -> None:
             rect = shadow_region(watcher.eye, scene, source, target).rect
             if rect.left <= rect.right:
                 outlook = outlook_from(scene, source, target)
-                if outlook.bounded:
-                    _sweep(pair, watcher, outlook, patch)
+                if outlook.bounded and _may_show(pair, watcher.eye, _fan_of(outlook)):
+                    _sweep(pair, watcher, _fan_of(outlook), patch)

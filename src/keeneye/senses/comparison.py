@@ -98,7 +98,7 @@ class Comparison:
     def stimuli(self) -> Stimuli:
         """Samples small targets finely, and compares moving ones with how they just were."""
         still = self._run(difference.FINELY, self._jobs, self._frames, self.tallies.copy())
-        # The finer measure leaves out shadows on see-through layers.
+        # The finer measure leaves out shadows on layers, and can miss one that is mostly hidden.
         shadow = np.where(still["shadow"]["samples"] > 0, still["shadow"], self.tallies["shadow"])
         moving, share = np.zeros(len(still), TALLY), np.ones(len(still))
         gain = np.array([each.motion_gain for each in self.keenness])

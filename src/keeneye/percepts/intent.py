@@ -1,0 +1,45 @@
+"""What a mind asks of its body: all that it can ever do to the world."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Triple
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intent:
+    """It stands until the next one. `Intent()` is to stand still.
+
+    path: places for his feet, walked in order from where he is. He stops at the last.
+    speed: metres a second, >= 0.
+    look_at: a point for the head to turn to; by default it faces his way. A body that is standing
+        turns too, if the neck is not enough.
+    crouch: whether to keep low.
+    action: a word for the simulation's rules, such as "open" or "attack". It is done once.
+    at: the point that the action is aimed at.
+    say: messages, such as `Suspicion.reports()`, for the allies who hear him. They are said once.
+    """
+
+    path: tuple[Triple, ...] = ()
+    speed: float = 1.4
+    look_at: Triple | None = None
+    crouch: bool = False
+    action: str | None = None
+    at: Triple | None = None
+    say: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.say, str) or not isinstance(self.say, Iterable):
+            raise InputError(f"say must be a list of messages, not {type(self.say).__name__}")
+        vars(self).update(
+            path=tuple(map(tuple, checks.table("path", self.path, 3).tolist())),
+            speed=checks.number("speed", self.speed, 0),
+            look_at=None if self.look_at is None else checks.triple("look_at", self.look_at),
+            crouch=bool(self.crouch),
+            action=checks.text("action", self.action),
+            at=None if self.at is None else checks.triple("at", self.at),
+            say=tuple(self.say),
+        )

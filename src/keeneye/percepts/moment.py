@@ -1,0 +1,45 @@
+"""All that a mind is given when it thinks: a percept, and what its own body tells it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Triple
+from keeneye.percepts.build import Build
+from keeneye.percepts.cue import Cue
+from keeneye.percepts.percept import Percept
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Moment:
+    """Plain data with no way back to the world. A `Simulation` makes these, and so can a game."""
+
+    time: float  # seconds, never falling
+    percept: Percept
+    position: Triple  # of his feet
+    yaw: float = 0.0  # degrees from +X toward +Y that his body faces
+    velocity: Triple = (0.0, 0.0, 0.0)
+    build: Build = field(default_factory=Build)
+    # These three hold what has come since his last moment.
+    bumps: tuple[Triple, ...] = ()  # where something, or a drop, was in his way
+    sounds: tuple[Cue, ...] = ()
+    messages: tuple[Any, ...] = ()  # what his allies were heard to say
+    stats: Mapping[str, float] = field(default_factory=dict)  # his own, such as "health"
+
+    def __post_init__(self) -> None:
+        for name, kind in (("percept", Percept), ("build", Build)):
+            if not isinstance(given := getattr(self, name), kind):
+                found = type(given).__name__
+                raise InputError(f"{name} must be a keeneye.{kind.__name__}, not {found}")
+        vars(self).update(
+            time=checks.number("time", self.time, -1e11, 1e11),
+            position=checks.triple("position", self.position),
+            yaw=checks.number("yaw", self.yaw),
+            velocity=checks.triple("velocity", self.velocity),
+            bumps=tuple(checks.triple("a bump", bump) for bump in self.bumps),
+            sounds=tuple(self.sounds),
+            messages=tuple(self.messages),
+            stats=dict(self.stats),
+        )

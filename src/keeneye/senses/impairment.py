@@ -18,8 +18,8 @@ from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.percept import Percept, percept_of
 from keeneye.percepts.sighting import Sighting
 from keeneye.render.canvas import Picture
+from keeneye.render.motion import encode_motion
 from keeneye.render.shading import shade_picture
-from keeneye.senses.motion import encode_motion
 from keeneye.senses.view import View, view_of
 
 # To have noticed something ordinary, he must be able to tell apart two albedos this close: the

@@ -19,10 +19,10 @@ from keeneye.render.buffers import Buffers, render
 from keeneye.render.canvas import Picture
 from keeneye.render.census import SIGHTING, take_census
 from keeneye.render.lens import axes_of
+from keeneye.render.motion import encode_motion
 from keeneye.render.shading import shade_picture
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.lazy import lazy
-from keeneye.senses.motion import encode_motion
 
 
 class View:

@@ -7,8 +7,8 @@ from keeneye.geometry.color import to_linear, to_srgb
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.palette import LEVEL_COLORS, NOTHING
 from keeneye.render.lens import axes_of
+from keeneye.render.motion import encode_motion
 from keeneye.scene.world import World, has_baked_light
-from keeneye.senses.motion import encode_motion
 from keeneye.senses.view import View
 from keeneye.sim.preview import PREVIEW_LIGHT
 from keeneye.viewer.legends import Legend, Note, Scale, Swatches

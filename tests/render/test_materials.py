@@ -89,9 +89,11 @@ def test_faded_entity_is_one_layer_however_many_faces_it_has(projection):
     world = in_a_row(ke.Mesh.box(), pane(color=BLUE))
     ghost = world.entities[0]
     ghost.color = RED
-    for opacity in (0.25, 0.0, 1.0, 0.99):
+    for opacity in (0.25, 0.0, 1.0, 0.97):
         ghost.opacity = opacity
         assert_ahead(world, projection, (opacity, 0, 1 - opacity))
+    ghost.opacity = 0.99  # as good as solid
+    assert_ahead(world, projection, (1, 0, 0))
         assert (ghost.id in look(world, projection=projection).ids) == (opacity == 1)
 
 

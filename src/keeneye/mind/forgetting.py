@@ -33,6 +33,6 @@ class Forget:
     def __call__(self, memory: Memory, time: float) -> None:
         oldest = time - self.after
         for held in [each for each in memory._held.by_id.values() if each.time < oldest]:
-            of_kind = self.kinds is None or held.sighting.kind in tuple(self.kinds)
+            of_kind = self.kinds is None or held.kind in tuple(self.kinds)
             if of_kind and self.moving in (None, held.is_moving(STILL)):
-                memory.forget(held.sighting.id)
+                memory.forget(held.id)

@@ -7,14 +7,14 @@ Humans", 1999.
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from keeneye.errors import InputError
 from keeneye.geometry import checks
 from keeneye.mind.observation import Change, Observation
 from keeneye.mind.recollection import Recollection, Recollections
 from keeneye.percepts.eye import pixel_area, rows_of
-from keeneye.percepts.percept import Percept
+from keeneye.percepts.percept import HasPercept, Percept, as_percept
 
 Rule: TypeAlias = Callable[["Memory", float], object]
 
@@ -24,10 +24,6 @@ STILL = 0.05  # metres a second
 # An object is expected to be recognised only where it is this many times larger than the least
 # that could be, since its contrast and the fall-off of sight take their share.
 _SURELY = 4.0
-
-
-class HasPercept(Protocol):
-    def percept(self) -> Percept: ...
 
 
 class Memory:
@@ -60,18 +56,17 @@ class Memory:
         What is seen is added or updated, and what is hidden keeps its last state. What should have
         been seen, and is not, has gone and is dropped. Returns what was new, changed or gone.
         """
-        if not isinstance(percept, Percept):
-            if not callable(getattr(percept, "percept", None)):
-                raise InputError(f"observe takes one Percept or View, not {type(percept).__name__}")
-            percept = percept.percept()
+        percept = as_percept(percept)
         time = checks.number("time", time, -1e12, 1e12)
         if time < self._time:
             raise InputError(f"time must never fall, but {time:g} comes after {self._time:g}")
         sizes = {percept.depth.shape, percept.readable.shape, percept.eye.size[::-1]}
-        if len(percept._evidence.shapes) != len(percept.sightings) or len(sizes) > 1:
+        columns = percept._columns()
+        if len(percept._evidence.shapes) != len(columns[0]) or len(sizes) > 1:
             raise InputError("a percept must come, unaltered, from perceive or View.percept")
         self._time = time
-        changes = self._update(percept, time) + self._drop_what_has_gone(percept, time)
+        changes = _news(self._held.take_in(columns, percept._evidence, time), time)
+        changes += self._drop_what_has_gone(percept, time)
         for rule in self._rules:
             rule(self, time)
         return changes
@@ -93,17 +88,6 @@ class Memory:
             raise InputError(f"no object with the id {object_id!r} is remembered")
         return self._held.by_id[object_id]
 
-    def _update(self, percept: Percept, time: float) -> list[Change]:
-        changes = []
-        for before, after in self._held.take_in(percept, time):
-            if before is None:
-                changes.append(Change(time=time, before=None, after=after.observation()))
-            elif _differs(before, after):
-                changes.append(
-                    Change(time=time, before=before.observation(), after=after.observation())
-                )
-        return changes
-
     def _drop_what_has_gone(self, percept: Percept, time: float) -> list[Change]:
         least: float = self._margin
         if recognition := percept._evidence.recognition:
@@ -113,7 +97,7 @@ class Memory:
             # A cue there may well be the object itself, glimpsed but not recognised.
             if not any(self._held.holds(missing, cue.position) for cue in percept.cues):
                 changes.append(Change(time=time, before=missing.observation(), after=None))
-                self._held.drop(missing.sighting.id)
+                self._held.drop(missing.id)
         return changes
 
     def __repr__(self) -> str:
@@ -140,13 +124,22 @@ class _Objects(Mapping[int, Observation]):
         return repr(dict(self))
 
 
+def _news(pairs: list[tuple[Recollection | None, Recollection]], time: float) -> list[Change]:
+    changes = []
+    for before, after in pairs:
+        if before is None or _differs(before, after):
+            old = before and before.observation()
+            changes.append(Change(time=time, before=old, after=after.observation()))
+    return changes
+
+
 def _differs(before: Recollection, after: Recollection) -> bool:
     """Whether it looks otherwise, or has been moved although it was still on both occasions."""
-    old, new = before.sighting, after.sighting
-    if old.kind != new.kind or old.properties != new.properties:
+    if before.kind != after.kind or before.seen != after.seen:
         return True
-    if before.pose == after.pose or before.is_moving(STILL) or after.is_moving(STILL):
+    if after.is_moving(STILL) or before.is_moving(STILL):
         return False
+    old, new = before.pose, after.pose
     allowed = _MOVED + before.uncertainty + after.uncertainty
-    agreement = abs(sum(a * b for a, b in zip(before.pose[3:7], after.pose[3:7], strict=True)))
-    return math.dist(before.pose[:3], after.pose[:3]) > allowed or agreement < _TURNED
+    agreement = abs(sum(a * b for a, b in zip(old[3:7], new[3:7], strict=True)))
+    return math.dist(old[:3], new[:3]) > allowed or agreement < _TURNED

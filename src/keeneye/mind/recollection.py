@@ -2,58 +2,64 @@
 
 import copy
 import math
-from dataclasses import dataclass, field
+import struct
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Triple
 from keeneye.geometry.instances import INSTANCE
-from keeneye.geometry.lanes import LANES
 from keeneye.geometry.shape import Shape
 from keeneye.mind.observation import Observation
+from keeneye.percepts.evidence import Evidence
 from keeneye.percepts.eye import rows_of
-from keeneye.percepts.percept import Percept
-from keeneye.percepts.sighting import Sighting
+from keeneye.percepts.percept import Columns, Percept
 from keeneye.render.absence import count_absent
 from keeneye.render.buffers import canvas_size, scratch_for
 
 _DEVIATIONS = 4  # of noise, beyond which a difference is taken to be real
-_POSE = 16  # an instance's first numbers: position, rotation, scale, velocity and spin
-_RAW = np.dtype((np.void, INSTANCE.itemsize))  # copies whole rows at once, not field by field
+_POSE = struct.Struct("16d")  # how an instance starts: position, rotation, scale, velocity, spin
+_SIZE = INSTANCE.itemsize
 
 
 @dataclass(slots=True)
 class Recollection:
     """One object as last seen."""
 
-    sighting: Sighting
-    pose: list[float]
+    id: int
+    kind: str | None
+    seen: dict[str, Any]  # its observable properties
+    learnt: dict[str, Any]
+    instance: bytes  # an `INSTANCE` without id or address: bytes are the quickest to compare
     shape: Shape
     time: float
     uncertainty: float  # metres by which noise may have misplaced it
     row: int
-    learnt: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def pose(self) -> tuple[float, ...]:
+        return _POSE.unpack_from(self.instance)
 
     def is_moving(self, speed: float) -> bool:
         """Whether it moved faster than `speed` metres a second, or spun as fast 1 m out."""
-        return (
-            max(math.hypot(*self.sighting.velocity), math.radians(math.hypot(*self.pose[13:])))
-            > speed
-        )
+        pose = self.pose
+        return math.hypot(*pose[10:13]) > speed or math.radians(math.hypot(*pose[13:])) > speed
 
     def observation(self) -> Observation:
         x, y, z, i, j, k, w, *rest = self.pose
+        properties = self.learnt | self.seen
         return Observation(
-            id=self.sighting.id,
-            kind=self.sighting.kind or "",
+            id=self.id,
+            kind=self.kind or "",
             position=(x, y, z),
             rotation=(i, j, k, w),
             scale=(rest[0], rest[1], rest[2]),
-            velocity=self.sighting.velocity,
+            velocity=(rest[3], rest[4], rest[5]),
             angular_velocity=(rest[6], rest[7], rest[8]),
             time=self.time,
-            properties=copy.deepcopy(self.learnt | self.sighting.properties),
+            properties=properties and copy.deepcopy(properties),
         )
 
 
@@ -68,47 +74,60 @@ class Recollections:
         self._just_seen: list[int] = []
 
     def take_in(
-        self, percept: Percept, time: float
+        self, columns: Columns, evidence: Evidence, time: float
     ) -> list[tuple[Recollection | None, Recollection]]:
-        """Stores each sighting, and returns what was held of it before and is now."""
-        evidence, pairs = percept._evidence, []
-        numbers = evidence.instances.view(np.float64).reshape(-1, INSTANCE.itemsize // 8)
-        poses = numbers[:, :_POSE].tolist()
-        for sighting, pose, shape in zip(percept.sightings, poses, evidence.shapes, strict=True):
-            before = self.by_id.get(sighting.id)
-            row = len(self._in_rows) if before is None else before.row
-            uncertainty = _DEVIATIONS * evidence.depth_noise * sighting.distance
-            after = Recollection(sighting, pose, shape, time, uncertainty, row)
-            if before is not None and before.learnt:
-                after.learnt = {
-                    k: v for k, v in before.learnt.items() if k not in sighting.properties
-                }
-            if before is None or before.shape is not shape:
-                self._most_nodes = max(self._most_nodes, len(shape.geometry.solid.nodes))
-            self._in_rows[row : row + 1] = [after]
-            self.by_id[sighting.id] = after
-            pairs.append((before, after))
-        if len(self._in_rows) > len(self._instances):
-            self._instances = np.resize(self._instances, 2 * len(self._in_rows))
-        rows = self._just_seen = [after.row for _, after in pairs]
-        if rows:
-            self._instances.view(_RAW)[rows] = evidence.instances.view(_RAW)
-            self._link(rows)
+        """Stores each sighting. Of those not exactly as they were, returns what was held and is."""
+        pairs, self._just_seen = [], []
+        instances, noise = evidence.instances.tobytes(), _DEVIATIONS * evidence.depth_noise
+        starts = range(0, len(instances), _SIZE)
+        for key, kind, seen, distance, shape, at in zip(
+            *columns, evidence.shapes, starts, strict=True
+        ):
+            held, instance = self.by_id.get(key), instances[at : at + _SIZE]
+            learnt = {} if held is None else held.learnt
+            if learnt and seen:
+                learnt = {name: value for name, value in learnt.items() if name not in seen}
+            if (
+                held is not None
+                and held.instance == instance
+                and held.shape is shape
+                and held.kind == kind
+                and held.seen == seen
+            ):
+                held.seen, held.learnt = seen, learnt
+                held.time, held.uncertainty = time, noise * distance
+                self._just_seen.append(held.row)
+                continue
+            row = len(self._in_rows) if held is None else held.row
+            new = Recollection(
+                key, kind, seen, learnt, instance, shape, time, noise * distance, row
+            )
+            self.put(new)
+            self._just_seen.append(row)
+            pairs.append((held, new))
         return pairs
+
+    def put(self, held: Recollection) -> None:
+        """Stores a recollection in its row, which is that of its id, or else the next."""
+        if held.row == len(self._instances):
+            self._instances = np.resize(self._instances, 2 * held.row)
+        self._in_rows[held.row : held.row + 1] = [held]
+        self.by_id[held.id] = held
+        self._write(held)
 
     def absent_from(self, percept: Percept, least: float) -> list[Recollection]:
         """What the percept just taken in lacks, but should show in `least` readable pixels."""
+        if len(self._just_seen) == len(self._in_rows):
+            return []
         pixels = np.zeros(len(self._in_rows), np.int32)
-        pixels[self._just_seen] = -1
-        depth, readable = (
-            np.zeros(percept.depth.size + LANES, np.float32),
-            np.zeros(percept.depth.size + LANES, bool),
-        )
-        depth[:-LANES], readable[:-LANES] = percept.depth.ravel(), percept.readable.ravel()
-        scratch = scratch_for(canvas_size(*percept.eye.size), self._most_nodes)
+        for row in self._just_seen:
+            pixels[row] = -1
+        depth, readable = _flat(percept.depth, np.float32), _flat(percept.readable, np.bool_)
+        scratch = scratch_for(canvas_size(*percept.eye.size), self._most_nodes).address
         margin = 2 * _DEVIATIONS * percept._evidence.depth_noise
         eye = rows_of([percept.eye])
-        count_absent(scratch.address, eye, depth, readable, margin, self._instances, pixels)
+        if count_absent(scratch, eye, depth, readable, margin, self._instances, pixels) < least:
+            return []
         return [self._in_rows[row] for row in np.flatnonzero(pixels >= least).tolist()]
 
     def holds(self, held: Recollection, point: Triple) -> bool:
@@ -121,19 +140,25 @@ class Recollections:
         """The last row moves into the gap."""
         gone, last = self.by_id.pop(object_id), self._in_rows.pop()
         if last is not gone:
-            self._instances[gone.row] = self._instances[last.row]
             self._in_rows[gone.row], last.row = last, gone.row
-            self._link([last.row])
+            self._write(last)
 
-    def _link(self, rows: list[int]) -> None:
-        ids, addresses = self._instances["id"], self._instances["geometry"]
-        for row in rows:
-            ids[row], addresses[row] = row + 1, self._in_rows[row].shape.address
+    def _write(self, held: Recollection) -> None:
+        at = held.row * _SIZE
+        self._instances.view(np.uint8).data[at : at + _SIZE] = held.instance
+        self._instances["id"][held.row] = held.row + 1
+        self._instances["geometry"][held.row] = held.shape.address
+        self._most_nodes = max(self._most_nodes, len(held.shape.geometry.solid.nodes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has shapes of its own, at other addresses."""
         vars(self).update(state, _instances=state["_instances"].copy())
-        self._most_nodes = max(
-            [len(each.shape.geometry.solid.nodes) for each in self._in_rows], default=0
-        )
-        self._link(list(range(len(self._in_rows))))
+        for held in self._in_rows:
+            self._write(held)
+
+
+def _flat(picture: NDArray[Any], kind: type) -> NDArray[Any]:
+    """Contiguous and read-only, so that the kernel is compiled for one type of array."""
+    flat: NDArray[Any] = np.asarray(picture, kind).ravel()
+    flat.setflags(write=False)
+    return flat

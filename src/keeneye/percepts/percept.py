@@ -1,20 +1,25 @@
 """What a character noticed: all that a mind ever learns of the world."""
 
+import copy
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
 from keeneye.errors import InputError, suggest
-from keeneye.geometry.arrays import Bools, Floats, Ints, frozen_copy
+from keeneye.geometry.arrays import Bools, Floats, Ints, Records, frozen_copy
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.evidence import Evidence
 from keeneye.percepts.eye import Eye, pixel_area, rows_of
+from keeneye.percepts.roll import Roll
 from keeneye.percepts.sighting import Sighting
 
 CHANNELS = ("static", "velocity", "dynamic", "color")
 DEFAULT_CHANNELS = ("static", "velocity")
+
+Columns: TypeAlias = tuple[list[int], list[str | None], list[dict[str, Any]], list[float]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +42,42 @@ class Percept:
     color: Floats | None = None
     _evidence: Evidence = field(default_factory=Evidence, repr=False)
 
+    def _columns(self) -> Columns:
+        """The ids, kinds, properties and distances of `sightings`, without making those."""
+        if (roll := vars(self).get("_roll")) is not None:
+            found = roll.found
+            return found["id"].tolist(), roll.kinds, roll.properties, found["distance"].tolist()
+        return (
+            [each.id for each in self.sightings],
+            [each.kind for each in self.sightings],
+            [each.properties for each in self.sightings],
+            [each.distance for each in self.sightings],
+        )
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """`percept_of` leaves two fields to be made from its own `_roll` when first read."""
+            own = vars(self)
+            if name == "sightings" and "_roll" in own:
+                return own.setdefault(name, own["_roll"].sightings())
+            if name == "stimuli" and "_roll" in own:
+                return own.setdefault(name, _areas(self.eye, own["_roll"].found) | own["_judged"])
+            raise AttributeError(f"a percept has no {name!r}", name=name, obj=self)
+
+
+class HasPercept(Protocol):
+    def percept(self) -> Percept: ...
+
+
+def as_percept(given: Percept | HasPercept) -> Percept:
+    """For those that need no optional channel, which a `View` is then spared from deriving."""
+    if isinstance(given, Percept):
+        return given
+    if not callable(getattr(given, "percept", None)):
+        raise InputError(f"observe takes one Percept or View, not {type(given).__name__}")
+    return getattr(given, "_bare_percept", given.percept)()
+
 
 def checked_channels(channels: Iterable[str]) -> frozenset[str]:
     """The names of optional channels, each known."""
@@ -58,39 +99,56 @@ class _Seen(Protocol):
     def ids(self) -> Ints: ...
     @property
     def depth(self) -> Floats: ...
-    @property
-    def sightings(self) -> list[Sighting]: ...
-    def _evidence_of(self, sightings: Sequence[Sighting]) -> Evidence: ...
+    def _things(self, unpictured: Sequence[Records]) -> tuple[Roll, Evidence]: ...
 
 
 def percept_of(
     view: _Seen,
-    readable: Bools,
+    readable: Bools | None,
     channels: Mapping[str, Any],
     stimuli: Mapping[int, float] | None = None,
     cues: Sequence[Cue] = (),
-    unpictured: Sequence[Sighting] = (),
+    unpictured: Sequence[Records] = (),
 ) -> Percept:
     """Copies a view into a percept. An entity without one of `stimuli` gets its area.
 
-    `unpictured` are the targets that were recognised although they have no pixel in the view.
+    `readable` is None if every pixel is. `unpictured` are the targets that were recognised
+    although they have no pixel in the view.
     """
-    # The owner's entity would be a way back to the world.
-    eye = replace(view.eye, owner=int(rows_of([view.eye])["owner"][0]) or None)
-    shown = [each for each in view.sightings if each.kind is not None]
-    sightings = tuple(sorted([*shown, *unpictured], key=lambda each: each.distance))
-    middles = np.array([each.box for each in sightings]).reshape(-1, 2, 2).mean(axis=1)
-    x, y = (middles - np.array(eye.size) / 2).T
-    areas = pixel_area(rows_of([eye]), x, y) * [each.covered for each in sightings]
-    judged = dict(zip([each.id for each in sightings], areas.tolist(), strict=True))
-    return Percept(
-        eye=eye,
-        sightings=sightings,
-        stimuli=judged | dict(stimuli or {}),
+    roll, evidence = view._things(unpictured)
+    percept = Percept.__new__(Percept)
+    vars(percept).update(
+        dict.fromkeys(CHANNELS) | {name: frozen_copy(array) for name, array in channels.items()},
+        eye=_owned_by_id(view.eye),
         cues=tuple(sorted(cues, key=lambda cue: (-cue.strength, cue.position))),
         ids=frozen_copy(view.ids),
         depth=frozen_copy(view.depth),
-        readable=frozen_copy(readable),
-        _evidence=view._evidence_of(sightings),
-        **{name: frozen_copy(array) for name, array in channels.items()},
+        readable=_everywhere(*view.eye.size) if readable is None else frozen_copy(readable),
+        _evidence=evidence,
+        _roll=roll,
+        _judged=dict(stimuli or {}),
     )
+    return percept
+
+
+def _owned_by_id(eye: Eye) -> Eye:
+    """The owner's entity would be a way back to the world."""
+    if eye.owner is None:
+        return eye
+    plain = copy.copy(eye)
+    vars(plain).update(owner=int(rows_of([eye])["owner"][0]) or None)
+    return plain
+
+
+@functools.lru_cache(maxsize=8)
+def _everywhere(width: int, height: int) -> Bools:
+    """Percepts can share it, since an array over `bytes` cannot be made writable."""
+    return np.frombuffer(b"\1" * (width * height), np.bool_).reshape(height, width)
+
+
+def _areas(eye: Eye, found: Records) -> dict[int, float]:
+    """Of each sighting, by id, in square degrees."""
+    middles = found["box"].reshape(-1, 2, 2).mean(axis=1)
+    x, y = (middles - np.array(eye.size) / 2).T
+    areas = pixel_area(rows_of([eye]), x, y) * found["covered"]
+    return dict(zip(found["id"].tolist(), areas.tolist(), strict=True))

@@ -2,13 +2,17 @@
 
 Kuffner and Latombe (1999) find what has gone by rendering memory a second time. Whatever is still
 there is already in the view's depth, so only the missing instances are drawn, over a copy of it.
+Most of those are behind a wall, so their boxes are tried first, and little or nothing is copied.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from keeneye.geometry.arrays import Bools, Floats, Ints, Record, Records
 from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import (
+    F8,
     LANES,
     bits_of,
     count_bits,
@@ -17,6 +21,7 @@ from keeneye.geometry.lanes import (
     load,
     load_flags,
     load_int,
+    local_floats,
     lowest_bit,
     maximum,
     select,
@@ -28,24 +33,52 @@ from keeneye.geometry.rays import SIGHT, Rays, no_hits, trace_instance
 from keeneye.geometry.triples import dot3, minus3, plus3, scale3, triple_of
 from keeneye.geometry.vectors import grey
 from keeneye.render.buffers import scratch_at
-from keeneye.render.canvas import NO_SURFACE, Canvas, place
+from keeneye.render.canvas import NO_SURFACE, Canvas, Rect, join_rects, no_rect, place
 from keeneye.render.lens import Lens, lens_of, rays_through
 from keeneye.render.raster import draw_instance
-from keeneye.render.regions import body_rect
+from keeneye.render.regions import _boxes_region, body_rect, box_of
+
+
+class _Sight(NamedTuple):
+    """A percept's pictures, flat."""
+
+    depth: Floats
+    readable: Bools
+    margin: float  # the share by which an instance must be nearer than `depth`
 
 
 @kernel
-def _copy_depth(canvas: Canvas, lens: Lens, depth: Floats, readable: Bools, margin: float) -> None:
+def _nearness_to_beat(sight: _Sight, lens: Lens, strip: int, row: int) -> F8:
     """Pixels that cannot be read are made infinitely near, so that nothing is drawn on them."""
-    farthest = max(1 / lens.far, 1e-30)
-    for strip in range((lens.width + LANES - 1) // LANES):
-        inside = lane_numbers() + strip * LANES < lens.width
-        for row in range(lens.height):
-            pixel, at = row * lens.width + strip * LANES, place(strip, row, lens.height)
-            nearness = maximum((1.0 + margin) / load(depth, pixel), farthest)
-            store(
-                canvas.nearness, at, select(inside & load_flags(readable, pixel), nearness, np.inf)
-            )
+    pixel = row * lens.width + strip * LANES
+    if pixel + LANES <= len(sight.depth):
+        depth = select(load_flags(sight.readable, pixel), load(sight.depth, pixel), 0.0)
+    else:
+        last = local_floats(LANES)
+        store(last, 0, 0.0)
+        for at in range(pixel, len(sight.depth)):
+            last[at - pixel] = sight.depth[at] if sight.readable[at] else 0.0
+        depth = load(last, 0)
+    nearness = maximum((1.0 + sight.margin) / depth, max(1 / lens.far, 1e-30))
+    return select(lane_numbers() + strip * LANES < lens.width, nearness, np.inf)
+
+
+@kernel
+def _shows(sight: _Sight, lens: Lens, rect: Rect, nearness: float) -> bool:
+    """Whether something as near as `nearness` could be drawn anywhere in the strips of `rect`."""
+    for row in range(rect.top, rect.bottom + 1):
+        for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
+            if bits_of(_nearness_to_beat(sight, lens, strip, row) <= nearness):
+                return True
+    return False
+
+
+@kernel
+def _copy_depth(canvas: Canvas, sight: _Sight, lens: Lens, rect: Rect) -> None:
+    for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
+        for row in range(rect.top, rect.bottom + 1):
+            at = place(strip, row, lens.height)
+            store(canvas.nearness, at, _nearness_to_beat(sight, lens, strip, row))
             store(canvas.ids, at, 0)
             store(canvas.surfaces, at, NO_SURFACE)
 
@@ -75,15 +108,19 @@ def _trace_onto(canvas: Canvas, lens: Lens, instance: Record) -> None:
 
 
 @kernel
-def _count(canvas: Canvas, lens: Lens, pixels: Ints) -> None:
-    for at in range(0, place((lens.width + LANES - 1) // LANES, 0, lens.height), LANES):
-        ids = load_int(canvas.ids, at)
-        waiting = bits_of(ids != 0)
-        while waiting:
-            number = lane(ids, lowest_bit(waiting))
-            same = bits_of(ids == number)
-            pixels[number - 1] += count_bits(same)
-            waiting &= ~same
+def _count(canvas: Canvas, lens: Lens, rect: Rect, pixels: Ints) -> int:
+    most = 0
+    for strip in range(rect.left >> 3, (rect.right >> 3) + 1):
+        for row in range(rect.top, rect.bottom + 1):
+            ids = load_int(canvas.ids, place(strip, row, lens.height))
+            waiting = bits_of(ids != 0)
+            while waiting:
+                number = lane(ids, lowest_bit(waiting))
+                same = bits_of(ids == number)
+                pixels[number - 1] += count_bits(same)
+                most = max(most, pixels[number - 1])
+                waiting &= ~same
+    return most
 
 
 @entry
@@ -95,21 +132,27 @@ def count_absent(
     margin: float,
     instances: Records,
     pixels: Ints,
-) -> None:
-    """Adds to each of `pixels` that is 0 the readable pixels where its instance would be seen.
+) -> int:
+    """Each of `pixels` that is 0 becomes the readable pixels where its instance would be seen, or
+    -1 if its box is hidden. Returns the greatest count.
 
     An instance's id is its row plus 1. It must be nearer than `depth` by the share `margin`.
-    `depth` and `readable` are flat, with a vector's worth of padding.
+    `depth` and `readable` are flat and, as a percept's arrays are, read-only.
     """
-    scratch, lens, copied = scratch_at(scratch_address), lens_of(eye[0]), False
+    scratch, lens = scratch_at(scratch_address), lens_of(eye[0])
+    sight, window = _Sight(depth, readable, margin), no_rect()
     for row in range(len(pixels)):
-        if pixels[row] == 0 and _may_be_in_view(lens, instances[row]):
-            if not copied:
-                _copy_depth(scratch.canvas, lens, depth, readable, margin)
-                copied = True
-            if lens.panorama:
-                _trace_onto(scratch.canvas, lens, instances[row])
-            else:
-                draw_instance(scratch, lens, instances[row], True)
-    if copied:
-        _count(scratch.canvas, lens, pixels)
+        if pixels[row] == 0:
+            pixels[row] = -1
+            if _may_be_in_view(lens, instances[row]):
+                low, high = box_of(instances[row])
+                rect, nearness = _boxes_region(lens, low, high)
+                if _shows(sight, lens, rect, nearness):
+                    pixels[row], window = 0, join_rects(window, rect)
+    _copy_depth(scratch.canvas, sight, lens, window)
+    for row in range(len(pixels)):
+        if pixels[row] == 0 and lens.panorama:
+            _trace_onto(scratch.canvas, lens, instances[row])
+        elif pixels[row] == 0:
+            draw_instance(scratch, lens, instances[row], True)
+    return _count(scratch.canvas, lens, window, pixels)

@@ -13,6 +13,7 @@ from keeneye.percepts.evidence import Evidence
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.palette import LEVEL_COLORS, class_color
 from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels, percept_of
+from keeneye.percepts.roll import Roll
 from keeneye.percepts.sighting import Sighting
 from keeneye.render import channels, workers
 from keeneye.render.buffers import Buffers, render
@@ -93,7 +94,7 @@ class View:
         found = np.empty(min(len(frame.instances), len(self._picture.ids)), SIGHTING)
         slots = np.zeros(len(frame.instances), np.int32)
         found = found[: take_census(rows_of([self._eye]), self._picture, frame.stage, slots, found)]
-        return read_only(found.take(np.argsort(found["distance"], kind="stable")))
+        return read_only(found.take(found["distance"].argsort(kind="stable")))
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -103,16 +104,26 @@ class View:
     def percept(self, channels: Iterable[str] = DEFAULT_CHANNELS) -> Percept:
         """A percept in which everything visible is noticed, however faint. See `perceive`."""
         wanted, seen = checked_channels(channels), self._as_it_appears(self._picture)
-        arrays = {name: getattr(seen, name) for name in wanted}
-        return percept_of(seen, np.ones(self._shape, bool), arrays)
+        vars(seen)["sighting_array"] = self.sighting_array  # Disguises change nothing in it.
+        return percept_of(seen, None, {name: getattr(seen, name) for name in wanted})
 
-    def _evidence_of(self, sightings: Sequence[Sighting]) -> Evidence:
-        frame = self._snapshot.frame
-        rows = self._snapshot.rows_of(np.array([each.id for each in sightings], np.int32))
-        instances = frame.instances.take(rows)
+    def _bare_percept(self) -> Percept:
+        return self.percept(channels=())
+
+    def _things(self, unpictured: Sequence[Records]) -> tuple[Roll, Evidence]:
+        """The sightings that have a kind, these others among them, and their placings."""
+        found, snapshot = self.sighting_array, self._snapshot
+        if unpictured:
+            found = np.concatenate([found, *unpictured])
+            found = found.take(found["distance"].argsort(kind="stable"))
+        rows = snapshot.rows_of(found["id"])
+        (things,) = snapshot.frame.instances["has_kind"][rows].nonzero()
+        rows = rows[things]
+        instances = snapshot.frame.instances.take(rows)
         # These would tell of the entities that were not seen.
         instances["id"] = instances["geometry"] = instances["first_surface"] = 0
-        return Evidence(instances, tuple(frame.shapes[rows]))
+        shapes = tuple(snapshot.frame.shapes[rows].tolist())
+        return self._roll(found.take(things), rows), Evidence(instances, shapes)
 
     def _as_it_appears(self, picture: Picture) -> "View":
         return View(self._eye, self._snapshot._replace(disguised=True), picture)
@@ -125,39 +136,26 @@ class View:
 
     @lazy
     def _sightings(self) -> tuple[Sighting, ...]:
-        return self._described(self.sighting_array)
+        found = self.sighting_array
+        return self._roll(found, self._snapshot.rows_of(found["id"])).sightings()
 
-    def _sighting_at(self, entity_id: int, point: Doubles) -> Sighting:
-        """The sighting of an entity that was made out at `point`, yet has no pixel."""
+    def _sighting_at(self, entity_id: int, point: Doubles) -> Records:
+        """The `SIGHTING` of an entity that was made out at `point`, yet has no pixel."""
         offset, frame = point - self._eye.position, self._snapshot.frame
         ahead, right, _ = axes_of(rows_of([self._eye])) @ offset
         (row,) = self._snapshot.rows_of(np.array([entity_id], np.int32))
         place = np.linalg.norm(offset), np.degrees(np.arctan2(-right, ahead)), point
         record = entity_id, 0, 0, *place, frame.instances["velocity"][row]
-        return self._described(np.array([record], SIGHTING))[0]
+        return np.array([record], SIGHTING)
 
-    def _described(self, found: Records) -> tuple[Sighting, ...]:
-        columns = (found[name].tolist() for name in SIGHTING.names or ())
-        snapshot = self._snapshot
-        labels = map(snapshot.label, snapshot.rows_of(found["id"]).tolist())
-        return tuple(
-            Sighting(
-                id=entity_id,
-                name=name,
-                kind=kind,
-                covered=covered,
-                box=tuple(box),
-                distance=distance,
-                bearing=bearing,
-                point=tuple(point),
-                velocity=tuple(velocity),
-                properties=copy.deepcopy(snapshot.observed[entity_id])
-                if entity_id in snapshot.observed
-                else {},
-            )
-            for (name, kind), entity_id, covered, box, distance, bearing, point, velocity in zip(
-                labels, *columns, strict=True
-            )
+    def _roll(self, found: Records, rows: NDArray[np.intp]) -> Roll:
+        """`found` with the labels of its instances, which are in `rows`."""
+        labels, observed = list(map(self._snapshot.label, rows.tolist())), self._snapshot.observed
+        return Roll(
+            found,
+            [name for name, _ in labels],
+            [kind for _, kind in labels],
+            [copy.deepcopy(observed[k]) if k in observed else {} for k in found["id"].tolist()],
         )
 
     def __reduce__(self) -> NoReturn:

@@ -13,14 +13,23 @@ if TYPE_CHECKING:
     from keeneye.geometry.mesh import Mesh as Mesh
     from keeneye.geometry.texture import Texture as Texture
     from keeneye.mind.forgetting import Forget as Forget
+    from keeneye.mind.guard import Guard as Guard
+    from keeneye.mind.map import Map as Map
     from keeneye.mind.memory import Memory as Memory
+    from keeneye.mind.mind import Mind as Mind
+    from keeneye.mind.navigator import Navigator as Navigator
+    from keeneye.mind.reactive import Reactive as Reactive
     from keeneye.mind.suspicion import Suspicion as Suspicion
+    from keeneye.percepts.build import Build as Build
     from keeneye.percepts.cue import Cue as Cue
     from keeneye.percepts.eye import Eye as Eye
     from keeneye.percepts.eye import Eyes as Eyes
+    from keeneye.percepts.intent import Intent as Intent
     from keeneye.percepts.keenness import Keenness as Keenness
+    from keeneye.percepts.moment import Moment as Moment
     from keeneye.percepts.percept import Percept as Percept
     from keeneye.percepts.sighting import Sighting as Sighting
+    from keeneye.render.motion import decode_motion as decode_motion
     from keeneye.scene.entity import Entity as Entity
     from keeneye.scene.figure import figure as figure
     from keeneye.scene.lights import Fog as Fog
@@ -33,7 +42,6 @@ if TYPE_CHECKING:
     from keeneye.senses.gauge import gauge as gauge
     from keeneye.senses.hearing import Sound as Sound
     from keeneye.senses.hearing import hear as hear
-    from keeneye.senses.motion import decode_motion as decode_motion
     from keeneye.senses.perceive import perceive as perceive
     from keeneye.senses.scheduler import Scheduler as Scheduler
     from keeneye.senses.see import see as see
@@ -43,8 +51,10 @@ if TYPE_CHECKING:
     from keeneye.senses.visibility import Visibilities as Visibilities
     from keeneye.senses.visibility import Visibility as Visibility
     from keeneye.senses.visibility import visibility as visibility
+    from keeneye.sim.body import Body as Body
     from keeneye.sim.loading import load as load
     from keeneye.sim.loading import load_model as load_model
+    from keeneye.sim.simulation import Simulation as Simulation
     from keeneye.viewer.explain import explain as explain
 
 __version__ = "0.1.0"
@@ -56,13 +66,22 @@ _EXPORTS = {
     "geometry.mesh": ["Mesh"],
     "geometry.texture": ["Texture"],
     "mind.forgetting": ["Forget"],
+    "mind.guard": ["Guard"],
+    "mind.map": ["Map"],
     "mind.memory": ["Memory"],
+    "mind.mind": ["Mind"],
+    "mind.navigator": ["Navigator"],
+    "mind.reactive": ["Reactive"],
     "mind.suspicion": ["Suspicion"],
+    "percepts.build": ["Build"],
     "percepts.cue": ["Cue"],
     "percepts.eye": ["Eye", "Eyes"],
+    "percepts.intent": ["Intent"],
     "percepts.keenness": ["Keenness"],
+    "percepts.moment": ["Moment"],
     "percepts.percept": ["Percept"],
     "percepts.sighting": ["Sighting"],
+    "render.motion": ["decode_motion"],
     "scene.entity": ["Entity"],
     "scene.figure": ["figure"],
     "scene.lights": ["Fog", "PointLight", "SpotLight", "SunLight"],
@@ -70,13 +89,14 @@ _EXPORTS = {
     "scene.world": ["Spawn", "World"],
     "senses.gauge": ["gauge"],
     "senses.hearing": ["Sound", "hear"],
-    "senses.motion": ["decode_motion"],
     "senses.perceive": ["perceive"],
     "senses.scheduler": ["Scheduler"],
     "senses.see": ["see"],
     "senses.view": ["View", "Views"],
     "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
+    "sim.body": ["Body"],
     "sim.loading": ["load", "load_model"],
+    "sim.simulation": ["Simulation"],
     "viewer.explain": ["explain"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

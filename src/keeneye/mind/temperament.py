@@ -40,8 +40,8 @@ class Temperament:
         if hysteresis >= curious:
             raise InputError(f"hysteresis must be less than the first threshold, {curious:g}")
         vars(self).update(
-            foes=_kinds("foes", self.foes),
-            friends=_kinds("friends", self.friends),
+            foes=checked_kinds("foes", self.foes),
+            friends=checked_kinds("friends", self.friends),
             clues=_clue_strengths(self.clues),
             observance=checks.number("observance", self.observance, 0),
             memory=checks.number("memory", self.memory, 1e-6, math.inf),
@@ -73,7 +73,8 @@ class Temperament:
         return self.anonymous_limit * strength / (strength + _FAINT)
 
 
-def _kinds(name: str, value: Any) -> frozenset[str]:
+def checked_kinds(name: str, value: Any) -> frozenset[str]:
+    """One kind, or several."""
     several = isinstance(value, Iterable) and not isinstance(value, str)
     kinds = list(value) if several else [value]
     for kind in kinds:
@@ -85,5 +86,5 @@ def _kinds(name: str, value: Any) -> frozenset[str]:
 def _clue_strengths(value: Any) -> dict[str, float]:
     if not isinstance(value, Mapping):
         raise InputError(f"clues must map kinds to strengths, not {reprlib.repr(value)}")
-    _kinds("the keys of clues", value)
+    checked_kinds("the keys of clues", value)
     return {str(kind): checks.number(f"clues[{kind!r}]", value[kind], 0) for kind in value}

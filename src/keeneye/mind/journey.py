@@ -1,0 +1,74 @@
+"""All that a navigator keeps from one thought to the next, beyond his map and memory."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Doubles
+
+Status: TypeAlias = Literal["going", "arrived", "unreachable", "exploring", "explored"]
+_Coordinate: TypeAlias = Annotated[float, msgspec.Meta(ge=-checks.LARGEST, le=checks.LARGEST)]
+_Length: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
+Point: TypeAlias = tuple[_Coordinate, _Coordinate, _Coordinate]
+
+_SAME_GOAL = 0.05  # metres
+
+
+def _no_path() -> Doubles:
+    return np.zeros((0, 3))
+
+
+@dataclass
+class Journey:
+    """Saved minds hold these fields by name: one may be added, with a default, but none renamed."""
+
+    goal: Point | None = None
+    speed: _Length = 1.4
+    caution: Annotated[float, msgspec.Meta(ge=1)] = 1.5
+    within: _Length = 0.5
+    status: Status = "exploring"
+
+    path: Any = field(default_factory=_no_path)  # (n, 3), from the place last passed
+    planned_for: Point | None = None  # the goal, as it then was
+    reaches: bool = False  # whether the path ends at that goal
+    doubting: bool = False  # whether it goes where he once bumped into something
+    planned_at: float = -math.inf
+    rested_at: float = -math.inf  # from when he can afford to plan without need
+
+    mapped_at: float = -math.inf
+    mapped_from: Point = (0.0, 0.0, 0.0)  # the eye's position
+    mapped_toward: Point = (0.0, 0.0, 0.0)  # and its unit forward
+    moved_at: float = math.inf  # when he last made headway, or had no wish to
+    moved_to: Point = (0.0, 0.0, 0.0)
+    door: Point | None = None  # the middle of one that he has tried to open
+    door_tried_at: float = 0.0
+
+    def aim(self, goal: Point | None) -> None:
+        """Sets the goal. What he concluded about another no longer holds."""
+        if not same_goal(goal, self.goal if self.status == "going" else self.planned_for):
+            self.status = "exploring" if goal is None else "going"
+        self.goal = goal
+
+    def stop(self, status: Status) -> None:
+        self.status, self.path, self.moved_at = status, _no_path(), math.inf
+
+    def to_data(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @staticmethod
+    def from_data(data: Any) -> "Journey":
+        try:
+            journey = msgspec.convert(data, Journey)
+        except msgspec.ValidationError as error:
+            raise InputError(f"his journey is damaged: {error}") from None
+        journey.path = np.array(checks.table("his path", journey.path, 3))
+        return journey
+
+
+def same_goal(a: Point | None, b: Point | None) -> bool:
+    return a is b if a is None or b is None else math.dist(a, b) <= _SAME_GOAL

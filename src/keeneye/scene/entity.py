@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from keeneye.errors import InputError, suggest
@@ -13,7 +15,7 @@ from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.pose import compose, from_yaw, transform_points
 from keeneye.scene.playback import playback
-from keeneye.scene.posing import pose
+from keeneye.scene.posing import Pose, pose
 from keeneye.scene.rig import Rig, anatomy_of
 from keeneye.scene.table import Identity, Table
 
@@ -38,6 +40,13 @@ def checked_kind(name: str, value: Any) -> str | None:
     if kind is not None and not kind.strip():
         raise InputError(f'{name} must not be blank; give a word such as "npc", or None')
     return kind
+
+
+def checked_flag(name: str, value: Any) -> bool:
+    """True or False. A string such as "no" would pass for true."""
+    if not isinstance(value, int | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def refuse_joined(name: str, old: Any, new: Any) -> None:
@@ -163,6 +172,19 @@ class Entity:
         self._table.observable[self._id] = names
 
     @property
+    def solid(self) -> bool:
+        """Whether bodies collide with it. It makes no difference to sight or hearing."""
+        self._row()
+        return self._id not in self._table.passable
+
+    @solid.setter
+    def solid(self, value: bool) -> None:
+        self._row()
+        passable = self._table.passable
+        (passable.discard if checked_flag("solid", value) else passable.add)(self._id)
+        self._table.edits += 1
+
+    @property
     def model(self) -> Mesh | Rig:
         """The mesh or rig that it was added with."""
         return self._identity().model
@@ -202,23 +224,27 @@ class Entity:
         limbs are moving. Blended clips keep in step, and their cycle lasts the weighted mean of
         their durations. None returns to the rest pose.
         """
-        self._revise(playback=playback(self._rig(), clips, time, speed, loop))
+        chosen = playback(self._rig(), clips, time, speed, loop)
+        self._table.catch_up()
+        if (turn := self._identity().playback.turn) != chosen.turn:
+            chosen = replace(chosen, turn=turn)
+        self._revise(playback=chosen)
         self._table.reshaped.add(self._id)
 
     def joints(self) -> dict[str, Triple]:
         """Where each joint of its rig is now, in world space."""
         rig = self._rig()
-        origins = pose(rig, self._identity().playback.mix()).joints[:, :, 3]
+        origins = self._pose(rig).joints[:, :, 3]
         places = transform_points(self._matrix(), origins).tolist()
         return dict(zip(anatomy_of(rig).skeleton.names, map(tuple, places), strict=True))
 
     def triangles(self) -> Doubles:
         """Its triangles (n, 3, 3) in world space, as posed now."""
-        model, playing = self.model, self._identity().playback
+        model = self.model
         if isinstance(model, Mesh):
             vertices, faces = model.vertices, model.faces
         else:
-            vertices, faces = pose(model, playing.mix()).vertices, anatomy_of(model).mesh.faces
+            vertices, faces = self._pose(model).vertices, anatomy_of(model).mesh.faces
         return transform_points(self._matrix(), vertices)[faces]
 
     def __repr__(self) -> str:
@@ -241,6 +267,11 @@ class Entity:
         if isinstance(model, Mesh):
             raise InputError(f"{self!r} is a plain mesh, with no joints or clips")
         return model
+
+    def _pose(self, rig: Rig) -> Pose:
+        self._table.catch_up()
+        playing = self._identity().playback
+        return pose(rig, playing.mix(), turn=playing.turn)
 
     def _matrix(self) -> Doubles:
         return compose(self.position, self.rotation, self.scale)

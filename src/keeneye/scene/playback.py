@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
-from keeneye.scene.posing import Playing
+from keeneye.scene.posing import NO_TURN, Playing, Turn
 from keeneye.scene.rig import Rig
 
 
@@ -17,6 +17,7 @@ class Playback:
     time: float = 0.0  # seconds
     speed: float = 1.0  # seconds of clip to a second of the world
     loop: bool = True
+    turn: Turn = NO_TURN
 
     @property
     def duration(self) -> float:

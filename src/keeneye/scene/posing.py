@@ -33,6 +33,18 @@ class Playing(NamedTuple):
     weight: float  # the weights of a mix sum to 1
 
 
+class Turn(NamedTuple):
+    """A joint turned about its own origin and the rig's axes, on top of any clip."""
+
+    joint: int = -1  # none
+    yaw: float = 0.0  # radians from +X toward +Y
+    pitch: float = 0.0  # radians above level
+
+
+NO_TURN = Turn()
+AT_REST = -1  # in place of a clip's index
+
+
 class Pose(NamedTuple):
     """A rig in one stance, in the rig's own space."""
 
@@ -65,7 +77,9 @@ class _Body(NamedTuple):
 _packed: WeakKeyDictionary[Rig, tuple[_Keys, _Body]] = WeakKeyDictionary()
 
 
-def pose(rig: Rig, mix: tuple[Playing, ...], steps: tuple[Playing, ...] = ()) -> Pose:
+def pose(
+    rig: Rig, mix: tuple[Playing, ...], steps: tuple[Playing, ...] = (), turn: Turn = NO_TURN
+) -> Pose:
     """`rig` as `mix` moves it; an empty mix gives the rest pose.
 
     Channels that jump from key to key take their times from `steps`, if that is given.
@@ -77,7 +91,7 @@ def pose(rig: Rig, mix: tuple[Playing, ...], steps: tuple[Playing, ...] = ()) ->
     stances = np.empty((2, len(keys.rest)))
     rows = [(*each, held.time) for each, held in zip(mix, steps or mix, strict=True)]
     _mix_clips(keys, np.array(rows, dtype=np.float64).reshape(-1, 4), len(body.parents), stances)
-    _deform(body, stances[0], np.empty_like(body.inverse_binds), result)
+    _deform(body, stances[0], np.empty_like(body.inverse_binds), result, *turn)
     return result
 
 
@@ -208,7 +222,8 @@ def _mix_clips(keys: _Keys, mix: Doubles, joints: int, stances: Doubles) -> None
         for i in range(len(stance)):
             stance[i] = keys.rest[i]
         clip = int(mix[row, 0])
-        for channel in range(keys.clip_starts[clip], keys.clip_starts[clip + 1]):
+        first = 0 if clip == AT_REST else keys.clip_starts[clip]
+        for channel in range(first, keys.clip_starts[clip + 1]):
             jumps = keys.channels[channel]["interpolation"] == _STEP
             _sample_channel(keys, channel, mix[row, 3 if jumps else 1], stance)
         for rotation in range(3, joints * _JOINT, _JOINT):
@@ -262,13 +277,32 @@ def _skin(body: _Body, bone_matrices: Doubles, points: Floats, w: float) -> None
         points[vertex, 0], points[vertex, 1], points[vertex, 2] = new_x, new_y, new_z
 
 
+@kernel
+def _turn(matrix: Doubles, yaw: float, pitch: float) -> None:
+    for column in range(3):
+        x, y, z = matrix[0, column], matrix[1, column], matrix[2, column]
+        x, z = x * math.cos(pitch) - z * math.sin(pitch), x * math.sin(pitch) + z * math.cos(pitch)
+        x, y = x * math.cos(yaw) - y * math.sin(yaw), x * math.sin(yaw) + y * math.cos(yaw)
+        matrix[0, column], matrix[1, column], matrix[2, column] = x, y, z
+
+
 @entry
-def _deform(body: _Body, stance: Doubles, bone_matrices: Doubles, out: Pose) -> None:
+def _deform(
+    body: _Body,
+    stance: Doubles,
+    bone_matrices: Doubles,
+    out: Pose,
+    turned: int,
+    yaw: float,
+    pitch: float,
+) -> None:
     """Moves `out`, which holds the unposed vertices and normals, into `stance`."""
     for joint in range(len(body.parents)):
         _write_local_matrix(stance, joint * _JOINT, out.joints[joint])
         if body.parents[joint] >= 0:
             _chain(out.joints[body.parents[joint]], out.joints[joint], out.joints[joint])
+        if joint == turned:
+            _turn(out.joints[joint], yaw, pitch)
     for bone in range(len(body.bone_joints)):
         _chain(out.joints[body.bone_joints[bone]], body.inverse_binds[bone], bone_matrices[bone])
     for morph in range(len(body.morph_starts) - 1):

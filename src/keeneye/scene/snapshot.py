@@ -103,7 +103,8 @@ def _latest(world: World) -> Snapshot:
         if last is not None and same_light and last.edits == table.edits:
             return last
         ambience = last.frame.ambience if last is not None and same_light else _ambience(world)
-        _reshape(table)
+        table.catch_up()
+        reshape(table, set(table.reshaped))
         live = table.live_rows()
         instances = table.states.take(live)
         frame = Frame(instances, table.shapes[live], ambience, last.frame if last else None)
@@ -112,11 +113,11 @@ def _latest(world: World) -> Snapshot:
         return snapshot
 
 
-def _reshape(table: Table) -> None:
-    """Bakes new meshes, and poses the rigs that have moved. Equal poses are shared."""
+def reshape(table: Table, ids: set[int]) -> None:
+    """Bakes the meshes, and poses the rigs, of these entities. Equal poses are shared."""
     posed: dict[tuple[Rig, Playback], Shape] = {}
     addresses = table.states["geometry"]
-    for entity_id in table.reshaped:
+    for entity_id in ids:
         row = table.rows[entity_id]
         model, playback = table.identities[row].model, table.identities[row].playback
         if isinstance(model, Mesh):
@@ -126,19 +127,20 @@ def _reshape(table: Table) -> None:
         else:
             shape = posed[model, playback] = posed_shape(model, playback)
         table.shapes[row], addresses[row] = shape, shape.address
-    table.reshaped.clear()
+    table.reshaped -= ids
 
 
 def posed_shape(rig: Rig, playback: Playback) -> Shape:
     """The shape of `rig` at this point of its clips, with the velocity of its limbs."""
-    now = pose(rig, playback.mix())
+    mix = playback.mix()
+    now = pose(rig, mix, turn=playback.turn)
     velocities = np.zeros((0, 3), np.float32)
     if playback.clips and playback.speed and (playback.loop or playback.time == playback.position):
         # Looking back at the end of a cycle avoids the jump to the start of the next.
         at_end = playback.loop and playback.position + _MOMENT > playback.duration
         step = -_MOMENT if at_end else _MOMENT
         # A jump between keys is not a velocity, so stepped channels are held.
-        velocities = pose(rig, playback.mix(step), playback.mix()).vertices - now.vertices
+        velocities = pose(rig, playback.mix(step), mix, playback.turn).vertices - now.vertices
         velocities *= playback.speed / step
     return shape_of(anatomy_of(rig).mesh).deformed(now.vertices, now.normals, velocities)
 

@@ -1,6 +1,6 @@
 """The entities of a world as one array, so that a frame is a copy of it and not a Python loop."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,13 @@ class Identity(NamedTuple):
     part_weights: tuple[tuple[str, float], ...] = ()
 
 
+class Animator(Protocol):
+    """Whatever moves entities every step, yet poses them only when somebody looks."""
+
+    def catch_up(self) -> None:
+        """Brings their playbacks up to date."""
+
+
 class Table:
     """Rows in the order of their ids, with gaps where entities were removed."""
 
@@ -37,6 +44,13 @@ class Table:
         self.edits = 0  # counts every change, so that a frame knows when it is out of date
         self.observable: dict[int, tuple[str, ...]] = {}  # the keys of properties, by id
         self.reshaped: set[int] = set()  # ids whose triangles changed since the last frame
+        self.passable: set[int] = set()  # the ids that are not solid
+        self.animator: Animator | None = None
+
+    def catch_up(self) -> None:
+        """Call this before reading a playback."""
+        if self.animator is not None:
+            self.animator.catch_up()
 
     def append(self, state: tuple[Any, ...], identity: Identity) -> int:
         """Adds a row, from the fields of `INSTANCE` that come before the id, and returns its id."""
@@ -57,6 +71,7 @@ class Table:
         self.states["id"][row] = 0
         self.identities[row] = self.shapes[row] = None
         self.reshaped.discard(entity_id)
+        self.passable.discard(entity_id)
         self.observable.pop(entity_id, None)
         self.edits += 1
 

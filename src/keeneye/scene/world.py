@@ -14,7 +14,14 @@ from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.pose import NO_ROTATION, from_yaw
 from keeneye.geometry.texture import Texture
-from keeneye.scene.entity import Entity, checked_color, checked_kind, checked_opacity, refuse_joined
+from keeneye.scene.entity import (
+    Entity,
+    checked_color,
+    checked_flag,
+    checked_kind,
+    checked_opacity,
+    refuse_joined,
+)
 from keeneye.scene.lights import Fog, Light, LightGrid, PointLight, SpotLight, SunLight
 from keeneye.scene.rig import Rig
 from keeneye.scene.table import Identity, Table
@@ -86,6 +93,7 @@ class World:
         color: ArrayLike | None = None,
         opacity: float = 1.0,
         emission: ArrayLike = (0.0, 0.0, 0.0),
+        solid: bool = True,
         properties: Mapping[str, Any] | None = None,
     ) -> Entity:
         """Places `model` in the world. The arguments are the attributes of the `Entity`."""
@@ -108,9 +116,12 @@ class World:
             checks.color("emission", emission),
             checked_opacity("opacity", opacity),
         )
+        solid = checked_flag("solid", solid)
         identity = Identity(checks.text("name", name), checked_kind("kind", kind), model)
         entity = Entity(self._table, self._table.append(state, identity), dict(properties or {}))
         self._entities[entity.id] = entity
+        if not solid:
+            entity.solid = False
         return entity
 
     def remove(self, entity: Entity | int | str) -> None:

@@ -93,6 +93,7 @@ class _Builder:
             name=name,
             kind=self._options.kind_of(name) or mover.kind,
             position=self._space.points(pivot + mover.offset),
+            solid=name.lower() != "func_illusionary",
             properties=mover.entity.keys,
         )
 
@@ -106,6 +107,7 @@ class _Builder:
                 position=placing.pickup_position(entity, kind, floors, self._space),
                 yaw=entity.yaw,
                 color=pickups.pickup_color(name),
+                solid=False,
                 properties=entity.keys,
             )
 

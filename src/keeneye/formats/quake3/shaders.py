@@ -10,6 +10,7 @@ from keeneye.formats.quake3.scripts import Script, bare_name, read_scripts
 from keeneye.formats.quake3.stages import FILTER, Stage, follows_vertex_alpha, read_stage
 from keeneye.geometry.arrays import Doubles
 from keeneye.geometry.material import Material
+from keeneye.geometry.passable import Passable
 
 _NOT_SOLID = 0x4000  # a shader's flag
 _TRANSLUCENT = 0x20000000  # a shader's contents
@@ -96,6 +97,8 @@ class Shaders:
             material = replace(
                 material, alpha_mode="blend", opacity=min(material.opacity, materials.NEVER_SOLID)
             )
+        if not self.is_floor(number):
+            material = Passable(**vars(material))
         # Both faces of a pane are in the map, and the game draws only the nearer.
         is_see_through = material.alpha_mode in ("blend", "add") or material.transmission > 0
         is_culled = script.choice("cull") not in _TWO_SIDED

@@ -1,0 +1,40 @@
+"""The solid entities of a world under hierarchies of their own, which need no frame."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from keeneye.geometry.instances import Arrangement, arrange
+from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.obstacles import Obstacles
+from keeneye.geometry.passable import passable_materials
+from keeneye.scene.rig import anatomy_of
+from keeneye.scene.snapshot import reshape
+from keeneye.scene.table import Table
+
+
+class Solids:
+    """Keeps alive what `obstacles` points to. The entities `left_out` are not even posed.
+
+    `previous` is of the same table; its hierarchies may be refitted.
+    """
+
+    def __init__(self, table: Table, left_out: Collection[int], previous: "Solids | None") -> None:
+        absent = table.passable.union(left_out)
+        reshape(table, table.reshaped - absent)
+        rows = table.live_rows()
+        rows = rows[~np.isin(table.states["id"][rows], list(absent))]
+        instances = table.states.take(rows)
+        instances["opacity"] = 1.0  # What cannot be seen is still in the way.
+        self._ids, self._shapes = instances["id"], table.shapes[rows]
+        self._arrangement: Arrangement = arrange(instances, previous and previous._arrangement)
+        stage = self._arrangement.stage.address
+        self.obstacles: Obstacles
+        if previous and np.array_equal(previous._ids, self._ids):
+            self.obstacles = previous.obstacles._replace(stage=stage)
+        else:
+            models = [each.model for each in table.identities[rows]]
+            meshes = [each if isinstance(each, Mesh) else anatomy_of(each).mesh for each in models]
+            flags = [np.zeros(0, np.bool_), *map(passable_materials, meshes)]
+            starts = np.cumsum([len(each) for each in flags], dtype=np.int32)
+            self.obstacles = Obstacles(stage, starts, np.concatenate(flags))

@@ -1,0 +1,172 @@
+"""A character's body: it carries out an intent against the real world."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Record, Triple
+from keeneye.geometry.pose import heading
+from keeneye.percepts.build import Build
+from keeneye.percepts.eye import Eye
+from keeneye.percepts.intent import Intent
+from keeneye.scene.entity import Entity, checked_flag
+from keeneye.scene.world import World, member_id
+from keeneye.sim.crowd import crowd_of
+from keeneye.sim.gait import gait_of
+from keeneye.sim.motion import EYE_HEIGHT, MOST_BUMPS
+
+HUMAN = Build()
+_STILL = Intent()
+
+
+class Body:
+    """An upright cylinder that walks `entity`, whose origin is at its feet and which faces +X.
+
+    max_speed: metres a second, 0..1000; an intent's speed is held to it.
+    acceleration: metres a second squared, > 0, for speeding up, braking and cornering together.
+    turn_rate: degrees a second, > 0.
+    careful: whether he refuses to walk off a drop of more than `build.step`.
+    gaits: the rig's clips for any of "stand", "walk", "run", "crouch" and "sneak". By default they
+        are found by their names. With `{}` the clips are left to you.
+    """
+
+    __slots__ = ("_build", "_crowd", "_entity", "_intent", "_slot")
+
+    def __init__(
+        self,
+        world: World,
+        entity: Entity,
+        *,
+        build: Build = HUMAN,
+        max_speed: float = 6.0,
+        acceleration: float = 10.0,
+        turn_rate: float = 360.0,
+        careful: bool = True,
+        gaits: Mapping[str, str | None] | None = None,
+    ) -> None:
+        require("world", world, World)
+        require("build", build, Build)
+        member_id(world, entity)
+        gait = gait_of(entity.model, gaits)
+        settings = {
+            "radius": build.radius,
+            "full_height": build.height,
+            "height": build.height,
+            "step": build.step,
+            "slope": math.radians(build.slope),
+            "max_speed": checks.number("max_speed", max_speed, 0, 1000),
+            "acceleration": checks.positive("acceleration", acceleration),
+            "turn_rate": math.radians(checks.positive("turn_rate", turn_rate)),
+            "careful": checked_flag("careful", careful),
+            "durations": gait.durations,
+            "travels": np.multiply(gait.travels, max(abs(entity.scale[0]), 1e-9)),
+        }
+        self._entity, self._build, self._intent = entity, build, _STILL
+        self._crowd = crowd_of(world._table)
+        self._slot = self._crowd.enrol(entity, gait)
+        for name, value in settings.items():
+            self._crowd.bodies[name][self._slot] = value
+
+    def follow(self, intent: Intent) -> None:
+        """Takes up `intent`, and forgets his bumps. Given the same path again, he carries on."""
+        require("intent", intent, Intent)
+        state = self._state()
+        if intent.path != self._intent.path:
+            self._crowd.set_path(self._slot, intent.path)
+        state["wanted_speed"], state["crouch"], state["bump_count"] = intent.speed, intent.crouch, 0
+        state["looks"] = intent.look_at is not None
+        if intent.look_at is not None:
+            state["look_at"] = intent.look_at
+        self._intent = intent
+
+    def step(self, seconds: float) -> None:
+        """Moves him on by `seconds`, 0..3600, in ticks of at most 1/30 s."""
+        self._state()
+        if (seconds := checks.number("seconds", seconds, 0, 3600)) > 1e-9:
+            self._crowd.step(np.array([self._slot], np.int32), seconds)
+
+    def place(self, position: ArrayLike, yaw: float | None = None) -> None:
+        """Puts his feet at `position`, at rest and with no intent. By default he keeps his yaw."""
+        feet = checks.triple("position", position)
+        entity, state = self._entity, self._state()
+        if yaw is not None:
+            entity.yaw = yaw
+        entity.position, entity.velocity, entity.angular_velocity = feet, (0, 0, 0), (0, 0, 0)
+        for name in ("speed", "falling", "head_yaw", "head_pitch", "grounded", "supported"):
+            state[name] = 0
+        self.follow(_STILL)
+
+    def eye(self, lens: Eye) -> Eye:
+        """`lens`, with its fov, size and so on, put in his head and owned by his entity."""
+        require("lens", lens, Eye)
+        state, (x, y, z) = self._state(), self.position
+        forward = heading(
+            self.yaw + math.degrees(state["head_yaw"]), math.degrees(state["head_pitch"])
+        )
+        position = x, y, z + EYE_HEIGHT * state["height"]
+        return replace(lens, position=position, forward=forward, up=None, owner=self._entity)
+
+    @property
+    def entity(self) -> Entity:
+        """What he moves."""
+        return self._entity
+
+    @property
+    def build(self) -> Build:
+        """His size."""
+        return self._build
+
+    @property
+    def intent(self) -> Intent:
+        """What he is following."""
+        return self._intent
+
+    @property
+    def position(self) -> Triple:
+        """Of his feet."""
+        return self._entity.position
+
+    @property
+    def yaw(self) -> float:
+        """Degrees from +X toward +Y that his body faces."""
+        return self._entity.yaw
+
+    @property
+    def velocity(self) -> Triple:
+        """Metres a second, as he really moved."""
+        return self._entity.velocity
+
+    @property
+    def grounded(self) -> bool:
+        """Whether his latest step left him on his feet."""
+        return bool(self._state()["grounded"])
+
+    @property
+    def travelled(self) -> float:
+        """Metres that he has walked, as seen from above."""
+        return float(self._state()["travelled"])
+
+    @property
+    def bumps(self) -> tuple[Triple, ...]:
+        """Where something, or a drop, has been in his way since the last `follow`; at most 16."""
+        state = self._state()
+        count = min(int(state["bump_count"]), MOST_BUMPS)
+        return tuple(map(tuple, state["bumps"][:count].tolist())) if count else ()
+
+    def __repr__(self) -> str:
+        return f"<Body of {self._entity!r}>"
+
+    def _state(self) -> Record:
+        self._entity._row()  # Once it is removed, the slot may be another's.
+        return self._crowd.bodies[self._slot]
+
+
+def require(name: str, value: object, kind: type) -> None:
+    """Refuses a `value` that is not of keeneye's class `kind`."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a keeneye.{kind.__name__}, not {type(value).__name__}")

@@ -1,0 +1,127 @@
+"""What a body would touch, and stand on, at a place near where he is."""
+
+import math
+
+from keeneye.geometry.arrays import Record, Triple
+from keeneye.geometry.cylinder import highest_footing, nearest_to_axis, remoteness
+from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.obstacles import Box, gather
+from keeneye.sim.motion import (
+    MOST_BUMPS,
+    NEEDED,
+    NEIGHBOURS,
+    TOUCHES,
+    TRIANGLES,
+    Scratch,
+    clamped,
+    length2,
+)
+
+SLACK = 1e-4  # metres allowed for rounding, so that a ledge of exactly `step` is climbed
+_SKIN = 1e-5  # metres that he is kept from what he touches
+_PUSHES = 8
+_SAME_BUMP = 0.1  # metres
+
+
+@subroutine
+def look_around(scratch: Scratch, body: Record, reach: float) -> None:
+    """Gathers all that he could touch with his centre up to `reach` from where it is."""
+    wide, half = body["radius"] + reach, body["full_height"] / 2
+    tall = half + body["step"] + body["radius"]
+    box = Box((body["x"], body["y"], body["z"] + half), (wide, wide, tall))
+    count = gather(scratch.obstacles, box, scratch.triangles)
+    scratch.counts[NEEDED] = max(scratch.counts[NEEDED], count)
+    scratch.counts[TRIANGLES], count = min(count, len(scratch.triangles)), 0
+    for slot in range(len(scratch.bodies) if body["solid"] else 0):
+        other = scratch.bodies[slot]
+        apart = max(abs(other["x"] - body["x"]), abs(other["y"] - body["y"]))
+        if apart < wide + other["radius"] and other["solid"] and other["id"] != body["id"]:
+            scratch.neighbours[count] = slot
+            count += 1
+    scratch.counts[NEIGHBOURS] = count
+
+
+@subroutine
+def footing(scratch: Scratch, body: Record, x: float, y: float, low: float, high: float) -> float:
+    """The height of the highest ground from `low` to `high` that would bear him, or -inf."""
+    best, level = -math.inf, math.cos(body["slope"]) - 1e-6
+    for index in range(scratch.counts[TRIANGLES]):
+        z = highest_footing(scratch.triangles[index], x, y, body["radius"] / 2, level)
+        if low - SLACK / 2 <= z <= high + SLACK / 2:
+            best = max(best, z)
+    return best
+
+
+@subroutine
+def deepest(scratch: Scratch, body: Record, feet: Triple, height: float) -> tuple[float, Triple]:
+    """How far the worst intruder is inside him, and its point relative to `feet`."""
+    low = body["step"] + SLACK
+    half, middle = (height - SLACK - low) / 2, (height - SLACK + low) / 2
+    centre = feet[0], feet[1], feet[2] + middle
+    least, best = math.inf, (math.inf, 0.0, 0.0)
+    for index in range(scratch.counts[TRIANGLES]):
+        point = nearest_to_axis(scratch.triangles[index], centre, half)
+        # Ties go by place, since the order of triangles depends on things far away.
+        if remoteness(point) < least or (remoteness(point) == least and point < best):
+            least, best = remoteness(point), point
+    gap = length2(best[0], best[1])
+    for index in range(scratch.counts[NEIGHBOURS]):
+        other = scratch.bodies[scratch.neighbours[index]]
+        x, y = other["x"] - feet[0], other["y"] - feet[1]
+        apart = length2(x, y)
+        bottom, top = max(other["z"], feet[2]), min(other["z"] + other["height"], feet[2] + height)
+        if bottom < top and apart - other["radius"] < gap:
+            gap = apart - other["radius"]
+            share = max(gap, 1e-6) / max(apart, 1e-300)
+            best = x * share, y * share, (bottom + top) / 2 - centre[2]
+    return body["radius"] - gap, (best[0], best[1], best[2] + middle)
+
+
+@subroutine
+def settle(scratch: Scratch, body: Record, goal: Triple, walks: bool) -> tuple[Triple, bool, bool]:
+    """The clear place near `goal`, whether there is one, and whether the ground bears him there.
+
+    It is less than a radius from where he is, so no wall can lie between. If he `walks`, his feet
+    follow the ground. What he touched on the way is added to `scratch.touches`.
+    """
+    x, y, z = goal
+    for _ in range(_PUSHES):
+        ground = -math.inf
+        if walks:
+            ground = footing(scratch, body, x, y, goal[2] - body["step"], goal[2] + body["step"])
+        z = ground if ground > -math.inf else goal[2]
+        depth, point = deepest(scratch, body, (x, y, z), body["height"])
+        if depth <= 0:
+            return (x, y, z), True, ground > -math.inf
+        apart = length2(point[0], point[1])
+        if apart < 1e-9:
+            break
+        east, north, count = point[0] / apart, point[1] / apart, scratch.counts[TOUCHES]
+        # Deeper than a stride goes, it is a ceiling met by stepping up, and has no side to it.
+        if count < len(scratch.touches) and depth < body["radius"] / 2:
+            touch = scratch.touches[count]
+            touch[0], touch[1], touch[2] = x + point[0], y + point[1], z + point[2]
+            touch[3], touch[4] = east, north
+            scratch.counts[TOUCHES] += 1
+        x, y = x - east * (depth + _SKIN), y - north * (depth + _SKIN)
+        if length2(x - body["x"], y - body["y"]) > 0.9 * body["radius"]:
+            break
+    return goal, False, False
+
+
+@kernel
+def put(body: Record, feet: Triple) -> None:
+    body["x"], body["y"], body["z"] = clamped(feet[0], 1e6), clamped(feet[1], 1e6), feet[2]
+
+
+@subroutine
+def feel(body: Record, point: Triple) -> None:
+    """Adds a bump, unless he has one there already. The oldest gives way."""
+    bumps = body["bumps"]
+    for index in range(min(body["bump_count"], MOST_BUMPS)):
+        level = length2(bumps[index, 0] - point[0], bumps[index, 1] - point[1])
+        if length2(level, bumps[index, 2] - point[2]) < _SAME_BUMP:
+            return
+    for axis in range(3):
+        bumps[body["bump_count"] % MOST_BUMPS, axis] = point[axis]
+    body["bump_count"] += 1

@@ -1,0 +1,128 @@
+"""All the bodies of one world, as one array that a kernel steps."""
+
+from typing import Any
+
+import numpy as np
+
+from keeneye.errors import InputError
+from keeneye.geometry.arrays import Ints, Triple
+from keeneye.scene.entity import Entity
+from keeneye.scene.solids import Solids
+from keeneye.scene.table import Table
+from keeneye.sim.gait import Gait
+from keeneye.sim.motion import ALONG, BODY, LIMIT, NEEDED, Scratch
+from keeneye.sim.stepping import step_bodies
+
+_POSED_BY = ("id", "weights", "phase", "cadence", "head_yaw", "head_pitch")
+
+
+class Crowd:
+    """A body keeps its slot until its entity is removed. Made by `crowd_of`."""
+
+    def __init__(self, table: Table) -> None:
+        self.bodies = np.zeros(0, BODY)
+        self.slots: dict[int, int] = {}  # by the id of the entity
+        self._table = table
+        self._paths = np.zeros((0, 16, LIMIT + 1))
+        self._gaits: dict[int, Gait] = {}  # by id
+        self._unposed = np.zeros(0, np.bool_)
+        self._behind = False
+        self._room = 256  # for triangles
+        self._solids: Solids | None = None
+        self._scratch: Scratch | None = None
+        self._edits = -1  # the table's count when nothing but bodies had changed since `_solids`
+
+    def enrol(self, entity: Entity, gait: Gait) -> int:
+        """A blank slot for the body of `entity`."""
+        if entity.id in self.slots:
+            raise InputError(f"{entity!r} already has a body")
+        self._release()
+        if len(self.slots) == len(self.bodies):
+            more = max(len(self.bodies), 1)
+            self.bodies = np.concatenate([self.bodies, np.zeros(more, BODY)])
+            self._paths = np.pad(self._paths, ((0, more), (0, 0), (0, 0)))
+            self._unposed = np.pad(self._unposed, (0, more))
+        slot = self.slots[entity.id] = int(np.argmin(self.bodies["id"]))
+        self.bodies["id"][slot], self._gaits[entity.id], self._edits = entity.id, gait, -1
+        return slot
+
+    def set_path(self, slot: int, path: tuple[Triple, ...]) -> None:
+        """Starts a body on `path`."""
+        count = len(path) + 1
+        if count > self._paths.shape[1]:
+            self._paths = np.pad(self._paths, ((0, 0), (0, count), (0, 0)))
+        if path:
+            self._paths[slot, 1:count, :ALONG] = path
+        body = self.bodies[slot]
+        body["points"], body["fresh"] = count, True
+
+    def step(self, slots: Ints, seconds: float) -> None:
+        """Moves these bodies, one after another."""
+        if not len(slots):
+            return
+        table = self._table
+        if self._scratch is None or self._edits != table.edits:
+            self._refresh()
+        waiting, spare = slots, np.empty(1, BODY)
+        while len(waiting):
+            scratch = self._scratch = self._scratch or self._new_scratch()
+            done = step_bodies(scratch, table.states, self._paths, waiting, seconds, spare)
+            waiting = waiting[done:]
+            if len(waiting):
+                self._room, self._scratch = 2 * int(scratch.counts[NEEDED]), None
+        self._unposed[slots] = self._behind = True
+        self._edits = table.edits = table.edits + 1
+
+    def catch_up(self) -> None:
+        """Gives each rig that has moved the pose of its gait."""
+        if not self._behind:
+            return
+        table, moved = self._table, self.bodies[self._unposed]
+        self._unposed[:] = self._behind = False
+        columns = (moved[name].tolist() for name in _POSED_BY)
+        for entity_id, weights, phase, cadence, yaw, pitch in zip(*columns, strict=True):
+            if (row := table.rows.get(entity_id)) is not None:
+                identity, gait = table.identities[row], self._gaits[entity_id]
+                playback = gait.playback(identity.playback, weights, phase, cadence, (yaw, pitch))
+                if playback != identity.playback:
+                    table.identities[row] = identity._replace(playback=playback)
+                    table.reshaped.add(entity_id)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy gathers its own obstacles: those here are tied to addresses in this process."""
+        return vars(self) | {"_solids": None, "_scratch": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        arrays = {name: state[name].copy() for name in ("bodies", "_paths", "_unposed")}
+        vars(self).update(state, **arrays)  # They may arrive read-only.
+
+    def _release(self) -> None:
+        """Frees the slots of entities that have been removed."""
+        for entity_id in [each for each in self.slots if each not in self._table.rows]:
+            self.bodies[self.slots.pop(entity_id)] = np.zeros((), BODY)
+            del self._gaits[entity_id]
+
+    def _refresh(self) -> None:
+        self._release()
+        table, slots = self._table, list(self.slots.values())
+        self.bodies["row"][slots] = [table.rows[each] for each in self.slots]
+        self.bodies["solid"][slots] = [each not in table.passable for each in self.slots]
+        self._solids, self._scratch = Solids(table, self.slots, self._solids), None
+
+    def _new_scratch(self) -> Scratch:
+        assert self._solids is not None
+        return Scratch(
+            self._solids.obstacles,
+            self.bodies,
+            np.empty((self._room, 3, 3)),
+            np.empty(len(self.bodies), np.int32),
+            np.empty((8, 5)),
+            np.zeros(NEEDED + 1, np.int32),
+        )
+
+
+def crowd_of(table: Table) -> Crowd:
+    """The crowd of the world with this table."""
+    if not isinstance(table.animator, Crowd):
+        table.animator = Crowd(table)
+    return table.animator

@@ -1,0 +1,167 @@
+"""The built-in actions "open" and "shut", and the way that each door moves."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from keeneye.geometry import pose
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.scene.entity import Entity
+from keeneye.scene.world import World
+from keeneye.sim.body import Body
+
+ACTIONS = ("open", "shut")
+_REACH = 1.5  # metres from his side to the door
+_AIM = 0.75  # metres that the point aimed at may miss the door by
+_SECONDS = 0.6
+_WIDEST_LEAF = 1.6  # metres: a wider door is raised, since it would sweep the room
+_LIP = 0.05  # metres of a sliding door that stay in sight
+_UP = np.array([0.0, 0.0, 1.0])
+
+
+@dataclass
+class _Door:
+    """It slides by `shift`, or swings by `swing` degrees about `hinge`, from where it was found."""
+
+    entity: Entity
+    position: Doubles
+    rotation: Doubles
+    corners: Doubles  # (n, 3), as it was found
+    found_open: bool
+    shift: Doubles
+    hinge: Doubles
+    swing: float = 0.0
+    share: float = 0.0  # of the way that it has gone
+    goal: float = 0.0
+    moving: bool = False
+
+
+class Doors:
+    """The doors of one world that have been worked."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._doors: dict[int, _Door] = {}
+
+    def work(self, body: Body, action: str, at: Triple | None) -> list[tuple[str, Entity]]:
+        """What came of it: "opened", "shut" or "locked", with each door concerned."""
+        door, opens = self._aimed_at(body, at), action == "open"
+        if door is None or bool(door.properties.get("open")) == opens:
+            return []
+        if opens and door.properties.get("locked"):
+            return [("locked", door)]
+        team = door.properties.get("team") if _is_quake(door) else None
+        leaves = [door]
+        if team:
+            leaves = [each for each in self._all() if each.properties.get("team") == team]
+        for leaf in leaves:
+            self._start(leaf, opens, np.array(body.position))
+        return [("opened" if opens else "shut", leaf) for leaf in leaves]
+
+    def move(self, seconds: float) -> None:
+        """Moves on the doors that are opening or shutting."""
+        for entity_id, door in list(self._doors.items()):
+            if entity_id not in self._world._entities:
+                del self._doors[entity_id]
+            elif door.moving:
+                most = seconds / _SECONDS
+                change = min(max(door.goal - door.share, -most), most)
+                door.share = door.goal if abs(change) < most else door.share + change
+                door.moving = door.share != door.goal
+                _pose(door, change / seconds if door.moving else 0.0)
+                if door.share == door.goal == 0:
+                    del self._doors[entity_id]
+
+    def _all(self) -> list[Entity]:
+        return [each for each in self._world.entities if each.kind == "door"]
+
+    def _aimed_at(self, body: Body, at: Triple | None) -> Entity | None:
+        """The door in reach that is nearest to `at`, or to him. Its doorway counts as well."""
+        chest = np.add(body.position, _UP * body.build.height / 2)
+        best, least = None, math.inf if at is None else _AIM
+        for door in self._all():
+            places = [door.triangles().reshape(-1, 3)]
+            if door.id in self._doors:
+                places.append(self._doors[door.id].corners)
+            if len(places[0]) and min(_gap(chest, p) for p in places) <= _REACH + body.build.radius:
+                miss = min(_gap(chest if at is None else np.array(at), each) for each in places)
+                if miss < least:
+                    best, least = door, miss
+        return best
+
+    def _start(self, entity: Entity, opens: bool, opener: Doubles) -> None:
+        if entity.id not in self._doors:
+            self._doors[entity.id] = _planned(entity, opener)
+        door = self._doors[entity.id]
+        door.goal, door.moving = float(opens != door.found_open), True
+        entity.properties["open"] = opens
+        if "open" not in entity.observable:
+            entity.observable = (*entity.observable, "open")
+
+
+def _gap(point: Doubles, corners: Doubles) -> float:
+    return math.dist(point, point.clip(corners.min(axis=0), corners.max(axis=0)))
+
+
+def _is_quake(entity: Entity) -> bool:
+    return str(entity.properties.get("classname")).lower() == "func_door"
+
+
+def _planned(entity: Entity, opener: Doubles) -> _Door:
+    triangles, position = entity.triangles(), np.array(entity.position)
+    corners, found_open = triangles.reshape(-1, 3), bool(entity.properties.get("open"))
+    door = _Door(
+        entity, position, np.array(entity.rotation), corners, found_open, 0 * _UP, position
+    )
+    across = _facing(triangles)
+    along = np.cross(_UP, across)
+    width, thickness, height = (float(np.ptp(corners @ axis)) for axis in (along, across, _UP))
+    if _is_quake(entity):
+        way = _quake_way(entity)
+        door.shift = way * max(float(np.ptp(corners @ way)) - _LIP, 0.0)
+    elif height < min(width, thickness):  # a hatch
+        door.shift = along * max(width - _LIP, 0.0)
+    elif width > _WIDEST_LEAF or thickness > width / 2:
+        door.shift = _UP * height
+    else:
+        # It swings away from him, about the end nearer to its origin. With the hinge on his side
+        # of the leaf, none of its thickness is left in the doorway.
+        if across @ (corners.mean(axis=0) - opener) < 0:
+            across = -across
+        ends = (corners - position) @ along
+        if ends.max() < -ends.min() - 1e-4:
+            along, ends = -along, -ends
+        door.hinge = position + along * ends.min() + across * ((corners - position) @ across).min()
+        door.swing = 90.0 * float(np.cross(along, across)[2])
+    return door
+
+
+def _facing(triangles: Doubles) -> Doubles:
+    """The level direction that most of the door's area faces, toward +X if either way would do."""
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    x, y = normals[:, 0], normals[:, 1]
+    # Doubling the angles makes opposite faces agree.
+    angle = np.angle((np.hypot(x, y) * np.exp(2j * np.arctan2(y, x))).sum()) / 2
+    return np.array([math.cos(angle), math.sin(angle), 0.0]).round(15)
+
+
+def _quake_way(entity: Entity) -> Doubles:
+    """Its key "angle" is a yaw, or -1 for up and -2 for down."""
+    try:
+        angle = float(entity.properties.get("angle", 0))
+    except (TypeError, ValueError):
+        angle = 0.0
+    if angle in (-1, -2):
+        return _UP if angle == -1 else -_UP
+    return np.array(pose.heading(angle if math.isfinite(angle) else 0.0))
+
+
+def _pose(door: _Door, rate: float) -> None:
+    """Puts it `door.share` of the way, which is changing by `rate` a second."""
+    entity, turn = door.entity, pose.about(_UP, door.swing * door.share)
+    arm = pose.rotation_matrix(turn) @ (door.position - door.hinge)
+    entity.position = door.hinge + arm + door.shift * door.share if door.share else door.position
+    entity.rotation = pose.multiply(turn, door.rotation)
+    entity.velocity = (door.shift + np.cross(_UP, arm) * math.radians(door.swing)) * rate
+    entity.angular_velocity = _UP * door.swing * rate

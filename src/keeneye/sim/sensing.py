@@ -1,0 +1,108 @@
+"""Makes the moments of many characters at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keeneye.percepts.eye import Eye
+from keeneye.percepts.keenness import Keenness
+from keeneye.percepts.moment import Moment
+from keeneye.percepts.percept import Percept
+from keeneye.scene.world import World
+from keeneye.senses.hearing import Sound, hear
+from keeneye.senses.perceive import perceive
+from keeneye.senses.see import see
+from keeneye.sim.character import Character
+
+SHOUT = 40.0  # metres that speech carries in the open
+
+
+class Speech(NamedTuple):
+    """What was said, to the characters of one kind."""
+
+    sound: Sound
+    kind: str | None
+    messages: tuple[Any, ...]
+
+
+class Heard(NamedTuple):
+    """What has been sounded and said since minds last thought."""
+
+    sounds: list[Sound]
+    speeches: list[Speech]
+
+
+def moments_of(
+    world: World, cast: Sequence[Character], heard: Heard, time: float, seed: int, threads: int
+) -> list[Moment]:
+    """One for each character. They share `seed`, which the senses mix with each eye's place."""
+    eyes = [each.body.eye(each._lens) for each in cast]
+    percepts = _percepts(world, cast, eyes, seed, threads)
+    sounds = _within_earshot(eyes, heard.sounds)
+    speeches = _within_earshot(eyes, [each.sound for each in heard.speeches])
+    moments = []
+    for index, (character, eye) in enumerate(zip(cast, eyes, strict=True)):
+        body, near = character.body, [heard.sounds[each] for each in sounds[index]]
+        messages: list[Any] = []
+        for speech in (heard.speeches[each] for each in speeches[index]):
+            if speech.kind == character.entity.kind and hear(world, eye, speech.sound):
+                messages += speech.messages
+        moment = Moment(
+            time=time,
+            percept=percepts[index],
+            position=body.position,
+            yaw=body.yaw,
+            velocity=body.velocity,
+            build=body.build,
+            bumps=body.bumps,
+            sounds=tuple(hear(world, eye, near, seed=seed)) if near else (),
+            messages=tuple(messages),
+            stats=character.stats,
+        )
+        moments.append(moment)
+    return moments
+
+
+def _within_earshot(eyes: Sequence[Eye], sounds: Sequence[Sound]) -> list[list[int]]:
+    """For each eye, the sounds of others that would carry to it if there were no walls."""
+    found: list[list[int]] = [[] for _ in eyes]
+    if sounds:
+        ears = np.array([eye.position for eye in eyes])
+        distances = np.linalg.norm(ears[:, None] - [each.position for each in sounds], axis=2)
+        carries = np.array([each.loudness for each in sounds]) * (1 + 1e-9)
+        for ear, sound in np.argwhere(distances <= carries).tolist():
+            if sounds[sound].maker != getattr(eyes[ear].owner, "id", 0):
+                found[ear].append(sound)
+    return found
+
+
+def _percepts(
+    world: World, cast: Sequence[Character], eyes: Sequence[Eye], seed: int, threads: int
+) -> dict[int, Percept]:
+    """One batch of those who notice everything, and one for each set of targets and channels."""
+    plain: list[int] = []
+    judging: defaultdict[tuple[frozenset[str], ...], dict[int, Keenness]] = defaultdict(dict)
+    for index, each in enumerate(cast):
+        if each._keenness is None:
+            plain.append(index)
+        else:
+            judging[each._targets, each._channels()][index] = each._keenness
+    percepts = {}
+    if plain:
+        views = see(world, [eyes[index] for index in plain], threads=threads)
+        for index, view in zip(plain, views, strict=True):
+            percepts[index] = view.percept(cast[index]._channels())
+    for (kinds, channels), group in judging.items():
+        found = perceive(
+            world,
+            [eyes[index] for index in group],
+            [entity for entity in world.entities if entity.kind in kinds] if kinds else [],
+            keenness=list(group.values()),
+            channels=channels,
+            seed=seed,
+            threads=threads,
+        )
+        percepts.update(zip(group, found, strict=True))
+    return percepts

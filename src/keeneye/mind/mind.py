@@ -1,8 +1,11 @@
 """`Mind`: the base of minds that keep something, and can be saved."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
+from keeneye.errors import InputError
 from keeneye.mind.memory import Memory
+from keeneye.mind.storage.minds import restore_mind, save_mind
 from keeneye.mind.suspicion import Suspicion
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
@@ -12,7 +15,15 @@ if TYPE_CHECKING:
 
 
 class Mind:
-    """A character's memory, map and suspicion, any of which may be None. He stands still."""
+    """A character's memory, map and suspicion, any of which may be None.
+
+    By itself it watches and stands still. A subclass overrides `think`, and `to_data` and
+    `from_data` too if it keeps anything of its own.
+    """
+
+    memory: Memory | None = None
+    map: "Map | None" = None
+    suspicion: Suspicion | None = None
 
     def __init__(
         self,
@@ -21,12 +32,18 @@ class Mind:
         map: "Map | None" = None,
         suspicion: Suspicion | None = None,
     ) -> None:
+        for part, kind in ((memory, Memory), (suspicion, Suspicion)):
+            if part is not None and not isinstance(part, kind):
+                name, found = kind.__name__, type(part).__name__
+                raise InputError(f"{name.lower()} must be a keeneye.{name}() or None, not {found}")
         self.memory = memory
         self.map = map
         self.suspicion = suspicion
 
     def think(self, moment: Moment) -> Intent:
         """Lets each part that he has take in the moment."""
+        if not isinstance(moment, Moment):
+            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
         if self.memory is not None:
             self.memory.observe(moment.percept, moment.time)
         if self.map is not None:
@@ -35,9 +52,28 @@ class Mind:
             self.suspicion.update(moment.percept, moment.time, sounds=moment.sounds)
         return Intent()
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes all that he has learnt to one file. A failure leaves any earlier file whole."""
+        save_mind(self, path)
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Replaces all that he has learnt by what a mind of the same class saved.
+
+        What he was constructed with, such as his memory's rules, stays. A file that cannot be used
+        raises `FileError`, and changes nothing.
+        """
+        restore_mind(self, path)
+
     def to_data(self) -> dict[str, Any]:
-        """What a subclass keeps beyond the three parts, as plain data, for `save`."""
+        """What a subclass keeps beyond the three parts, for `save`.
+
+        It may hold None, numbers, strings, bytes, NumPy arrays of numbers, and lists, tuples, sets
+        and dicts of those. Each comes back exactly, and of the same type.
+        """
         return {}
 
     def from_data(self, data: dict[str, Any]) -> None:
-        """Takes back what `to_data` gave, for `restore`."""
+        """Takes back what `to_data` gave, once the three parts are restored.
+
+        It comes from a file, so check it. Any exception makes `restore` undo everything.
+        """

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
@@ -39,6 +39,24 @@ def remark(line: str) -> None:
     """Prints a line that is no part of the result."""
     with suppress(OSError):
         _write(sys.stderr, line)
+
+
+@contextmanager
+def progress(doing: str, total: float, unit: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with how much is done. Only a terminal shows the bar."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    count = f"{{task.completed:.0f}} of {total:g} {unit}"
+    columns = (doing, BarColumn(), count, TimeElapsedColumn())
+    on_terminal = sys.stdout is not None and sys.stdout.isatty()
+    terminal = Console(file=sys.stderr)
+    with Progress(*columns, console=terminal, transient=True, redirect_stdout=on_terminal) as bar:
+        task = bar.add_task(doing, total=total)
+        yield lambda done: bar.update(task, completed=done)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import typer
 from keeneye import __version__
 from keeneye.cli.console import remark, reporting, say
 from keeneye.cli.look import look
+from keeneye.cli.run import run
 from keeneye.cli.spot import spot
 
 # Typer does not export it, and keeps it in a different package from one release to another.
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(look)
 app.command()(spot)
+app.command()(run)
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,7 +39,7 @@ def _group(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Honest eyes for game characters. Try `keeneye look demo` and `keeneye spot demo`."""
+    """Honest eyes for game characters. Try `keeneye look demo` and `keeneye run maze`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

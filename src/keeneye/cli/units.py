@@ -15,7 +15,9 @@ _TALLEST = 150.0  # metres; a room in centimetres is taller, and wide ground in 
 _NEARBY = 10.0  # metres, from which anything may be looked at on purpose
 
 
-def warn_of_units(world: World, lens: Eye, places: Mapping[str, Triple | None]) -> None:
+def warn_of_units(
+    world: World, lens: Eye, places: Mapping[str, Triple | None], cure: str = "such as --scale"
+) -> None:
     """Prints the level's size if that is implausible, or if one of `places` is far outside it."""
     points = world.triangles().reshape(-1, 3)
     if not len(points):
@@ -29,7 +31,7 @@ def warn_of_units(world: World, lens: Eye, places: Mapping[str, Triple | None]) 
         example = "0.01 for centimetres" if too_large else "100 to enlarge it a hundredfold"
         remark(
             f"warning: the level is {size} m; if that is wrong, give the metres to one of "
-            f"the file's units, such as --scale {example}"
+            f"the file's units, {cure} {example}"
         )
     for flag, place in places.items():
         gap = 0.0 if place is None else math.dist(place, np.clip(place, low, high))

@@ -1,7 +1,7 @@
 """Builds the world that a TOML scene file describes: a level, and what is added to it."""
 
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from keeneye.errors import FileError
 from keeneye.formats import dispatch, limits
@@ -16,7 +16,8 @@ from keeneye.scene.rig import Rig, anatomy_of
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import scene_schema as schema
 from keeneye.sim.arguments import checked_options
-from keeneye.sim.scene_schema import Keys, Table, blaming, checked
+from keeneye.sim.roles import Role, checked_role, stand_in, with_places
+from keeneye.sim.scene_schema import Keys, Table, blaming, checked, made
 from keeneye.sim.scene_text import located, read_document
 
 MAX_SCENE_DEPTH = 16  # scene files, each the level of the one before
@@ -25,13 +26,29 @@ _SKY_ADVICE = "give an image's path from the scene file, or a colour such as [0.
 _LIGHTS = {"point": PointLight, "spot": SpotLight, "sun": SunLight}
 
 
-def read_world(path: Path, given: Table, within: tuple[Path, ...] = ()) -> World:
+class Scene(NamedTuple):
+    """A world, and the characters who are yet to enter it."""
+
+    world: World
+    roles: tuple[Role, ...] = ()
+    seconds: float | None = None
+
+
+def read_world(path: Path, given: Table) -> World:
+    """The world of `read_scene`, with its characters as figures that stand there."""
+    scene = read_scene(path, given)
+    for role in scene.roles:
+        stand_in(scene.world, role)
+    return scene.world
+
+
+def read_scene(path: Path, given: Table, within: tuple[Path, ...] = ()) -> Scene:
     """The level or scene file at `path`, where `given` holds checked fields of `Options`.
 
-    `within` is the scene files that lead to this one.
+    `within` is the scene files that lead to this one. No code of the user's is imported.
     """
     if not _is_scene_file(path):
-        return dispatch.read_world(path, Options(**given))
+        return Scene(dispatch.read_world(path, Options(**given)))
     with reading(path):
         scene = checked(read_document(path), schema.SCENE)
         if any(path.samefile(outer) for outer in within):
@@ -39,11 +56,14 @@ def read_world(path: Path, given: Table, within: tuple[Path, ...] = ()) -> World
         limits.require_within(len(within) + 1, MAX_SCENE_DEPTH, "scene files one inside another")
         # A level may take seconds to load, so mistakes in the rest are looked for first.
         lights = [_light(table, where) for table, where in _listed(scene, "lights")]
-        fog = [_made(Fog, schema.FOG, *each) for each in _listed(scene, "fog")]
-        spawns = [_made(Spawn, schema.SPAWN, *each) for each in _listed(scene, "spawns")]
+        fog = [made(Fog, schema.FOG, *each) for each in _listed(scene, "fog")]
+        spawns = [made(Spawn, schema.SPAWN, *each) for each in _listed(scene, "spawns")]
         props = [(schema.checked_prop(*each), each[1]) for each in _listed(scene, "props")]
         colors = schema.checked_colors(scene.get("class_colors", {}), "class_colors")
-        world = _level(path, scene, given, within)
+        roles = [_role(path, *each) for each in _listed(scene, "characters")]
+        seconds = checks.positive("seconds", scene["seconds"]) if "seconds" in scene else None
+        level = _level(path, scene, given, within)
+        world = level.world
         _set_atmosphere(world, path, scene, fog)
         for kind, color in colors.items():
             world.set_class_color(kind, checks.color(schema.key_at("class_colors", kind), color))
@@ -51,7 +71,8 @@ def read_world(path: Path, given: Table, within: tuple[Path, ...] = ()) -> World
             world.add_light(light)
         world.spawns[:0] = spawns
         _add_props(world, path, props)
-        return world
+        cast = (*level.roles, *with_places(roles, world.spawns, level.roles))
+        return Scene(world, cast, seconds or level.seconds)
 
 
 def read_model(path: Path, given: Table, turn: float) -> Mesh | Rig:
@@ -73,12 +94,6 @@ def _listed(scene: Table, key: str) -> list[tuple[Table, str]]:
     return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
 
 
-def _made(make: Any, keys: Keys, table: Table, where: str) -> Any:
-    arguments = checked(table, keys, where)
-    with blaming(where, keys):
-        return make(**arguments)
-
-
 def _light(table: Table, where: str) -> Light:
     arguments = schema.checked_light(table, where)
     name = arguments.pop("type")
@@ -94,16 +109,16 @@ def _source(scene: Path, value: str | Table, keys: Keys, where: str) -> tuple[Pa
         return located(scene, table.pop("path")), table
 
 
-def _level(path: Path, scene: Table, given: Table, within: tuple[Path, ...]) -> World:
+def _level(path: Path, scene: Table, given: Table, within: tuple[Path, ...]) -> Scene:
     if "level" not in scene:
         if given:
             warn(f"{path}: it has no level, so nothing is changed by {' or '.join(given)}")
-        return World()
+        return Scene(World())
     level, table = _source(path, scene["level"], schema.LEVEL, "level")
     with blaming("level", schema.LEVEL):
         options = checked_options(**table)
     with blaming("level"):
-        return read_world(level, options | given, (*within, path))
+        return read_scene(level, options | given, (*within, path))
 
 
 def _set_atmosphere(world: World, path: Path, scene: Table, fog: list[Fog]) -> None:
@@ -141,6 +156,13 @@ def _add_props(world: World, path: Path, props: list[tuple[Table, str]]) -> None
             speed = checks.number(f"{where}.speed", prop.get("speed", 1.0))
             with blaming(f"{where}.clip"):
                 entity.play(prop["clip"], time, speed=speed, loop=prop.get("loop", True))
+
+
+def _role(path: Path, table: Table, where: str) -> Role:
+    role = checked_role(path, table, where)
+    if "model" in role.body:
+        role.body["model"] = _loaded_model(path, role.body["model"], f"{where}.model")
+    return role
 
 
 def _model(path: Path, prop: Table, where: str) -> Mesh | Rig:

@@ -10,13 +10,17 @@ import re
 import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
 from keeneye.errors import FileError, InputError
-from keeneye.formats.spelling import nearest_or_all
+from keeneye.formats.spelling import misspelt, nearest_or_all
 from keeneye.geometry.arrays import Quaternion, Triple
+from keeneye.percepts.build import Build
+from keeneye.percepts.eye import PROJECTIONS
+from keeneye.percepts.keenness import Keenness
 
 VERSION = 1
 Table: TypeAlias = dict[str, Any]
@@ -49,6 +53,7 @@ _VECTOR = Value(Triple, "three numbers, such as [1, 0, 2.5]")
 _ONE_OR_THREE = Value(float | Triple, "a number or three numbers")
 _COLOR = Value(Triple, "red, green and blue from 0 to 1, such as [1, 0.5, 0]")
 _FILE = Value(str | Table, "a path, or a table with a path")
+_TABLE = Value(Table, "a table")
 _TABLES = Value(list[Table], "a list of tables, each headed in double brackets")
 
 SCENE: Keys = {
@@ -61,6 +66,8 @@ SCENE: Keys = {
     "lights": _TABLES,
     "props": _TABLES,
     "spawns": _TABLES,
+    "characters": _TABLES,
+    "seconds": _NUMBER,
 }
 _READING = {
     "path": _required(_TEXT),
@@ -109,7 +116,8 @@ PLACEMENT: Keys = {
     "color": _COLOR,
     "opacity": _NUMBER,
     "emission": _COLOR,
-    "properties": Value(Table, "a table"),
+    "properties": _TABLE,
+    "solid": _FLAG,
 }
 APPEARANCE: Keys = {
     "disguise": _TEXT,
@@ -128,6 +136,33 @@ PROPS: Mapping[str, Keys] = {
     "sphere": {**_SHAPE, "radius": _NUMBER},
     "figure": {**_SHAPE, **_PLAYING},
     "model": {"model": _FILE, **PLACEMENT, **APPEARANCE, **_PLAYING},
+}
+
+# These three are short for the same keys of `settings`.
+ORDERS: Keys = {
+    "goal": Value(Triple | str, "three numbers, or the name of a prop"),
+    "patrol": Value(list[Triple | str], "a list of places, such as [[0, 0, 0], [8, 0, 0]]"),
+    "speed": _NUMBER,
+}
+CHARACTER: Keys = {
+    **{key: PLACEMENT[key] for key in ("name", "kind", "position", "yaw", "color")},
+    "model": _FILE,
+    "build": _TABLE,
+    "eye": _TABLE,
+    "keenness": _TABLE,
+    "targets": Value(str | list[str], "a kind or a list of kinds"),
+    "stats": Value(dict[str, float], "a table of numbers, such as { health = 100 }"),
+    "mind": _TEXT,
+    "settings": _TABLE,
+    **ORDERS,
+}
+BUILD: Keys = {field.name: _NUMBER for field in fields(Build)}
+KEENNESS: Keys = {field.name: _NUMBER for field in fields(Keenness)}
+EYE: Keys = {
+    "fov": _NUMBER,
+    "size": Value(tuple[int, int], "a width and a height in pixels, such as [160, 120]"),
+    "far": _NUMBER,
+    "projection": _one_of(*PROJECTIONS),
 }
 
 
@@ -166,6 +201,13 @@ def checked_colors(table: Table, where: str) -> Table:
     return checked(table, dict.fromkeys(table, _COLOR), where)
 
 
+def made(make: Any, keys: Keys, table: Table, where: str) -> Any:
+    """What `make` returns for the keyword arguments in `table`."""
+    arguments = checked(table, keys, where)
+    with blaming(where, keys):
+        return make(**arguments)
+
+
 def key_at(where: str, name: str) -> str:
     """The full name of a key, quoted where TOML would need that."""
     spelled = name if re.fullmatch(r"[\w-]{1,60}", name) else reprlib.repr(name)
@@ -201,6 +243,11 @@ def _hint(name: str, keys: Keys, where: str) -> str:
         return "it belongs under [level]"
     if "model" in keys and name in MODEL:
         return 'it belongs inside the model, as in model = { path = "guard.glb", turn = 90 }'
+    if keys is CHARACTER and not misspelt(name, keys):
+        for table, inner in (("eye", EYE), ("build", BUILD), ("keenness", KEENNESS)):
+            if name in inner:
+                return f"it belongs inside {table}, as in {table} = {{ {name} = ... }}"
+        return f"a mind's own go under [characters.settings]; else {nearest_or_all(name, keys)}"
     return nearest_or_all(name[:60], keys)
 
 

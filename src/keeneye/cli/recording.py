@@ -1,0 +1,117 @@
+"""Plays a scenario to its end, or to Ctrl-C, and puts its three files in a folder."""
+
+import json
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keeneye.cli.console import progress, remark
+from keeneye.errors import FileError
+from keeneye.geometry.writing import written_whole
+from keeneye.sim.own_minds import own_code
+from keeneye.sim.scenario import Scenario
+from keeneye.sim.trace import VERSION, Trace, plain, record_of
+from keeneye.viewer.animation import write_gif
+from keeneye.viewer.film import Film
+
+_EPSILON = 1e-9  # seconds, so that rounding adds no step
+
+
+class Summary(NamedTuple):
+    """How a run went."""
+
+    document: dict[str, Any]  # all of summary.json
+    results: dict[str, Any]  # the scenario's own part of it
+    files: list[Path]
+    interrupted: bool
+
+
+def record(
+    scenario: Scenario, seconds: float, folder: Path, about: dict[str, Any], *, picture: bool
+) -> Summary:
+    """Runs for at most `seconds`. No file is replaced until all of them have been written."""
+    paths = [folder / name for name in ("trace.jsonl", "summary.json", "run.gif")[: 2 + picture]]
+    simulation, about = scenario.simulation, about | {"title": scenario.title}
+    with ExitStack() as drafts:
+        trace = Trace(drafts.enter_context(written_whole(paths[0])), simulation, **about)
+        if folders := [path for path in paths if path.is_dir()]:
+            raise FileError(f"cannot write {folders[0]}: it is a folder")
+        film = Film(simulation) if picture else None
+        ended, events = _play(scenario, seconds, trace, film)
+        results = plain(scenario.results())
+        gif = None if film is None else _drawn(film, scenario.title)
+        files = paths[: 2 if gif is None else 3]
+        document = plain(
+            {"version": VERSION, **about, "ended": ended, "seconds": simulation.time}
+            | {"characters": [record_of(each) for each in simulation.characters]}
+            | {"events": events, "trace": str(paths[0]), "picture": gif and str(paths[2])}
+        )
+        document |= results
+        text = json.dumps(document, indent=2).encode() + b"\n"
+        for path, data in zip(files[1:], (text, gif), strict=False):
+            file = drafts.enter_context(written_whole(path))
+            file.write(data or b"")
+            file.flush()
+    return Summary(document, results, files, ended == "interrupted" or files != paths)
+
+
+def _play(
+    scenario: Scenario, seconds: float, trace: Trace, film: Film | None
+) -> tuple[str, Counter[str]]:
+    """Why it ended, and how many events there were of each sort."""
+    simulation, ended = scenario.simulation, "time"
+    events: Counter[str] = Counter()
+    try:
+        with _asked_to_stop() as asked, progress("Running", seconds, "s") as advance:
+            while ended == "time" and simulation.time < seconds - _EPSILON:
+                with own_code():
+                    simulation.step()
+                events.update(event["event"] for event in simulation.events)
+                trace.follow()
+                if film is not None:
+                    film.follow()
+                advance(simulation.time)
+                ended = "finished" if scenario.finished() else "interrupted" if asked() else ended
+    except KeyboardInterrupt:
+        ended = "interrupted"
+    trace.finish()
+    if ended == "interrupted" and film is not None:
+        remark("Stopped. Drawing the picture; Ctrl-C again skips it.")
+    return ended, events
+
+
+def _drawn(film: Film, title: str) -> bytes | None:
+    """The GIF, or None if Ctrl-C cuts the drawing short."""
+    file = BytesIO()
+    try:
+        film.finish()
+        with progress("Drawing", len(film.shots), "frames") as advance:
+            write_gif(film, title, file, advance)
+    except KeyboardInterrupt:
+        return None
+    return file.getvalue()
+
+
+@contextmanager
+def _asked_to_stop() -> Iterator[Callable[[], bool]]:
+    """Holds the first Ctrl-C until the step is whole. A second one is raised as usual."""
+    asked = threading.Event()
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield asked.is_set
+        return
+
+    def hold(*_: object) -> None:
+        asked.set()
+        signal.signal(signal.SIGINT, usual)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield asked.is_set
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -1,0 +1,96 @@
+"""Imports the class that a scene file names, and words the failures of a user's own code."""
+
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from keeneye.errors import FileError, KeeneyeError, suggest
+from keeneye.sim.scene_text import located
+
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def mind_class(scene: Path, name: str) -> Any:
+    """What "module:Class" or "file.py:Class" means. A module is first sought beside `scene`."""
+    source, _, attribute = name.rpartition(":")
+    beside = scene.parent / f"{source}.py"
+    if source.lower().endswith(".py"):
+        module = _from_file(located(scene, source))
+    else:
+        module = _from_file(beside) if beside.is_file() else _by_name(source, scene.parent)
+    if not callable(found := getattr(module, attribute, None)):
+        classes = [key for key, value in vars(module).items() if hasattr(value, "think")]
+        raise FileError(f"{source} has no class {attribute!r}; {suggest(attribute, classes)}")
+    return found
+
+
+@contextmanager
+def own_code() -> Iterator[None]:
+    """Turns an exception from a user's code into one line that gives its file and line."""
+    try:
+        yield
+    except Exception as error:
+        # A simulation wraps what a mind raises.
+        cause = error.__cause__ if type(error) is KeeneyeError and error.__cause__ else error
+        if (complaint := _located(cause)) is None:
+            raise
+        raise KeeneyeError(complaint) from None
+
+
+def _located(error: BaseException) -> str | None:
+    """`error` after the last line of a user's code that it passed through, if there is one."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    calls = traceback.extract_tb(error.__traceback__)
+    call = next((each for each in reversed(calls) if _is_theirs(each.filename)), None)
+    if call is None:
+        return None
+    kind = "" if isinstance(error, KeeneyeError) else f"{type(error).__name__}: "
+    return f"{call.filename}, line {call.lineno}, in {call.name}: {kind}{error}"
+
+
+def _is_theirs(file: str) -> bool:
+    return not (Path(file).is_relative_to(_PACKAGE) or file.startswith(("<", *_LIBRARIES)))
+
+
+def _from_file(path: Path) -> ModuleType:
+    """Each file is run once, under a name that cannot hide an installed module."""
+    path = path.resolve()
+    name = f"keeneye mind {path.as_posix().encode(errors='replace').hex()}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        if spec is None or spec.loader is None:
+            raise FileError(f"{path.name} is not a Python file")
+        _search_too(path.parent)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _by_name(name: str, folder: Path) -> ModuleType:
+    if name.partition(".")[0] != "keeneye":
+        _search_too(folder.resolve())
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise FileError(f"no module {name!r} is installed, or lies beside the scene file") from None
+
+
+def _search_too(folder: Path) -> None:
+    """Lets a mind import its neighbours, as a script can."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))

@@ -1,0 +1,180 @@
+"""Makes a scenario of a scene file or a bare level: gives each role its mind and its body."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from keeneye.errors import FileError, InputError
+from keeneye.formats.files import reading
+from keeneye.formats.spelling import nearest_or_all
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.memory import Memory
+from keeneye.mind.navigator import Navigator
+from keeneye.mind.suspicion import Suspicion
+from keeneye.percepts.eye import Eye
+from keeneye.percepts.keenness import Keenness
+from keeneye.scene.world import Spawn, World
+from keeneye.sim import scene_schema as schema
+from keeneye.sim.own_minds import mind_class, own_code
+from keeneye.sim.roles import MINDS, Role
+from keeneye.sim.scenario import Scenario
+from keeneye.sim.scene_file import Scene
+from keeneye.sim.scene_schema import Table, blaming, key_at
+from keeneye.sim.simulation import Simulation
+from keeneye.sim.standing import EYE_HEIGHT, has_headroom
+from keeneye.sim.trace import alarm_of
+from keeneye.sim.viewpoint import find_viewpoint
+
+_SECONDS = 60.0  # unless the file says
+_SETTLED = ("arrived", "unreachable", "explored")
+# A table under one of these settings of a built-in mind holds the arguments of such an object.
+_FACULTIES = {"suspicion": Suspicion, "memory": Memory}
+_FLOORS_TRIED = 256
+
+
+def staged(scene: Scene, title: str, seed: int) -> Scenario:
+    """`scene` ready to run. Without characters it gets one explorer. This imports users' code."""
+    simulation = Simulation(scene.world, seed=seed)
+    seeds = np.random.SeedSequence(seed).generate_state(len(scene.roles)).tolist()
+    for role, own_seed in zip(scene.roles, seeds, strict=True):
+        _enter(simulation, role, own_seed)
+    if not scene.roles:
+        place = _place_to_start(scene.world, seed)
+        simulation.add(Navigator(), place.position, yaw=place.yaw, name="explorer")
+    simulation.rules.append(_Announcer())
+    return Scenario(
+        simulation=simulation,
+        title=title,
+        seconds=scene.seconds or _SECONDS,
+        finished=lambda: all(_has_settled(each.mind) for each in simulation.characters),
+    )
+
+
+def _has_settled(mind: object) -> bool:
+    """A subclass may well choose another goal on arriving, so only the plain one is ever done."""
+    return type(mind) is Navigator and mind.status in _SETTLED
+
+
+class _Announcer:
+    """The rule that notes when a navigator arrives or gives up, and when suspicion changes."""
+
+    def __init__(self) -> None:
+        self._last: dict[int, str | None] = {}
+
+    def __call__(self, simulation: Simulation) -> None:
+        for each in simulation.characters:
+            mind, alarm = each.mind, alarm_of(each.mind)
+            news = None if alarm is None else alarm[1]
+            if news is None and isinstance(mind, Navigator) and mind.status in _SETTLED:
+                news = mind.status
+            if news is not None and news != self._last.get(each.entity.id, "unaware"):
+                simulation.note(news, character=each.name)
+            self._last[each.entity.id] = news
+
+
+def _enter(simulation: Simulation, role: Role, seed: int) -> None:
+    with reading(role.file), own_code():
+        mind = _mind(role, simulation.world, seed)
+        body = dict(role.body)
+        if isinstance(suspicion := getattr(mind, "suspicion", None), Suspicion):
+            body.setdefault("keenness", Keenness())
+        if "keenness" in body:
+            foes = suspicion._state.mood.foes if isinstance(suspicion, Suspicion) else None
+            body.setdefault("targets", sorted(("npc", "player") if foes is None else foes))
+        elif body.get("targets"):
+            body["keenness"] = Keenness()
+        with blaming(role.where, schema.CHARACTER):
+            simulation.add(mind, **body)
+
+
+def _mind(role: Role, world: World, seed: int) -> Any:
+    with blaming(f"{role.where}.mind"), own_code():
+        make = mind_class(role.file, MINDS.get(role.mind, role.mind))
+    inside = f"{role.where}.settings"
+    keys = {name: key_at(inside, name) for name in role.settings}
+    keys |= {name: key_at(role.where, name) for name in role.orders}
+    arguments = role.settings | role.orders
+    for name, value in role.orders.items():
+        with blaming(keys[name]):
+            if name == "goal":
+                arguments[name] = _place(world, value)
+            elif name == "patrol":
+                arguments[name] = [_place(world, each) for each in value]
+    for name, faculty in _FACULTIES.items():
+        if role.mind in MINDS and isinstance(table := arguments.get(name), dict):
+            inner = {key: key_at(keys[name], key) for key in table}
+            arguments[name] = _called(faculty, table, inner, keys[name])
+    if "seed" in _parameters(make):
+        arguments.setdefault("seed", seed)
+    mind = _called(make, arguments, keys, inside)
+    if not callable(getattr(mind, "think", None)):
+        raise FileError(f"{role.where}.mind: {role.mind} has no method think(moment)")
+    return mind
+
+
+def _place(world: World, place: Triple | str) -> Triple:
+    """A point as it is given, or the middle of the underside of the entity of that name."""
+    if not isinstance(place, str):
+        return place
+    entity = world.entity(place)
+    x, y, z = entity.position
+    return x, y, float(entity.triangles()[..., 2].min(initial=z))
+
+
+def _parameters(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(make).parameters)
+    except ValueError:  # Some classes written in C have none.
+        return {}
+
+
+def _called(make: Callable[..., Any], arguments: Table, keys: dict[str, str], where: str) -> Any:
+    """`make(**arguments)`, where a mistake is blamed on the argument's full name in `keys`."""
+    parameters, title = _parameters(make).values(), getattr(make, "__name__", "it")
+    named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    for name in arguments:
+        if name not in named and not takes_any:
+            hint = nearest_or_all(name[:60], named) if named else "it has no settings"
+            raise FileError(f"{keys[name]} is not a setting of {title}; {hint}")
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            raise FileError(f"{key_at(where, name)} is missing, and {title} needs it")
+    try:
+        with own_code():
+            return make(**arguments)
+    except InputError as error:
+        name, _, rest = str(error).partition(" ")
+        raise FileError(f"{keys[name]} {rest}" if name in keys else f"{where}: {error}") from None
+
+
+def _place_to_start(world: World, seed: int) -> Spawn:
+    """A spawn, else a place inside the level, else one on open ground."""
+    if world.spawns:
+        return world.spawns[seed % len(world.spawns)]
+    view = find_viewpoint(world, Eye())
+    heads = np.array([view.position, *_over_floors(world)])
+    if not (clear := has_headroom(world, heads)).any():
+        raise InputError(
+            "there is no floor with room to stand on; check the level with `keeneye look`, "
+            "or give a character's position in a scene file"
+        )
+    x, y, z = heads[clear.argmax()].tolist()
+    return Spawn((x, y, z - EYE_HEIGHT), view.yaw)
+
+
+def _over_floors(world: World) -> list[Triple]:
+    """Places for an eye over level faces that are taken by area, the most typical first."""
+    triangles = world.triangles()
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    areas = np.abs(normals[:, 2]) * (np.abs(normals[:, 2]) > 0.9 * np.linalg.norm(normals, axis=1))
+    if not areas.any():
+        return []
+    random = np.random.default_rng(0)
+    floors = random.choice(triangles, _FLOORS_TRIED, p=areas / areas.sum())
+    feet = np.einsum("ij,ijk->ik", random.dirichlet((1, 1, 1), len(floors)), floors)
+    # Height counts for more than breadth, so that the ground is preferred to a roof.
+    oddness = np.linalg.norm((feet - np.median(feet, axis=0)) * (1, 1, 20), axis=1)
+    return [(x, y, z + EYE_HEIGHT) for x, y, z in feet[oddness.argsort()].tolist()]

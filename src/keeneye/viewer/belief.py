@@ -1,0 +1,69 @@
+"""What one character believes of the level, flattened to the storey that he is on."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keeneye.geometry.arrays import Bytes, Doubles, Triple
+from keeneye.mind.map import Map
+from keeneye.mind.memory import Memory
+from keeneye.sim.character import Character
+
+UNKNOWN, OTHER_STOREY, WALKABLE, BLOCKED = range(4)
+STOREY = 1.6  # metres above or below his feet that count as his own
+_MOST_CELLS = 512  # a side
+_MOST_OBJECTS = 400
+
+
+class Belief(NamedTuple):
+    """One moment of his map, his plan and his memory."""
+
+    owner: int  # his entity's id
+    cells: Bytes  # (x, y): one of the four states
+    corner: Doubles  # the lowest x and y of the cells
+    cell: float  # metres
+    path: Doubles  # (n, 3)
+    objects: list[tuple[str, Triple]]  # kinds and places
+
+
+def has_map(mind: object) -> bool:
+    """Whether `mind` has a map yet."""
+    return isinstance(getattr(mind, "map", None), Map)
+
+
+def belief_of(character: Character) -> Belief:
+    """The belief of a character who `has_map`."""
+    mind: Any = character.mind
+    feet = np.array(character.body.position)
+    waist = feet[2] + character.body.build.height / 2
+    walkable, blocked = (mind.map.points(state) for state in ("walkable", "blocked"))
+    layers = (
+        (OTHER_STOREY, walkable),
+        (WALKABLE, walkable[np.abs(walkable[:, 2] - feet[2]) < STOREY]),
+        (BLOCKED, blocked[np.abs(blocked[:, 2] - waist) < STOREY]),
+    )
+    known = np.concatenate([walkable, blocked])[:, :2]
+    known = known if len(known) else feet[None, :2]
+    corner, span = known.min(axis=0) - mind.map.cell / 2, np.ptp(known, axis=0) + mind.map.cell
+    cell = mind.map.cell * math.ceil(span.max() / mind.map.cell / _MOST_CELLS)
+    cells = np.zeros((span / cell).astype(int) + 1, np.uint8)
+    for state, points in layers:
+        cells[tuple(((points[:, :2] - corner) / cell).astype(int).T)] = state
+    memory = getattr(mind, "memory", None)
+    held = memory.objects.values() if isinstance(memory, Memory) else ()
+    objects = [(each.kind, each.position) for each in itertools.islice(held, _MOST_OBJECTS)]
+    return Belief(character.entity.id, cells, corner, cell, _plan(character), objects)
+
+
+def _plan(character: Character) -> Doubles:
+    """All of the way that he means to go, of which his intent may be only the start."""
+    for path in (getattr(character.mind, "path", None), character.intent.path):
+        try:
+            points = np.array(path, np.float64).reshape(-1, 3)
+        except (TypeError, ValueError):
+            continue
+        if len(points) and np.isfinite(points).all():
+            return points
+    return np.zeros((0, 3))

@@ -1,0 +1,27 @@
+"""Plain data in a few words, for captions and summaries."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def worded(value: Any) -> str:
+    """What `trace.plain` returns, as a person would write it."""
+    if value is None or isinstance(value, bool):
+        return {None: "-", True: "yes", False: "no"}[value]
+    if isinstance(value, float):
+        return f"{value:z.2f}".rstrip("0").removesuffix(".")
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_nested(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_nested, value)) or "none"
+    return str(value)
+
+
+def event_caption(event: Mapping[str, Any]) -> str:
+    """Such as "12.3 s  reached: trip 1, metres 41.5"."""
+    details = {key: each for key, each in event.items() if key not in ("time", "event")}
+    return f"{event['time']:.1f} s  {event['event']}{': ' + worded(details) if details else ''}"
+
+
+def _nested(value: Any) -> str:
+    return f"({worded(value)})" if isinstance(value, list | dict) else worded(value)

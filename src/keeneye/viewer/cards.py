@@ -1,0 +1,52 @@
+"""A card for each character: his own view, and his name, state, stats and meter."""
+
+from PIL import Image, ImageDraw
+
+from keeneye.viewer import portrait
+from keeneye.viewer.captions import worded
+from keeneye.viewer.film import Actor
+from keeneye.viewer.legends import FAINT_INK, INK
+from keeneye.viewer.marks import Color
+from keeneye.viewer.text import fitted, font
+
+HEIGHT = portrait.SIZE[1]
+LEVEL_COLORS: dict[str, Color] = {
+    "unaware": (130, 200, 140),
+    "curious": (250, 220, 90),
+    "searching": (255, 150, 60),
+    "alert": (255, 80, 80),
+}
+_CARD, _TROUGH = "#272b35", "#14161b"
+_LINE, _PAD = 18, 10  # pixels
+
+
+def draw_card(actor: Actor, color: Color, width: int) -> Image.Image:
+    """A card of `width` by `HEIGHT` pixels."""
+    card = Image.new("RGB", (width, HEIGHT), _CARD)
+    pen, side = ImageDraw.Draw(card), portrait.SIZE[0]
+    pen.rectangle((0, 0, side + 2, HEIGHT), color)
+    pen.rectangle((0, 0, side - 1, HEIGHT), _TROUGH)
+    if view := actor.view:
+        card.paste(view, ((side - view.width) // 2, (HEIGHT - view.height) // 2))
+    left, right = side + 3 + _PAD, min(width - _PAD, side + 240)
+    pen.text((left, 5), fitted(actor.name, font(16), right - left), color, font(16))
+    lines = [] if actor.state is None else [(_state(actor), INK)]
+    lines += [(f"{key} {_figure(value)}", FAINT_INK) for key, value in actor.stats.items()]
+    for row, (text, ink) in enumerate(lines[: 5 if actor.alarm is None else 3]):
+        pen.text((left, 27 + row * _LINE), fitted(text, font(14), right - left), ink, font(14))
+    if actor.alarm is not None:
+        value, level = actor.alarm
+        fill, top = LEVEL_COLORS.get(level, color), HEIGHT - _PAD - 8
+        pen.text((left, top - _LINE), fitted(str(level), font(14), right - left), fill, font(14))
+        pen.rectangle((left, top, right, top + 8), _TROUGH)
+        if value > 0:
+            pen.rectangle((left, top, left + min(value, 1) * (right - left), top + 8), fill)
+    return card
+
+
+def _state(actor: Actor) -> str:
+    return actor.state if isinstance(actor.state, str) else f"state {worded(actor.state)}"
+
+
+def _figure(value: object) -> str:
+    return f"{value:.0f}" if isinstance(value, float) and abs(value) >= 10 else worded(value)

@@ -9,6 +9,7 @@ from keeneye.sim.scenario import Scenario
 # Each is "module:function" in this package. The function takes a seed; if it can play in a
 # user's level, it takes that as the keyword `world`.
 BUILT_IN = {
+    "arena": "arena.match:arena",
     "maze": "maze_trips:maze",
 }
 

@@ -1,0 +1,303 @@
+"""`Reactive`: what he does in each of his six states."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.mind import Mind
+from keeneye.mind.navigator import Navigator
+from keeneye.mind.reactive.foraging import Forager, Larder
+from keeneye.mind.reactive.ground import turn_between
+from keeneye.mind.reactive.interception import intercept
+from keeneye.mind.reactive.sight import PASSABLE, Sight, Thing, bow_of
+from keeneye.mind.reactive.states import DESPERATE, WANTS, state_of
+from keeneye.mind.reactive.steering import NEAR_ENOUGH, Steering
+from keeneye.percepts.intent import Intent
+from keeneye.percepts.moment import Moment
+
+_ATTACK_RANGE = 7.0  # metres
+_CLOSE = 2.0  # metres from an opponent at which he stands and fights
+_DANGER = 12.0  # metres from an opponent within which he runs away
+_RELOAD = 0.7  # seconds between attacks
+_PATIENCE = 12.0  # seconds that he spends on pickups without getting one
+_SULK = 2.0  # seconds that he then ignores them for, times his failures in a row
+_TRACKED = 1.0  # metres within which a pickup is the one that he was going to
+_FAR = 50.0  # metres to the point that he looks at, so that walking hardly turns his head
+
+
+@dataclass
+class _Counters:
+    """All that he keeps beside his path. Times are in seconds."""
+
+    time: float | None = None  # of his last think
+    health: float = 1.0  # as they were then
+    ammo: float = 1.0
+    frames: int = 0  # since the meeting point was solved
+    reloading: float = 0.0
+    fetching: float = 0.0
+    sulking: float = 0.0
+    failures: int = 0
+
+
+class Reactive(Mind):
+    """Seeks health and ammo, fights and flees, by the colours and depths of his pixels.
+
+    After Enrique, Watt, Maddock and Policarpo, "Using Synthetic Vision for Autonomous Non-Player
+    Characters in Computer Games". He reads "health" and "ammo", 0..1, from `moment.stats`.
+
+    seed: of his choices, >= 0.
+    upper, lower: the thresholds of his states, 0 <= lower <= upper <= 1.
+    fights: whether he heeds opponents, both to attack and to run away.
+    remembers: whether he has a memory, a map and a planner, and so goes back to pickups.
+    opponents: the kinds that he fights.
+    walk, run: metres a second.
+    share: of a path, 0..1, after which he chooses again.
+    refresh: thinks, >= 1, between solving where he will meet an opponent.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        upper: float = 0.8,
+        lower: float = 0.2,
+        fights: bool = True,
+        remembers: bool = False,
+        opponents: str | Iterable[str] = ("npc",),
+        walk: float = 2.2,
+        run: float = 4.5,
+        share: float = 0.6,
+        refresh: int = 3,
+    ) -> None:
+        super().__init__()
+        self._random = np.random.default_rng(checks.whole("seed", seed, 0, 2**64 - 1))
+        self._upper = checks.number("upper", upper, 0, 1)
+        self._lower = checks.number("lower", lower, 0, self._upper)
+        kinds = _checked_kinds(opponents)
+        self._opponents = kinds if _checked_flag("fights", fights) else ()
+        self._walk, self._run = checks.positive("walk", walk), checks.positive("run", run)
+        self._share = checks.positive("share", share, 1)
+        self._refresh = checks.whole("refresh", refresh, 1, 10**6)
+        self._forager = None
+        if _checked_flag("remembers", remembers):
+            self._forager = Forager(Navigator(passable=PASSABLE), Larder())
+            self.memory = self._forager.navigator.memory
+        self._steering, self._counters = Steering(), _Counters()
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """Those of the percept that he needs."""
+        return ("static", "dynamic") if self._opponents else ("static",)
+
+    @property
+    def state(self) -> int:
+        """1 to 6, as of his last think."""
+        return state_of(self._counters.health, self._counters.ammo, self._upper, self._lower)
+
+    def think(self, moment: Moment) -> Intent:
+        """Decides from this moment's pixels."""
+        if not isinstance(moment, Moment):
+            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        sight = Sight(moment, self._opponents)
+        seconds, gained = self._count(moment)
+        steering, ground = self._steering, sight.ground
+        fetching = steering.purpose == "fetch"
+        if not steering.advance(moment, ground, seconds, self._random) and fetching:
+            self._give_up()
+        speed = self._run if self.state in DESPERATE else self._walk
+        pilot = None
+        if forager := self._forager:
+            # Either of his parts may have been exchanged, as `restore` does.
+            forager.navigator.memory = self.memory = self.memory or forager.navigator.memory
+            forager.navigator.map = self.map
+            pilot = forager.learn(moment, gained)
+            self.map = forager.navigator.map
+
+        foe = next(iter(sight.of("opponent")), None)
+        wanted = [] if self._counters.sulking else sight.of(*WANTS[self.state])
+        engaged = foe is not None and self.state not in DESPERATE and self._chase(sight, foe)
+        if foe and self.state in DESPERATE and foe.distance < _DANGER:
+            wanted = [each for each in wanted if each.distance < foe.distance / 2]
+            if not self._fetch(sight, wanted):
+                self._flee(sight, foe)
+        elif not engaged and not self._is_busy() and not self._fetch(sight, wanted):
+            planned = forager and pilot and forager.steer(pilot, moment, WANTS[self.state], speed)
+            if planned:
+                steering.curve, steering.purpose, steering.side = None, "walk", 0
+                return self._attacking(planned, foe)
+            if steering.is_due(self._share):
+                steering.wander(ground, self._random)
+        if steering.curve is None and steering.side:
+            steering.wander(ground, self._random)
+
+        path, bearing = steering.course(ground)
+        if engaged and foe:
+            bearing = ground.bearing_of(foe.centre) if not path else _glancing(sight, foe, bearing)
+        speed = self._run if steering.purpose == "chase" else speed
+        return self._attacking(Intent(path=path, speed=speed, look_at=_along(moment, bearing)), foe)
+
+    def _count(self, moment: Moment) -> tuple[float, tuple[str, ...]]:
+        """Runs his counters on. Returns the seconds since his last think, and what he has gained."""
+        counters = self._counters
+        health, ammo = (
+            checks.number(f"the stat {name!r}", moment.stats.get(name, 1.0), 0, 1)
+            for name in ("health", "ammo")
+        )
+        seconds = 0.0 if counters.time is None else max(moment.time - counters.time, 0.0)
+        gained = ("health",) * (health > counters.health) + ("ammo",) * (ammo > counters.ammo)
+        if gained:
+            counters.fetching, counters.failures = 0.0, 0
+        counters.time, counters.health, counters.ammo = moment.time, health, ammo
+        counters.reloading = max(counters.reloading - seconds, 0.0)
+        counters.sulking = max(counters.sulking - seconds, 0.0)
+        counters.frames += 1
+        if self._steering.purpose == "fetch":
+            counters.fetching += seconds
+            if counters.fetching > _PATIENCE:
+                self._give_up()
+                self._steering.turn(self._random.choice((-1, 1)) * math.pi / 2)
+        return seconds, gained
+
+    def _give_up(self) -> None:
+        """He cannot remember which pickup foiled him, so for a while he ignores them all."""
+        counters = self._counters
+        counters.failures = min(counters.failures + 1, 4)
+        counters.fetching, counters.sulking = 0.0, _SULK * counters.failures
+
+    def _is_busy(self) -> bool:
+        """Whether he is still running from, or after, someone who is out of sight."""
+        steering = self._steering
+        if steering.purpose == "flee":
+            return bool(steering.side) or not steering.is_due(1.0)
+        chasing = steering.purpose == "chase" and self.state not in DESPERATE
+        return chasing and not steering.is_due(self._share)
+
+    def _fetch(self, sight: Sight, wanted: list[Thing]) -> bool:
+        """Makes for the nearest that he sees a way to. Returns whether he is going to a pickup."""
+        steering, ground = self._steering, sight.ground
+        goal = steering.curve.end if steering.curve and steering.purpose == "fetch" else None
+        if goal is not None:
+            if not steering.is_due(self._share):
+                return True
+            # His goal may be under his view, or to the side of it while he rounds something.
+            left, ray = ground.distance_to(goal), ground.ray_to(goal)
+            if left < 2.0 or ray is None or ground.room[ray] < left - NEAR_ENOUGH:
+                wanted = [each for each in wanted if each.distance < left + _TRACKED]
+                if left < 2.0 or not wanted:
+                    return True
+        for thing in wanted:
+            floor = ground.below(thing.centre)
+            if floor is not None and (way := ground.way_to(floor, NEAR_ENOUGH)):
+                steering.take(way, "fetch")
+                return True
+        if steering.purpose == "fetch":
+            steering.curve, steering.purpose = None, "walk"
+        return False
+
+    def _chase(self, sight: Sight, foe: Thing) -> bool:
+        """Runs to where they will meet. Returns False if he sees no way there."""
+        steering, ground = self._steering, sight.ground
+        if foe.distance < _CLOSE:
+            steering.curve, steering.purpose, steering.side = None, "chase", 0
+            return True
+        if steering.curve and steering.purpose == "chase" and self._counters.frames < self._refresh:
+            return True
+        self._counters.frames = 0
+        feet = ground.below(foe.centre)
+        if feet is None:
+            return False
+        meeting = intercept(ground.feet, ground.heading, self._run, feet, sight.velocity_of(foe))
+        # The opponent is himself in the way of a path that ends at him.
+        for goal in (meeting.point, feet) if meeting else (feet,):
+            if way := ground.way_to(goal, _CLOSE):
+                steering.take(way, "chase")
+                return True
+        return False
+
+    def _flee(self, sight: Sight, foe: Thing) -> None:
+        """Runs to cover if he sees any, and otherwise turns his back and runs."""
+        steering, ground = self._steering, sight.ground
+        if steering.purpose == "flee" and self._is_busy():
+            return
+        if (cover := ground.cover_from(foe.centre)) is not None:
+            steering.take(ground.straight_to(cover), "flee")
+        else:
+            toward = turn_between(ground.gaze, ground.bearing_of(foe.centre))
+            steering.turn(-math.copysign(0.75 * math.pi - abs(toward), toward), "flee")
+
+    def _attacking(self, intent: Intent, foe: Thing | None) -> Intent:
+        """`intent`, with an attack on `foe` if he is ready and in range."""
+        ready = self.state not in DESPERATE and not self._counters.reloading
+        if foe is None or not ready or foe.distance > _ATTACK_RANGE:
+            return intent
+        self._counters.reloading = _RELOAD
+        middle = foe.points[np.linalg.norm(foe.points - foe.centre, axis=1).argmin()]
+        return replace(intent, action="attack", at=middle)
+
+    def to_data(self) -> dict[str, Any]:
+        """His path, his counters and his dice; and the pickups that he knows, if he remembers."""
+        curve, forager = self._steering.curve, self._forager
+        data = {
+            "random": self._random.bit_generator.state,
+            "counters": asdict(self._counters),
+            "steering": vars(self._steering) | {"curve": curve.controls if curve else None},
+        }
+        if forager:
+            data |= {"larder": asdict(forager.larder), **forager.navigator.to_data()}
+        return data
+
+    def from_data(self, data: dict[str, Any]) -> None:
+        """Takes back what `to_data` gave."""
+        if ("larder" in data) != bool(self._forager):
+            raise InputError(f"he was saved with remembers={'larder' in data}")
+        random = np.random.default_rng(0)
+        try:
+            random.bit_generator.state = data["random"]
+            counters = msgspec.convert(data["counters"], _Counters)
+            steering = Steering.from_data(data["steering"])
+            larder = msgspec.convert(data.get("larder", {}), Larder)
+            if larder.target is not None and larder.target >= len(larder.sites):
+                raise ValueError("his target is no site")
+        except (KeyError, TypeError, ValueError, OverflowError, msgspec.ValidationError) as error:
+            raise InputError(f"his state is damaged: {error}") from None
+        if self._forager:
+            navigator = Navigator(passable=PASSABLE)
+            navigator.from_data(data)
+            self._forager = Forager(navigator, larder)
+        self._random, self._counters, self._steering = random, counters, steering
+
+
+def _glancing(sight: Sight, foe: Thing, bearing: float) -> float:
+    """The bearing nearest to `bearing` that keeps `foe` well in view."""
+    ground = sight.ground
+    toward, half = ground.bearing_of(foe.centre), 0.7 * float(ground.bearings[-1] - ground.gaze)
+    return toward + min(max(turn_between(toward, bearing), -half), half)
+
+
+def _along(moment: Moment, bearing: float) -> Triple:
+    """A far point to look at, along `bearing` with his head bowed."""
+    eye = moment.percept.eye
+    (x, y, z), drop = eye.position, math.tan(bow_of(eye))
+    return x + _FAR * math.cos(bearing), y + _FAR * math.sin(bearing), z - _FAR * drop
+
+
+def _checked_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _checked_kinds(kinds: Any) -> tuple[str, ...]:
+    listed = (
+        tuple(kinds) if isinstance(kinds, Iterable) and not isinstance(kinds, str) else (kinds,)
+    )
+    if not all(isinstance(kind, str) and kind.strip() for kind in listed):
+        raise InputError(f'opponents must be kinds, such as "npc", not {kinds!r}')
+    return listed

@@ -1,0 +1,33 @@
+"""Where a curve from his place and heading meets someone who keeps his velocity."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.geometry.arrays import Doubles
+from keeneye.mind.reactive.curves import lengths_to
+
+_HORIZON = 12.0  # seconds; nobody keeps a course for longer
+_TIMES = _HORIZON * np.linspace(0, 1, 49) ** 2
+
+
+class Meeting(NamedTuple):
+    """Where, and in how many seconds."""
+
+    point: Doubles
+    seconds: float
+
+
+def intercept(
+    position: ArrayLike, heading: float, speed: float, target: ArrayLike, velocity: ArrayLike
+) -> Meeting | None:
+    """The first time t at which the curve to `target + velocity * t` takes t to run, if any."""
+    start, drift = np.asarray(target, np.float64), np.asarray(velocity, np.float64)
+    late = lengths_to(position, heading, start + _TIMES[:, None] * drift) / speed - _TIMES
+    first = int(np.argmax(late <= 0))
+    if late[first] > 0:
+        return None
+    around = [first, max(first - 1, 0)]
+    seconds = float(np.interp(0.0, late[around], _TIMES[around]))
+    return Meeting(start + seconds * drift, seconds)

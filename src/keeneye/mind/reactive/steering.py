@@ -1,0 +1,122 @@
+"""His present path, and how he gets along it, round what turns up and out of dead ends."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.mind.reactive.curves import Curve
+from keeneye.mind.reactive.ground import Ground, turn_between
+from keeneye.percepts.moment import Moment
+
+Purpose: TypeAlias = Literal["walk", "fetch", "chase", "flee"]
+
+NEAR_ENOUGH = 0.6  # metres at the end of a path to a pickup or an opponent that may be blocked
+_AHEAD = np.arange(0.3, 6.0, 0.3)  # metres along the curve, of the points that the body is given
+_CHECKED = 12  # of those, against what he sees now
+_ARRIVED = 0.2  # metres
+_STALL = 0.6  # seconds of getting nowhere, after which a path is given up
+_STRIDE = 12.0  # metres, the longest that he walks without a reason
+_DEAD_END = 1.5  # metres of room, below which he turns
+_WAY_OUT = 4.0  # metres of room that end a turn, at first
+_GLANCES = 0.2  # the share of his choices at which he turns to look elsewhere
+
+
+@dataclass
+class Steering:
+    """Angles are radians, positive to the left."""
+
+    curve: Curve | None = None
+    purpose: Purpose = "walk"
+    done: float = 0.0  # metres of the curve
+    stalled: float = 0.0  # seconds
+    side: int = 0  # that he is turning to on the spot, or 0
+    turned: float = 0.0  # since that turn began
+    least_turn: float = 0.0  # before it may end
+    gaze: float = 0.0  # at the last think
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> "Steering":
+        """From its fields by name, with the curve as its control points."""
+        steering = msgspec.convert(data | {"curve": None}, Steering)
+        if data["curve"] is not None:
+            controls = checks.table("his path", np.reshape(data["curve"], (-1, 3)), 3)
+            steering.curve = Curve(controls) if len(controls) else None
+        return steering
+
+    def take(self, curve: Curve, purpose: Purpose) -> None:
+        """Sets out on a new path."""
+        self.curve, self.purpose, self.done, self.side = curve, purpose, 0.0, 0
+
+    def turn(self, angle: float, purpose: Purpose = "walk") -> None:
+        """Stops, and turns at least this far before he chooses again."""
+        self.curve, self.purpose, self.stalled = None, purpose, 0.0
+        self.side, self.turned, self.least_turn = (1 if angle >= 0 else -1), 0.0, abs(angle)
+
+    def is_due(self, share: float) -> bool:
+        """Whether he is idle, or has walked this share of his path."""
+        return self.curve is None or self.done >= share * self.curve.length
+
+    def advance(
+        self, moment: Moment, ground: Ground, seconds: float, random: np.random.Generator
+    ) -> bool:
+        """Takes in how far he has come, and mends his path. False if he has had to give it up."""
+        self.turned += abs(turn_between(self.gaze, ground.gaze))
+        self.gaze = ground.gaze
+        speed = math.hypot(*moment.velocity[:2])
+        if self.curve is None:
+            return True
+        self.stalled = self.stalled + seconds if moment.bumps and speed < 0.5 else 0.0
+        self.done = self.curve.progress(moment.position, self.done, 1.0 + 2 * speed * seconds)
+        if self.stalled >= _STALL:
+            toward = turn_between(ground.gaze, ground.bearing_of(np.array(moment.bumps[-1])))
+            self.turn(-math.copysign(random.uniform(1.0, 2.6), toward))
+            return False
+        if self.curve.length - self.done < _ARRIVED:
+            self.curve, self.purpose = None, "walk"
+            return True
+        ahead = self.done + _AHEAD[:_CHECKED]
+        points = self.curve.at(ahead[ahead < self.curve.length - NEAR_ENOUGH])
+        strayed = len(points) and ground.distance_to(points[0]) > 1.5
+        if ground.is_clear(points) and not strayed:
+            return True
+        way = None if self.purpose == "walk" else ground.way_to(self.curve.end, NEAR_ENOUGH)
+        self.curve, self.done = way, 0.0
+        return way is not None
+
+    def wander(self, ground: Ground, random: np.random.Generator) -> None:
+        """Picks a destination on the floor in view, the roomier the likelier, or else turns."""
+        room = np.minimum(ground.room, _STRIDE)
+        if not self.side:
+            self.purpose = "walk"
+            if room.max() < _DEAD_END:
+                leaning = float(room @ (ground.bearings - ground.gaze))
+                return self.turn(math.copysign(0.3, leaning or random.uniform(-1, 1)))
+            if random.random() < _GLANCES:
+                return self.turn(random.choice((-1, 1)) * random.uniform(0.8, 1.8))
+        elif self.turned < self.least_turn:
+            return None
+        # The longer he turns, the less he will settle for.
+        needed = _WAY_OUT * (1 - self.turned / (1.5 * math.tau)) if self.side else _DEAD_END
+        weights = np.where(room >= needed, room**2 + 1e-9, 0.0)
+        if weights.any():
+            ray = int(random.choice(len(room), p=weights / weights.sum()))
+            # One who sees no floor at all feels his way.
+            distance = room[ray] * random.uniform(0.7, 0.95) if room[ray] > 0.5 else 1.0
+            self.take(ground.straight_to(ground.place(ray, distance)), self.purpose)
+        return None
+
+    def course(self, ground: Ground) -> tuple[tuple[Triple, ...], float]:
+        """The path for his body, and the bearing to look along."""
+        if self.curve is None:
+            return (), ground.gaze + self.side * math.pi / 2
+        ahead = self.done + _AHEAD
+        count = int(np.searchsorted(ahead, self.curve.length)) + 1
+        points: Doubles = self.curve.at(ahead[:count])
+        sighted = points[min(4, len(points) - 1)]
+        bearing = ground.bearing_of(sighted) if ground.distance_to(sighted) > 0.4 else ground.gaze
+        return tuple(map(tuple, points.tolist())), bearing

@@ -1,0 +1,1 @@
+"""The built-in `arena`: its level, its rules and its cast."""

@@ -25,22 +25,28 @@ def _costs(name):
     world = load_map(name)
     memory, eyes = _filled_memory(world), level_eyes(world)
     percepts = [view.percept(channels=()) for view in ke.see(world, eyes)]
+
+    def views():
+        return ke.see(world, eyes, threads=1)
+
     seconds = median_seconds(
         {
-            "view": lambda: ke.see(world, eyes, threads=1).depth,
+            "view": lambda: views().depth,
             "observe": lambda: [memory.observe(percept, 0) for percept in percepts],
-            "percept": lambda: [
-                view.percept(channels=()) for view in ke.see(world, eyes, threads=1)
-            ],
+            "percept": lambda: [view.percept(channels=()) for view in views()],
+            "both": lambda: [memory.observe(view, 0) for view in views()],
         },
         rounds=5,
     )
-    return seconds["observe"] / seconds["view"], seconds["percept"] / seconds["view"] - 1
+    observe, percept, both = (seconds[k] / seconds["view"] for k in ("observe", "percept", "both"))
+    return observe, percept - 1, both - 1
 
 
 def memory():
     title = f"Memory of {REMEMBERED} objects, in views"
-    table = Table("map", "observing a percept", "making the percept", title=title)
+    table = Table(
+        "map", "observing a percept", "making the percept", "observing a view", title=title
+    )
     for name in MAPS:
         table.add_row(name, *(f"{cost:.2f}" for cost in _costs(name)))
     return table

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from copy import deepcopy
 
 import numpy as np
 
@@ -94,3 +95,36 @@ def repack(path, document, members):
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in {"mind.json": json.dumps(document), **members}.items():
             archive.writestr(name, data)
+
+
+def places_in(value):
+    """Each container within a JSON value, with each of its keys."""
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places_in(value[key])
+
+
+ODDITIES = [None, True, -1, 0, 1, 2, 2**31, 10**30, 3e7, -1e300, 1e-300, "", "int64", "sky\n", []]
+ODDITIES += [{}, [[]], {"$float": "nan"}, {"$float": "inf"}, {"$set": [[]]}, {"$array": 0}]
+
+
+def mutate(random, path, document, members):
+    """Damages a file's bytes, or else its contents under checksums that are still right."""
+    document, members, sort = deepcopy(document), dict(members), random.integers(8)
+    if sort > 2:
+        places = list(places_in(document))
+        owner, key = places[random.integers(len(places))]
+        owner[key] = ODDITIES[random.integers(len(ODDITIES))]
+        if sort == 3:
+            del owner[key]
+    elif sort:
+        name = random.choice([name for name, data in members.items() if data])
+        data = np.frombuffer(members[name], np.uint8).copy()
+        data[random.integers(len(data), size=4)] = random.choice([0x7F, 0xFF, 0x4B, 1], 4)
+        members[name] = data.tobytes()
+    repack(path, document, members)
+    if not sort:
+        data = np.fromfile(path, np.uint8)
+        data[-random.integers(1, min(len(data), 1500), size=3)] = random.integers(256, size=3)
+        data.tofile(path)

@@ -1,6 +1,7 @@
 import copy
 import gc
 import pickle
+import types
 from dataclasses import replace
 
 import numpy as np
@@ -98,6 +99,32 @@ def test_stray_pixel_deletes_nothing(world):
     world.remove(coin)
     assert look(careful, world, 1, far_eye) == []
     assert look(hasty, world, 1, far_eye) == [("gone", coin.id)]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 2), (13, 7), (16, 9)])
+def test_every_pixel_counts_up_to_the_last_of_a_picture_of_any_size(world, size):
+    eye, pixels = replace(EYE, size=size), size[0] * size[1]
+    curtain = world.add(ke.Mesh.box((0.1, 5, 5)), kind="curtain", position=(1, 0, 1))
+    enough, too_careful = ke.Memory(margin=pixels), ke.Memory(margin=pixels + 1)
+    for memory in (enough, too_careful):
+        look(memory, world, 0, eye)
+    world.remove(curtain)
+    assert look(enough, world, 1, eye) == [("gone", curtain.id)]
+    assert look(too_careful, world, 1, eye) == []
+
+
+def test_view_its_percept_and_any_copy_of_that_teach_the_same(world, crate):
+    world.add(ke.figure(), kind="npc", position=(4, 2, 0), velocity=(0, 1, 0))
+    crate.properties["open"], crate.observable = [True], "open"
+    view = ke.see(world, EYE)[0]
+    unread = [copy.copy(view.percept()), pickle.loads(pickle.dumps(view.percept()))]
+    others = [*unread, replace(view.percept()), types.SimpleNamespace(percept=view.percept)]
+    changes = ke.Memory().observe(view, 0)
+    assert [each.object.properties for each in changes] == [{}, {"open": [True]}]
+    assert [ke.Memory().observe(each, 0) for each in others] == [changes] * 4
+    for percept in unread:
+        assert percept.sightings == tuple(each for each in view.sightings if each.kind)
+        assert percept.stimuli == view.percept().stimuli
 
 
 def test_object_too_dark_to_notice_is_kept(world, crate):

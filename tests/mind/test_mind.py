@@ -4,14 +4,13 @@ import math
 import os
 import pickle
 import zipfile
-from copy import deepcopy
 
 import numpy as np
 import pytest
 
 import keeneye as ke
 from keeneye.mind.storage import archive, shapes
-from tests.mind.saving import Sentry, moments, repack, sheets, state_of, unpack
+from tests.mind.saving import Sentry, moments, mutate, repack, sheets, state_of, unpack
 
 EYE = ke.Eye((0, 0, 1))
 
@@ -233,39 +232,6 @@ def test_file_that_is_too_large_is_neither_written_nor_unpacked(sentry, path, mo
     assert unpack(path) == (document, members)
 
 
-def places_in(value):
-    """Each container within a JSON value, with each of its keys."""
-    if isinstance(value, dict | list):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places_in(value[key])
-
-
-ODDITIES = [None, True, -1, 0, 1, 2, 2**31, 10**30, 3e7, -1e300, 1e-300, "", "int64", "sky\n", []]
-ODDITIES += [{}, [[]], {"$float": "nan"}, {"$float": "inf"}, {"$set": [[]]}, {"$array": 0}]
-
-
-def mutate(random, path, document, members):
-    """Damages a file's bytes, or else its contents under checksums that are still right."""
-    document, members, sort = deepcopy(document), dict(members), random.integers(8)
-    if sort > 2:
-        places = list(places_in(document))
-        owner, key = places[random.integers(len(places))]
-        owner[key] = ODDITIES[random.integers(len(ODDITIES))]
-        if sort == 3:
-            del owner[key]
-    elif sort:
-        name = random.choice([name for name, data in members.items() if data])
-        data = np.frombuffer(members[name], np.uint8).copy()
-        data[random.integers(len(data), size=4)] = random.choice([0x7F, 0xFF, 0x4B, 1], 4)
-        members[name] = data.tobytes()
-    repack(path, document, members)
-    if not sort:
-        data = np.fromfile(path, np.uint8)
-        data[-random.integers(1, min(len(data), 1500), size=3)] = random.integers(256, size=3)
-        data.tofile(path)
-
-
 def test_mutated_file_is_refused_whole_or_gives_a_mind_that_works(sentry, life, path):
     random, contents, outcomes = np.random.default_rng(0), unpack(path), set()
     all_round = ke.see(ke.World(), ke.Eye(size=(61, 31), fov=360, projection="panorama"))[0]
@@ -294,6 +260,7 @@ def test_bad_arguments_get_a_clear_error(path):
     for attempt, cause in [
         (lambda: ke.Mind(memory=ke.Memory), r"keeneye.Memory\(\)"),
         (lambda: ke.Mind(suspicion=ke.Memory()), "Suspicion"),
+        (lambda: ke.Mind(map={}), "Map"),
         (lambda: ke.Mind().think(None), "Moment"),
         (lambda: ke.Mind().save(3), "path"),
         (lambda: ke.Mind().restore("a\0"), "path"),

@@ -1,17 +1,15 @@
 """`Mind`: the base of minds that keep something, and can be saved."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keeneye.errors import InputError
+from keeneye.mind.map import Map
 from keeneye.mind.memory import Memory
 from keeneye.mind.storage.minds import restore_mind, save_mind
 from keeneye.mind.suspicion import Suspicion
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
-
-if TYPE_CHECKING:
-    from keeneye.mind.map import Map
 
 
 class Mind:
@@ -22,17 +20,17 @@ class Mind:
     """
 
     memory: Memory | None = None
-    map: "Map | None" = None
+    map: Map | None = None
     suspicion: Suspicion | None = None
 
     def __init__(
         self,
         *,
         memory: Memory | None = None,
-        map: "Map | None" = None,
+        map: Map | None = None,
         suspicion: Suspicion | None = None,
     ) -> None:
-        for part, kind in ((memory, Memory), (suspicion, Suspicion)):
+        for part, kind in ((memory, Memory), (map, Map), (suspicion, Suspicion)):
             if part is not None and not isinstance(part, kind):
                 name, found = kind.__name__, type(part).__name__
                 raise InputError(f"{name.lower()} must be a keeneye.{name}() or None, not {found}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from keeneye.errors import FileError, InputError, KeeneyeError
+from keeneye.mind.map import Map
 from keeneye.mind.storage import archive
 from keeneye.mind.storage.memory import restore_memory, save_memory
 from keeneye.mind.storage.schema import Stored, checked
@@ -91,8 +92,6 @@ def _updates(mind: "Mind", stored: _Mind) -> _Updates:
         updates.append((mind.suspicion, {"_state": state}))
     chart = None
     if stored.map is not None:
-        from keeneye.mind.map import Map
-
         chart = Map._restored(stored.map)
         if mind.map is not None:
             updates.append((mind.map, vars(chart)))

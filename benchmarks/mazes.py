@@ -24,6 +24,7 @@ class ShownFloor:
         shape = np.ceil((walls.max(axis=(0, 1)) - self._corner) / _CELL).astype(int)
         self._places = self._corner + _CELL * (np.moveaxis(np.indices(shape), 0, -1) + 0.5)
         self.shown = np.zeros(shape, bool)
+        self._trail = []
 
     def add(self, moment):
         """A place was shown if it falls in a pixel whose depth puts that pixel on the floor."""
@@ -45,6 +46,7 @@ class ShownFloor:
             seen[seen] = np.abs(eye.position[2] + rise * depth[row, column]) < 0.03
         trodden = np.linalg.norm(places - moment.position[:2], axis=1) < moment.build.radius
         self.shown[~self.shown] = seen | trodden
+        self._trail.append(moment.position[:2])
 
     def holds(self, start, ends):
         """Whether the straight leg to each of `ends` keeps to it."""
@@ -53,10 +55,11 @@ class ShownFloor:
         x, y = np.moveaxis(((samples - self._corner) / _CELL).astype(int), -1, 0)
         return self.shown[x, y].all(axis=0)
 
-    def edge(self):
-        """Places on it that are beside what was not shown."""
+    def bends(self):
+        """Places on it that are beside what was not shown, and those that he walked through."""
         rims = [~np.roll(self.shown, by, axis) for by in (-1, 1) for axis in (0, 1)]
-        return self._places[self.shown & np.any(rims, axis=0)][::_BEND_EVERY]
+        edge = self._places[self.shown & np.any(rims, axis=0)]
+        return np.concatenate([edge[::_BEND_EVERY], self._trail])
 
 
 class Walk(NamedTuple):
@@ -83,7 +86,7 @@ def walk(seed, cells=7):
     return Walk(
         *[*trips.lengths, math.nan, math.nan][:2],
         shortest=shortest_length(*route),
-        best_seen=shortest_length(*route, allowed=floor.holds, bends=floor.edge()),
+        best_seen=shortest_length(*route, allowed=floor.holds, bends=floor.bends()),
         clearance=clearance(maze.walls, places).min() - radius,
     )
 

@@ -133,3 +133,12 @@ def test_a_scene_keeps_the_characters_of_the_one_it_builds_on(scene, tmp_path):
 def test_a_mistake_names_the_file_and_the_key(scene, text, complaint):
     with pytest.raises(ke.FileError, match=rf"yard\.toml: .*{re.escape(complaint)}"):
         _cast(scene(text))
+
+
+def test_a_reactive_character_brings_the_rules_of_the_arena(scene):
+    scenario = staged(read_scene(scene('mind = "reactive"\nstats.ammo = 0.5'), {}), "yard", 0)
+    scenario.simulation.run(5)
+    (forager,) = scenario.simulation.characters
+    assert scenario.results()["pickups"] == [1]
+    assert forager.stats["ammo"] > 0.5
+    assert forager.stats["health"] < 1

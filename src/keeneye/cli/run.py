@@ -109,7 +109,7 @@ def _from_file(name: str, seed: int, map: str | None) -> "Scenario":
 
 
 def _report(summary: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:
-    from keeneye.viewer.captions import worded
+    from keeneye.viewer.captions import state_caption, worded
 
     yield f"{summary['title']}: {_ENDINGS[summary['ended']]} {summary['seconds']:.1f} s"
     if results:
@@ -122,7 +122,8 @@ def _report(summary: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:
     for each in cast[:_MOST_ROWS]:
         place = ", ".join(f"{axis:z.1f}" for axis in each["position"])
         notes = [f"went {each['travelled_m']:.1f} m to ({place})"]
-        notes += [worded(each[key]) for key in ("state", "level", "stats") if each.get(key)]
+        notes += [] if each["state"] is None else [state_caption(each["state"])]
+        notes += [worded(each[key]) for key in ("level", "stats") if each.get(key)]
         yield f"{each['name'] or each['id']}: {'; '.join(notes)}"
     if len(cast) > _MOST_ROWS:
         yield f"... and {len(cast) - _MOST_ROWS:,} more; the summary lists them all."

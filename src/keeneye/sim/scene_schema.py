@@ -151,7 +151,7 @@ CHARACTER: Keys = {
     "eye": _TABLE,
     "keenness": _TABLE,
     "targets": Value(str | list[str], "a kind or a list of kinds"),
-    "stats": Value(dict[str, float], "a table of numbers, such as { health = 100 }"),
+    "stats": Value(dict[str, float], "a table of numbers, such as { health = 1 }"),
     "mind": _TEXT,
     "settings": _TABLE,
     **ORDERS,

@@ -12,11 +12,14 @@ from keeneye.formats.spelling import nearest_or_all
 from keeneye.geometry.arrays import Triple
 from keeneye.mind.memory import Memory
 from keeneye.mind.navigator import Navigator
+from keeneye.mind.reactive import Reactive
 from keeneye.mind.suspicion import Suspicion
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import scene_schema as schema
+from keeneye.sim.arena.rules import Rules
+from keeneye.sim.character import Character
 from keeneye.sim.own_minds import mind_class, own_code
 from keeneye.sim.roles import MINDS, Role
 from keeneye.sim.scenario import Scenario
@@ -38,8 +41,10 @@ def staged(scene: Scene, title: str, seed: int) -> Scenario:
     """`scene` ready to run. Without characters it gets one explorer. This imports users' code."""
     simulation = Simulation(scene.world, seed=seed)
     seeds = np.random.SeedSequence(seed).generate_state(len(scene.roles)).tolist()
-    for role, own_seed in zip(scene.roles, seeds, strict=True):
-        _enter(simulation, role, own_seed)
+    cast = [
+        (role, _enter(simulation, role, own)) for role, own in zip(scene.roles, seeds, strict=True)
+    ]
+    contest = _contest(simulation, cast)
     if not scene.roles:
         place = _place_to_start(scene.world, seed)
         simulation.add(Navigator(), place.position, yaw=place.yaw, name="explorer")
@@ -49,7 +54,21 @@ def staged(scene: Scene, title: str, seed: int) -> Scenario:
         title=title,
         seconds=scene.seconds or _SECONDS,
         finished=lambda: all(_has_settled(each.mind) for each in simulation.characters),
+        results=dict if contest is None else contest.results,
     )
+
+
+def _contest(simulation: Simulation, cast: list[tuple[Role, Character]]) -> Rules | None:
+    """The arena's rules, if anyone is reactive: his states mean nothing without them."""
+    if not any(isinstance(each.mind, Reactive) for _, each in cast):
+        return None
+    rules = Rules(simulation)
+    simulation.rules.append(rules)
+    for role, each in cast:
+        if isinstance(each.mind, Reactive) or "health" in each.stats:
+            with reading(role.file), blaming(role.where):
+                rules.enter(each)
+    return rules
 
 
 def _has_settled(mind: object) -> bool:
@@ -74,7 +93,7 @@ class _Announcer:
             self._last[each.entity.id] = news
 
 
-def _enter(simulation: Simulation, role: Role, seed: int) -> None:
+def _enter(simulation: Simulation, role: Role, seed: int) -> Character:
     with reading(role.file), own_code():
         mind = _mind(role, simulation.world, seed)
         body = dict(role.body)
@@ -86,7 +105,7 @@ def _enter(simulation: Simulation, role: Role, seed: int) -> None:
         elif body.get("targets"):
             body["keenness"] = Keenness()
         with blaming(role.where, schema.CHARACTER):
-            simulation.add(mind, **body)
+            return simulation.add(mind, **body)
 
 
 def _mind(role: Role, world: World, seed: int) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from keeneye.viewer import cards
+from keeneye.viewer.belief import OTHER_STOREY
 from keeneye.viewer.charts import BELIEFS, PLANNED, Charts
 from keeneye.viewer.film import Film, Shot
 from keeneye.viewer.legends import FAINT_INK, INK, PAPER, RULE
@@ -58,12 +59,12 @@ class Layout:
             self._card_width = pitch - _GAP
             self._card_places = [
                 (_MARGIN + i % abreast * pitch, height + i // abreast * (cards.HEIGHT + _GAP))
-                for i in range(count)
+                for i in range(math.ceil(count / abreast) * abreast)
             ]
             height += math.ceil(count / abreast) * (cards.HEIGHT + _GAP) + _MARGIN - _GAP
         else:
             self._card_width = _LONE_CARD
-            tops = range(self._top, self._top + column, cards.HEIGHT + _GAP)
+            tops = range(self._top, self._top + side - cards.HEIGHT + 1, cards.HEIGHT + _GAP)
             self._card_places = [(self._second, top) for top in tops]
         self._paper = Image.new("RGB", (width, height), PAPER)
         self._title_end = self._letter(film, title, believing)
@@ -74,12 +75,15 @@ class Layout:
         frame.paste(charts.truth(shot), (_MARGIN, self._top))
         if self._paired:
             frame.paste(charts.belief(shot), (self._second, self._top))
-        for actor, place in zip(shot.actors, self._card_places, strict=False):
+        pictured = [actor for actor in shot.actors if actor.view is not None]
+        for place in self._card_places[len(pictured) :][:1]:
+            frame.paste(cards.draw_log(shot.captions, self._card_width), place)
+        for actor, place in zip(pictured, self._card_places, strict=False):
             frame.paste(cards.draw_card(actor, charts.color(actor), self._card_width), place)
         pen, right = ImageDraw.Draw(frame), frame.width - _MARGIN
         clock = f"{shot.time:.1f} s"
         pen.text((right - font(22).getlength(clock), 8), clock, INK, font(22))
-        caption = fitted(shot.caption, font(15), right - 110 - self._title_end)
+        caption = fitted("".join(shot.captions[-1:]), font(15), right - 110 - self._title_end)
         pen.text((self._title_end, 14), caption, FAINT_INK, font(15))
         share = shot.time / self._end if self._end else 1
         pen.line((_MARGIN, 41, _MARGIN + share * (right - _MARGIN), 41), INK, 2)
@@ -95,13 +99,13 @@ class Layout:
         self._scale_bar(pen)
         kinds = Counter(thing.kind for shot in film.shots for thing in shot.things)
         self._key(pen, _MARGIN, [(kind, kind_color(kind)) for kind, _ in kinds.most_common()])
-        words = "What they see" if len(self._card_places) > 1 else "What he sees"
+        words = "Through their eyes"
         if believing and believing.belief:
             name = next(a.name for a in believing.actors if a.id == believing.belief.owner)
             words = f"As {fitted(name, heading, side / 2)} believes it to be"
-            layered = any((s.belief.cells == 1).any() for s in film.shots if s.belief)
+            layered = any((s.belief.cells == OTHER_STOREY).any() for s in film.shots if s.belief)
             states = [each for each in BELIEFS.items() if layered or each[0] != "other storey"]
-            self._key(pen, self._second, [*states[::-1], ("his plan", PLANNED)])
+            self._key(pen, self._second, [*states[::-1], ("plan", PLANNED)])
         pen.text((self._second, _HEADER), words, INK, heading)
         return _MARGIN + font(22).getlength(title) + 24
 
@@ -128,4 +132,14 @@ class Layout:
 def _palette(frames: Sequence[Image.Image]) -> Image.Image:
     """255 colours, which leaves one to mean "as in the frame before"."""
     sample = Image.fromarray(np.concatenate([np.asarray(frame)[::2, ::2] for frame in frames]))
-    return sample.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    # One way of choosing serves broad, smooth areas, and the other small, bright marks.
+    shares = ((Image.Quantize.MEDIANCUT, 160), (Image.Quantize.MAXCOVERAGE, 95))
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(
+        [
+            v
+            for way, count in shares
+            for v in (sample.quantize(count, way).getpalette() or ())[: 3 * count]
+        ]
+    )
+    return palette

@@ -5,13 +5,14 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from keeneye.geometry.arrays import Bytes, Doubles, Triple
+from keeneye.geometry.arrays import Bools, Bytes, Doubles, Triple
 from keeneye.mind.map import Map
 from keeneye.mind.memory import Memory
 from keeneye.sim.character import Character
 
-UNKNOWN, OTHER_STOREY, WALKABLE, BLOCKED = range(4)
+UNKNOWN, OTHER_STOREY, TIGHT, WALKABLE, BLOCKED = range(5)
 STOREY = 1.6  # metres above or below his feet that count as his own
 _MOST_CELLS = 512  # a side
 _MOST_OBJECTS = 400
@@ -21,7 +22,7 @@ class Belief(NamedTuple):
     """One moment of his map, his plan and his memory."""
 
     owner: int  # his entity's id
-    cells: Bytes  # (x, y): one of the four states
+    cells: Bytes  # (x, y): one of the five states
     corner: Doubles  # the lowest x and y of the cells
     cell: float  # metres
     path: Doubles  # (n, 3)
@@ -51,10 +52,22 @@ def belief_of(character: Character) -> Belief:
     cells = np.zeros((span / cell).astype(int) + 1, np.uint8)
     for state, points in layers:
         cells[tuple(((points[:, :2] - corner) / cell).astype(int).T)] = state
+    # Between where he can stand and what is in his way lies ground that is known, but too tight.
+    reach = math.ceil(character.body.build.radius / cell)
+    between = _grown(cells == WALKABLE, reach) & _grown(cells == BLOCKED, reach)
+    cells[between & (cells < TIGHT)] = TIGHT
     memory = getattr(mind, "memory", None)
     held = memory.objects.values() if isinstance(memory, Memory) else ()
     objects = [(each.kind, each.position) for each in itertools.islice(held, _MOST_OBJECTS)]
     return Belief(character.entity.id, cells, corner, cell, _plan(character), objects)
+
+
+def _grown(mask: Bools, reach: int) -> Bools:
+    """Where `mask` holds within `reach` cells."""
+    for _ in range(2):
+        padded = np.pad(mask, ((reach, reach), (0, 0)))
+        mask = np.asarray(sliding_window_view(padded, 2 * reach + 1, axis=0).any(axis=-1)).T
+    return mask
 
 
 def _plan(character: Character) -> Doubles:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+_SAID = ("time", "event", "character", "name", "at")
+
 
 def worded(value: Any) -> str:
     """What `trace.plain` returns, as a person would write it."""
@@ -17,10 +19,16 @@ def worded(value: Any) -> str:
     return str(value)
 
 
+def state_caption(state: Any) -> str:
+    """A word stands alone, and a number is called a state."""
+    return state if isinstance(state, str) else f"state {worded(state)}"
+
+
 def event_caption(event: Mapping[str, Any]) -> str:
-    """Such as "12.3 s  reached: trip 1, metres 41.5"."""
-    details = {key: each for key, each in event.items() if key not in ("time", "event")}
-    return f"{event['time']:.1f} s  {event['event']}{': ' + worded(details) if details else ''}"
+    """Such as "12.3 s  Ann, opened: door vault". The place is left to the plan."""
+    details = {key: each for key, each in event.items() if key not in _SAID}
+    what = ", ".join(str(event[key]) for key in ("character", "name", "event") if event.get(key))
+    return f"{event['time']:.1f} s  {what}{': ' + worded(details) if details else ''}"
 
 
 def _nested(value: Any) -> str:

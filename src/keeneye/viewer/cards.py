@@ -1,9 +1,11 @@
 """A card for each character: his own view, and his name, state, stats and meter."""
 
+from collections.abc import Sequence
+
 from PIL import Image, ImageDraw
 
 from keeneye.viewer import portrait
-from keeneye.viewer.captions import worded
+from keeneye.viewer.captions import state_caption, worded
 from keeneye.viewer.film import Actor
 from keeneye.viewer.legends import FAINT_INK, INK
 from keeneye.viewer.marks import Color
@@ -30,8 +32,9 @@ def draw_card(actor: Actor, color: Color, width: int) -> Image.Image:
         card.paste(view, ((side - view.width) // 2, (HEIGHT - view.height) // 2))
     left, right = side + 3 + _PAD, min(width - _PAD, side + 240)
     pen.text((left, 5), fitted(actor.name, font(16), right - left), color, font(16))
-    lines = [] if actor.state is None else [(_state(actor), INK)]
+    lines = [] if actor.state is None else [(state_caption(actor.state), INK)]
     lines += [(f"{key} {_figure(value)}", FAINT_INK) for key, value in actor.stats.items()]
+    lines.append((f"went {actor.travelled:.0f} m", FAINT_INK))
     for row, (text, ink) in enumerate(lines[: 5 if actor.alarm is None else 3]):
         pen.text((left, 27 + row * _LINE), fitted(text, font(14), right - left), ink, font(14))
     if actor.alarm is not None:
@@ -44,8 +47,15 @@ def draw_card(actor: Actor, color: Color, width: int) -> Image.Image:
     return card
 
 
-def _state(actor: Actor) -> str:
-    return actor.state if isinstance(actor.state, str) else f"state {worded(actor.state)}"
+def draw_log(captions: Sequence[str], width: int) -> Image.Image:
+    """A card of the latest events, for a place that no character needs."""
+    card = Image.new("RGB", (width, HEIGHT), _CARD)
+    pen = ImageDraw.Draw(card)
+    pen.text((_PAD, 5), "Events", INK, font(16))
+    for row, text in enumerate(captions or ["None yet"]):
+        line = fitted(text, font(14), width - 2 * _PAD)
+        pen.text((_PAD, 27 + row * _LINE), line, FAINT_INK, font(14))
+    return card
 
 
 def _figure(value: object) -> str:

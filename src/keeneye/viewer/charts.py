@@ -1,7 +1,7 @@
 """The two plans of a shot: the level as it is, and as one character believes it to be."""
 
 import functools
-import itertools
+import math
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,7 @@ from keeneye.viewer.plan import CUT, Window, draw_plan, level_triangles
 BELIEFS: dict[str, Color] = {
     "unknown": (15, 18, 23),
     "other storey": (30, 52, 58),
+    "tight": (74, 86, 84),
     "walkable": (52, 104, 98),
     "blocked": (226, 218, 200),
 }
@@ -28,9 +29,11 @@ _CAST: tuple[Color, ...] = (
     (255, 190, 90),
     (90, 226, 214),
 )
+_DISTINCT = 50  # the distance between colours of 0..255 that tells two people apart
 _MOST_STOREYS = 10  # plans to draw; each takes a few tenths of a second
 _LEAST_SIDE, _WHOLE_SIDE = 6.0, 48.0  # metres; a level larger than the second is cropped
 _ROOM = 8.0  # metres, that are kept round all the places that anyone went
+_SAME_STOREY = 2.4  # metres above or below his feet, for people and things
 _MOST_NAMES = 8
 _CROWD, _CROWD_TRAIL = 3, 15.0  # With this many characters, trails last this many seconds.
 
@@ -49,11 +52,11 @@ class Charts:
         self.window = _window(self._triangles, self._places, FINE * pixels)
         self._floors = _floors([shot.actors[0].position[2] for shot in film.shots if shot.actors])
         self._plan = functools.cache(self._draw_plan)
-        self._colors = dict(zip(film.trails, itertools.cycle(_CAST), strict=False))
+        self._colors = _colors(film.shots)
 
     def color(self, actor: Actor) -> Color:
         """His own, throughout the film."""
-        return self._colors.get(actor.id, _CAST[0])
+        return self._colors[actor.id]
 
     def truth(self, shot: Shot) -> Image.Image:
         """The level, on the first character's storey, with all who are in it."""
@@ -64,7 +67,7 @@ class Charts:
         for thing in sorted(shot.things, key=lambda each: -np.ptp(each.corners[:, :2])):
             if _shows(thing, feet):
                 marker.thing(thing)
-        here = [actor for actor in shot.actors if abs(actor.position[2] - feet) < 1.5 * STOREY]
+        here = [actor for actor in shot.actors if abs(actor.position[2] - feet) < _SAME_STOREY]
         for actor in here:
             marker.cone(actor, self.color(actor))
         for actor in shot.actors:
@@ -86,7 +89,7 @@ class Charts:
         owner = next(actor for actor in shot.actors if actor.id == belief.owner)
         marker.line(np.concatenate([[owner.position], belief.path]), PLANNED, 2.5)
         for kind, place in belief.objects:
-            marker.token(place, kind)
+            marker.token(place, kind, solid=abs(place[2] - owner.position[2]) < _SAME_STOREY)
         if owner.goal is not None:
             marker.goal(owner.goal, self.color(owner))
         marker.person(owner, self.color(owner))
@@ -121,9 +124,28 @@ class Charts:
             marker.line(run[:, 2:], color, 2 if bright else 1.5, 230 if bright else 80)
 
 
+def _colors(shots: list[Shot]) -> dict[int, Color]:
+    """By id. Each takes after his clothes, unless those are dark or another's are like them."""
+    clothes = {actor.id: actor.clothes for shot in shots for actor in shot.actors}
+    chosen: dict[int, Color] = {}
+
+    def distinction(color: Color) -> float:
+        return min((math.dist(color, each) for each in chosen.values()), default=math.inf)
+
+    for key, worn in clothes.items():
+        if worn is not None and max(worn) >= 0.5:
+            red, green, blue = (round(90 + 165 * each / max(worn)) for each in worn)
+            if distinction((red, green, blue)) > _DISTINCT:
+                chosen[key] = (red, green, blue)
+    for key in clothes:
+        spare = (each for each in _CAST if distinction(each) > _DISTINCT)
+        chosen.setdefault(key, next(spare, _CAST[len(chosen) % len(_CAST)]))
+    return chosen
+
+
 def _shows(thing: Thing, feet: float) -> bool:
     heights = thing.corners[:, 2] - feet
-    return bool(heights.min() < 1.5 * STOREY and heights.max() > -1.5 * STOREY)
+    return bool(heights.min() < _SAME_STOREY and heights.max() > -_SAME_STOREY)
 
 
 def _window(triangles: Doubles, places: Doubles, pixels: int) -> Window:

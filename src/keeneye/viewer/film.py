@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import deque
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ _MOST_ACTORS, _MOST_THINGS = 64, 400
 _FIRST_INTERVAL = 0.2  # seconds; it doubles whenever the film is full
 _MOST_FOOTSTEPS = 2000  # in one trail
 _STRIDE = 0.25  # metres between them, at first
+_MOST_CAPTIONS = 5
 _RAYS = 64  # in a view cone
 
 
@@ -35,9 +37,11 @@ class Actor(NamedTuple):
 
     id: int
     name: str
+    clothes: Triple | None
     position: Triple
     yaw: float
     radius: float
+    travelled: float
     cone: Doubles  # (rays, 3): each one's direction in x and y, and the metres that it reaches
     goal: Doubles | None
     state: Any
@@ -60,7 +64,7 @@ class Shot(NamedTuple):
     actors: list[Actor]
     things: list[Thing]
     belief: Belief | None
-    caption: str
+    captions: tuple[str, ...]  # of the last few events, the latest last
 
 
 class Trail:
@@ -91,7 +95,8 @@ class Film:
         self.world = simulation.world
         self.shots: list[Shot] = []
         self.trails: dict[int, Trail] = {}  # by entity id, in the order of first appearance
-        self._simulation, self._interval, self._caption = simulation, _FIRST_INTERVAL, ""
+        self._simulation, self._interval = simulation, _FIRST_INTERVAL
+        self._captions: deque[str] = deque(maxlen=_MOST_CAPTIONS)
         self._boxes: dict[Mesh, Doubles] = {}
 
     def follow(self) -> None:
@@ -100,8 +105,7 @@ class Film:
         for each in simulation.characters[:_MOST_ACTORS]:
             trail = self.trails.setdefault(each.entity.id, Trail())
             trail.extend(simulation.time, each.body.position, each.body.travelled)
-        if simulation.events:
-            self._caption = event_caption(plain(simulation.events[-1]))
+        self._captions += (event_caption(plain(e)) for e in simulation.events[-_MOST_CAPTIONS:])
         if not self.shots or simulation.time >= self.shots[-1].time + self._interval - 1e-6:
             self.shots.append(self._shot())
         if len(self.shots) >= MOST_SHOTS:
@@ -121,7 +125,7 @@ class Film:
         entities = (e for e in self.world.entities if e.kind is not None and e.id not in shown)
         things = [self._thing(each) for each in itertools.islice(entities, _MOST_THINGS)]
         belief = None if mapper is None else belief_of(mapper)
-        return Shot(self._simulation.time, actors, things, belief, self._caption)
+        return Shot(self._simulation.time, actors, things, belief, tuple(self._captions))
 
     def _actor(self, character: Character, pictured: bool) -> Actor:
         body, mind = character.body, character.mind
@@ -129,9 +133,11 @@ class Film:
         return Actor(
             id=character.entity.id,
             name=character.name or f"{character.entity.kind} {character.entity.id}",
+            clothes=character.entity.color,
             position=body.position,
             yaw=body.yaw,
             radius=body.build.radius,
+            travelled=body.travelled,
             cone=self._cone(eye),
             goal=_point(getattr(mind, "goal", None)),
             state=plain(state_of(mind)),

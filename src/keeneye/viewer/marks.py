@@ -82,11 +82,12 @@ class Marker:
         else:
             self._pen.polygon(self._flat(_hull(corners)), (*color, 110), color, FINE)
 
-    def token(self, point: ArrayLike, kind: str) -> None:
-        """A diamond in the colour of its kind."""
+    def token(self, point: ArrayLike, kind: str, *, solid: bool = True) -> None:
+        """A diamond in the colour of its kind, or only its outline if it is on another storey."""
         tips = 5.5 * FINE * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
         outline = (self._window.place(point) + tips).ravel().tolist()
-        self._pen.polygon(outline, kind_color(kind), _DARK)
+        color = kind_color(kind)
+        self._pen.polygon(outline, color if solid else None, _DARK if solid else color)
 
     def _disc(self, middle: Doubles, radius: float, fill: Color | None, edge: Color) -> None:
         self._pen.ellipse([*(middle - radius), *(middle + radius)], fill, edge, FINE + 1)

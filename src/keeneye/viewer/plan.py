@@ -21,7 +21,7 @@ _OVERHEAD = (0.13, 0.14, 0.17)  # where all that there is lies above the cut
 # Metres above the feet, and the colour of a surface there.
 _HEIGHTS = (-10.0, -2.5, 0.0, CUT)
 _FLOORS = ((0.09, 0.11, 0.16), (0.15, 0.18, 0.26), (0.25, 0.28, 0.35), (0.50, 0.53, 0.60))
-_LAMPLIGHT = (0.30, 0.24, 0.10)
+_LAMPLIGHT = (0.17, 0.135, 0.04)
 _STANDOFF = 100.0  # sides of the plan, from which perspective is under a pixel
 _BIAS = 0.02  # metres by which a solid's own top and bottom win over what they touch
 _TILES, _TILE_PIXELS = 40, 4  # of the light
@@ -67,7 +67,7 @@ def draw_plan(
     height = np.where(np.isfinite(depth), CUT - depth, _HEIGHTS[0])
     colors = np.stack([np.interp(height, _HEIGHTS, each) for each in np.transpose(_FLOORS)], -1)
     if (light := _light(world, window, feet)) is not None:
-        colors = colors * (0.55 + 0.55 * light) + light**2 * _LAMPLIGHT
+        colors = colors * (0.55 + 0.45 * light) + light**2 * _LAMPLIGHT
     steps = np.hypot(*np.gradient(height))
     colors *= 1 - 0.5 * np.minimum(steps / max(0.15, 2 / window.scale), 1)[..., None]
     colors[np.isinf(depth)] = VOID
@@ -147,4 +147,5 @@ def _spread(tiles: np.ndarray, pixels: int) -> Doubles:
     side = _TILES * _TILE_PIXELS
     joined = tiles.reshape(_TILES, _TILES, _TILE_PIXELS, -1).swapaxes(1, 2).reshape(side, side)
     image = image_of(joined.astype(float)).filter(ImageFilter.GaussianBlur(1.5))
-    return np.asarray(image.resize((pixels, pixels), Image.Resampling.BILINEAR)) / 255
+    image = image.resize((pixels, pixels), Image.Resampling.BILINEAR)
+    return np.asarray(np.divide(image, 255), np.float64)

@@ -85,9 +85,9 @@ class Map:
     def state(self, point: ArrayLike) -> State:
         """What he believes of standing with his feet within a step of `point`.
 
-        It is "walkable", "blocked", "unknown", or a "drop" where he has seen that there is no floor.
+        It is "walkable", "blocked", "unknown", or a "drop" where he saw that there is no floor.
         """
-        return _STATES[self._judge(np.array([checks.triple("point", point)]))[0]]
+        return _STATES[self._judge(np.array([checks.triple("point", point)])).item()]
 
     def points(self, state: Literal["walkable", "blocked"] = "walkable") -> Doubles:
         """The places (n, 3) where he could stand; or else what is in his way beside them."""
@@ -96,7 +96,7 @@ class Map:
             raise InputError(f"there are no points of the state {state!r}; {hint}")
         floors = self._listed(voxels.FLOOR)
         if state == "walkable":
-            return floors[self._judge(floors) == footing.KNOWN]
+            return floors.compress(self._judge(floors) == footing.KNOWN, axis=0)
         solid = np.concatenate([self._listed(plane) for plane in (voxels.SOLID, voxels.FELT)])
         in_the_way = np.empty(len(solid), bool)
         footing.find_obstacles(self._voxels.address, solid, in_the_way)
@@ -185,7 +185,7 @@ class Map:
         """Runs a kernel that marks voxels; again, with more room, if it ran out."""
         while True:
             kernel(self._voxels.address, *arguments)
-            if self._voxels.arrays.count[0] < len(self._voxels.arrays.places):
+            if self._voxels.arrays.used[0] < len(self._voxels.arrays.places):
                 return
             self._hold(*self._chunks().values())
 
@@ -194,7 +194,7 @@ class Map:
 
     def _chunks(self) -> dict[str, NDArray[Any]]:
         held = self._voxels.arrays
-        return {name: getattr(held, name)[: held.count[0]] for name in _CHUNKS}
+        return {name: getattr(held, name)[: held.used[0]] for name in _CHUNKS}
 
     def _saved(self) -> dict[str, NDArray[Any]]:
         return {"build": np.array(astuple(self._build)), **self._chunks()}
@@ -207,7 +207,7 @@ class Map:
         restored = cls(Build(radius=radius, height=height, step=step, slope=slope))
         places = arrays["places"]
         for name, (kind, shape) in _CHUNKS.items():
-            if (arrays[name].dtype, arrays[name].shape) != (kind, places.shape[:1] + shape):
+            if (arrays[name].dtype, arrays[name].shape) != (np.dtype(kind), places.shape[:1] + shape):
                 raise InputError(f"a map's {name} have the wrong type or shape")
         if len(np.unique(places, axis=0)) != len(places):
             raise InputError("a map has two chunks in one place")
@@ -233,6 +233,6 @@ _PICTURE_TYPES = (np.float32, np.int32, np.bool_)
 
 def _fixed(picture: NDArray[Any], kind: type) -> NDArray[Any]:
     """Contiguous and read-only, so that the kernel is compiled for one type of array."""
-    view = np.ascontiguousarray(picture, kind).view()
+    view: NDArray[Any] = np.ascontiguousarray(picture, kind).view()
     view.flags.writeable = False
     return view

@@ -100,7 +100,8 @@ class Navigator(Mind):
     @property
     def path(self) -> Doubles:
         """The places (n, 3) that he has still to walk through."""
-        return read_only(self._journey.path)
+        path: Doubles = read_only(self._journey.path)
+        return path
 
     @property
     def changes(self) -> tuple[Change, ...]:

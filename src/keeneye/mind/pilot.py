@@ -4,6 +4,7 @@ import math
 from collections.abc import Container
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keeneye.geometry import checks
 from keeneye.geometry.arrays import Ints, Triple
@@ -190,7 +191,7 @@ class Pilot:
     def _heading(self) -> float:
         return math.radians(self._moment.yaw)
 
-    def _focus(self, unseen: Ints) -> Triple:
+    def _focus(self, unseen: NDArray[np.intp]) -> Triple:
         """He watches ground that he is about to trust, and otherwise looks about as he goes."""
         path, moment = self._journey.path, self._moment
         if len(unseen) > search.GAP or (len(unseen) and unseen[0] < _URGENT):

@@ -50,7 +50,8 @@ def ground_at(voxels: Voxels, x: int, y: int, height: float) -> Ground:
     scale = scale_in(voxels)
     low, high = height - scale.step, height + scale.step
     at = window(voxels, x, y, layer_at(scale, low) - 2, layer_at(scale, high))
-    solid, floor, found, surface = bits(voxels, at, SOLID), bits(voxels, at, FLOOR), -np.inf, -1
+    floor, found, surface = bits(voxels, at, FLOOR), -np.inf, -1
+    solid = bits(voxels, at, SOLID) | floor
     while solid:
         bit = highest_bit(solid)
         solid ^= 1 << bit
@@ -127,7 +128,7 @@ def list_voxels(address: int, plane: int, out: Doubles) -> int:
     """Writes the tops of a plane's voxels while there is room, and returns how many it has."""
     voxels, count = voxels_at(address), 0
     scale = scale_in(voxels)
-    for chunk in range(voxels.count[0]):
+    for chunk in range(voxels.used[0]):
         place = voxels.places[chunk]
         for column in range(COLUMNS):
             waiting = i64(voxels.planes[chunk, column, plane])
@@ -150,7 +151,7 @@ def tread(address: int, feet: Triple) -> None:
     scale = scale_in(voxels)
     x, y = cell_at(scale, feet[0]), cell_at(scale, feet[1])
     if ground_at(voxels, x, y, feet[2]).kind != KNOWN:
-        mark(voxels, feet, 1 << SOLID | 1 << FLOOR)
+        mark(voxels, feet, 1 << FLOOR)
     at = window(voxels, x, y, layer_at(scale, feet[2]), layer_at(scale, feet[2] + scale.height))
     shift = at.first & LAYERS - 1
     for plane in (FELT, FIRM):

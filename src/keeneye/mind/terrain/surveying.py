@@ -31,7 +31,7 @@ from keeneye.mind.terrain.voxels import (
 from keeneye.render.lens import Lens, lens_of, rays_through
 
 _FARTHEST = 120  # cells; nearer still where a pixel is wider than a cell, or noise deeper
-_STRAIGHT = 0.01  # radians by which three neighbouring pixels of one plane may bend
+_STRAIGHT = 5e-4  # the share of its depth by which a pixel may miss the line of its neighbours
 _SHEER = 0.2  # the upward share of a normal below which a face may be the riser of a stair
 _CLOSE = 15  # cells: how near he must be to see through, again, what came back once already
 _NOWHERE = (np.nan, np.nan, np.nan)
@@ -73,9 +73,10 @@ def _offset(seen: Depths, row: int, column: int) -> Triple:
 
 
 @kernel
-def _in_line(a: Triple, b: Triple) -> bool:
-    bend = cross3(a, b)
-    return dot3(bend, bend) <= _STRAIGHT**2 * dot3(a, a) * dot3(b, b)
+def _in_line(before: Triple, here: Triple, after: Triple) -> bool:
+    """`before` and `after` are the ways from one pixel to `here`, and on to the next."""
+    bend, sweep = cross3(before, after), cross3(here, plus3(before, after))
+    return dot3(bend, bend) <= _STRAIGHT**2 * dot3(sweep, sweep)
 
 
 @kernel
@@ -85,12 +86,16 @@ def _tangent(before: Triple, after: Triple) -> Triple:
 
 
 @subroutine
-def _fill(voxels: Voxels, start: Triple, span: Triple, planes: int) -> None:
-    """A plane seen at a glancing angle has whole cells between its pixels."""
-    scale = scale_in(voxels)
-    pieces = min(int(math.hypot(span[0], span[1]) / (0.7 * scale.cell)) + 1, _FARTHEST)
+def _fill(voxels: Voxels, start: Triple, span: Triple) -> None:
+    """Floor seen at a glancing angle has whole cells between its pixels.
+
+    It is only inferred, so it is never in his way. Walls are not filled: a doorway may hide
+    between two pixels.
+    """
+    spacing = 0.7 * scale_in(voxels).cell
+    pieces = min(int(math.sqrt(dot3(span, span)) / spacing) + 1, _FARTHEST)
     for piece in range(1, pieces):
-        mark(voxels, plus3(start, scale3(span, piece / pieces)), planes)
+        mark(voxels, plus3(start, scale3(span, piece / pieces)), 1 << FLOOR)
 
 
 @kernel
@@ -101,22 +106,20 @@ def _add_pixel(voxels: Voxels, lens: Lens, seen: Depths, row: int, column: int) 
     below = minus3(_offset(seen, row + apart, column), here)
     left = minus3(here, _offset(seen, row, column - apart))
     right = minus3(_offset(seen, row, column + apart), here)
-    normal = cross3(_tangent(above, below), _tangent(left, right))  # It faces the eye.
+    down, across = _tangent(above, below), _tangent(left, right)
+    normal, point = cross3(down, across), plus3(lens.position, here)  # The normal faces the eye.
     rise, planes = normal[2] / math.sqrt(dot3(normal, normal)), 1 << SOLID
-    flat = _in_line(above, below)
-    if rise >= scale.level:
-        planes |= 1 << FLOOR
-    elif rise > _SHEER and flat:
-        planes |= 1 << STEEP
-    point = plus3(lens.position, here)
+    if rise > _SHEER:
+        flat = _in_line(above, here, below)
+        leap = (2 * apart * scale.cell) ** 2  # Where both neighbours are far, nothing is certain.
+        if rise < scale.level:
+            planes |= flat << STEEP
+        elif (flat or dot3(down, down) < leap) and dot3(across, across) < leap:
+            planes |= 1 << FLOOR
+            if flat and dot3(above, above) > (0.7 * scale.cell) ** 2:
+                _fill(voxels, point, scale3(above, -1.0))
+                _fill(voxels, point, below)
     mark(voxels, point, planes)
-    gap = (0.7 * scale.cell) ** 2
-    if flat and dot3(above, above) > gap:
-        _fill(voxels, point, scale3(above, -1.0), planes)
-        _fill(voxels, point, below, planes)
-    if max(dot3(left, left), dot3(right, right)) > gap and _in_line(left, right):
-        _fill(voxels, point, scale3(left, -1.0), planes)
-        _fill(voxels, point, right, planes)
 
 
 @subroutine
@@ -138,17 +141,18 @@ def _add_surfaces(voxels: Voxels, lens: Lens, seen: Depths, reach: float) -> Non
 
 @subroutine
 def _add_emptiness(voxels: Voxels, lens: Lens, seen: Depths, reach: float) -> None:
-    """Follows falling lines of sight, which tell a drop from floor that is only unseen."""
+    """Follows the lines of sight that fall below his feet, which tell a drop from unseen floor."""
     scale = scale_in(voxels)
-    apart = max(int(lens.focal / 32), 1)
+    apart = max(int(lens.focal / 24), 1)
     for row in range(0, lens.height, apart):
-        for column in range(row % apart, lens.width, apart):
+        for column in range(row // apart % apart, lens.width, apart):
             ray = _ray(seen, row, column)
-            if ray[2] < 0:
+            depth = min(seen.depth[row, column] * (1 - seen.noise), lens.far)
+            depth = min(depth, reach / math.sqrt(dot3(ray, ray)))
+            if depth * -ray[2] > scale.height:
                 pace = min(scale.cell / math.hypot(ray[0], ray[1]), scale.layer / -ray[2])
-                depth = min(seen.depth[row, column] * (1 - seen.noise), lens.far)
-                depth = min(depth, reach / math.sqrt(dot3(ray, ray))) - pace / 4
-                while depth * -ray[2] > scale.height / 2:
+                depth -= pace / 4
+                while depth * -ray[2] > scale.height - scale.step:
                     mark(voxels, plus3(lens.position, scale3(ray, depth)), 1 << EMPTY)
                     depth -= pace
 
@@ -189,7 +193,7 @@ def _clear_chunk(voxels: Voxels, chunk: int, lens: Lens, seen: Depths, reach: fl
     radius = math.sqrt(2 * scale.cell**2 + scale.layer**2) / 2
     for column in range(COLUMNS):
         planes = voxels.planes[chunk, column]
-        waiting = i64(planes[SOLID])
+        waiting = i64(planes[SOLID] | planes[FLOOR])
         x = middle_of(scale, place[0] * SIDE + column // SIDE)
         y = middle_of(scale, place[1] * SIDE + column % SIDE)
         while waiting:
@@ -230,7 +234,7 @@ def survey(
     seen, cell = Depths(depth, level, rays, noise), scale_in(voxels).cell
     reach = cell * min(lens.focal, _FARTHEST, 1 / max(noise, 1e-9))
     _aim_rays(lens, rays)
-    for chunk in range(voxels.count[0]):
+    for chunk in range(voxels.used[0]):
         if _may_be_in_view(voxels, chunk, lens, reach):
             _clear_chunk(voxels, chunk, lens, seen, reach)
     _add_surfaces(voxels, lens, seen, reach)

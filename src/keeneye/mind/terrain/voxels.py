@@ -17,8 +17,8 @@ from keeneye.percepts.build import Build
 
 # What may be known of a voxel. Saved maps hold these planes in this order.
 SOLID = 0  # some surface of the level was seen in it
-FLOOR = 1  # and was level enough to stand on
-STEEP = 2  # and was a slope too steep for that
+FLOOR = 1  # there is ground in it that is level enough to stand on
+STEEP = 2  # there is a slope in it that is too steep for that
 EMPTY = 3  # a line of sight passed through it
 DOUBTED = 4  # it was solid, and has been seen through
 FELT = 5  # he bumped into something there
@@ -47,10 +47,10 @@ class Voxels(NamedTuple):
     """Chunks are found by open addressing."""
 
     slots: Ints  # a chunk's index, or -1; a power of two of them
-    count: NDArray[np.int64]  # one number: the chunks in use
+    used: NDArray[np.int64]  # one number: how many chunks
     places: Ints  # (chunks, 3)
     planes: NDArray[np.uint32]  # (chunks, COLUMNS, PLANES), with a bit for each layer
-    tops: Bytes  # (chunks, COLUMNS, LAYERS): the highest solid point, in 256ths of a layer
+    tops: Bytes  # (chunks, COLUMNS, LAYERS): the highest surface, in 256ths of a layer
     scale: Doubles
 
 
@@ -146,11 +146,11 @@ def chunk_of(voxels: Voxels, x: int, y: int, layer: int) -> int:
 @subroutine
 def claim(voxels: Voxels, x: int, y: int, layer: int) -> int:
     """The chunk that holds a voxel, which is made if need be; or -1 if there is no room."""
-    slot, chunk = _slot_of(voxels, x >> 3, y >> 3, layer >> 5), voxels.count[0]
+    slot, chunk = _slot_of(voxels, x >> 3, y >> 3, layer >> 5), voxels.used[0]
     if voxels.slots[slot] < 0 and chunk < len(voxels.places):
         place = voxels.places[chunk]
         place[0], place[1], place[2] = x >> 3, y >> 3, layer >> 5
-        voxels.slots[slot], voxels.count[0] = chunk, chunk + 1
+        voxels.slots[slot], voxels.used[0] = chunk, chunk + 1
     return i64(voxels.slots[slot])
 
 
@@ -160,7 +160,7 @@ def _index(address: int, count: int) -> None:
     for chunk in range(count):
         place = voxels.places[chunk]
         voxels.slots[_slot_of(voxels, i64(place[0]), i64(place[1]), i64(place[2]))] = chunk
-    voxels.count[0] = count
+    voxels.used[0] = count
 
 
 @kernel
@@ -177,7 +177,7 @@ def mark(voxels: Voxels, point: Triple, planes: int) -> None:
     for plane in range(PLANES):
         if planes >> plane & 1:
             voxels.planes[chunk, column, plane] |= 1 << bit
-    if planes >> SOLID & 1:
+    if planes & (1 << SOLID | 1 << FLOOR):
         top = min(max(int((point[2] - height_of(scale, layer)) * (256 / scale.layer)), 0), 255)
         voxels.tops[chunk, column, bit] = max(voxels.tops[chunk, column, bit], top)
 
@@ -211,7 +211,7 @@ def bits(voxels: Voxels, at: Window, plane: int) -> int:
 
 @kernel
 def top_of(voxels: Voxels, at: Window, bit: int) -> float:
-    """The height of the highest point seen in a solid voxel of a window."""
+    """The height of the highest surface in a voxel of a window."""
     layer = at.first + bit
     chunk = at.lower if layer >> 5 == at.first >> 5 else at.upper
     top = voxels.tops[chunk, at.column, layer & LAYERS - 1]

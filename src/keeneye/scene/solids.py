@@ -27,7 +27,8 @@ class Solids:
         instances = table.states.take(rows)
         instances["opacity"] = 1.0  # What cannot be seen is still in the way.
         self._ids, self._shapes = instances["id"], table.shapes[rows]
-        self._arrangement: Arrangement = arrange(instances, previous and previous._arrangement)
+        earlier = previous._arrangement if previous else None
+        self._arrangement: Arrangement = arrange(instances, earlier)
         stage = self._arrangement.stage.address
         self.obstacles: Obstacles
         if previous and np.array_equal(previous._ids, self._ids):

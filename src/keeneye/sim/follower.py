@@ -12,7 +12,7 @@ from keeneye.sim.motion import ALONG, LIMIT, X, Y, clamped, length2, wrapped
 _LEAD, _LEAD_SECONDS = 0.18, 0.05  # he aims this many metres ahead, and this much of his speed
 _BEND = 0.22  # metres each side of a point over which the path's bend is measured
 _BEHIND, _BESIDE = 0.75, 0.3  # metres: a new path that starts so near is joined where he is
-_THERE = 0.02  # metres
+_THERE, _ASTRAY = 0.02, 0.08  # metres
 _DRIFT = 0.035  # metres that he may stray while he turns to face his aim
 _REVERSAL, _ASKEW = math.radians(110), math.radians(60)
 _EFFORT = 0.65  # of his acceleration is planned for braking, and as much for cornering
@@ -160,6 +160,8 @@ def steer(body: Record, path: Doubles, seconds: float) -> bool:
         _advance(body, path, lead)
         going = not body["arrived"]
     if going:
+        # Held off his path, he aims farther on, and so slides along whatever holds him.
+        lead += 3 * max(_project(body, path, body["leg"])[1] - _ASTRAY, 0.0)
         turn, wanted = _pursue(body, path, lead, seconds)
     # Speeding up, braking and turning share one limit on the change of velocity.
     budget = body["acceleration"] * seconds

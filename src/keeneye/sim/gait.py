@@ -8,19 +8,24 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from keeneye.errors import InputError, suggest
+from keeneye.geometry.arrays import Floats
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.playback import Playback
 from keeneye.scene.posing import AT_REST, NO_TURN, Playing, Turn, pose
 from keeneye.scene.rig import Rig, anatomy_of
 from keeneye.sim.motion import GAITS
 
-_WORDS = {
-    "stand": ("stand", "idle", "survey"),
-    "walk": ("walk",),
-    "run": ("run", "jog", "sprint"),
+_STEMS = {  # The first that fits a name wins, so "Crouch_Idle" is a crouch.
+    "sneak": ("sneak",),
     "crouch": ("crouch",),
-    "sneak": ("sneak", "crouchwalk", "walkcrouch", "crouchingwalk"),
+    "run": ("run", "jog", "sprint"),
+    "walk": ("walk",),
+    "stand": ("stand", "idle", "survey"),
 }
+_NO_GAIT = frozenset(
+    {"up", "down", "to", "start", "stop", "jump", "sit", "lie", "turn"}
+    | {"back", "backward", "backwards", "left", "right", "strafe"}
+)
 _STAND_INS = {"walk": "run", "run": "walk", "crouch": "stand", "sneak": "walk"}
 _USUAL_SPEEDS = {"walk": 1.4, "run": 4.5, "sneak": 0.7}  # metres a second, if the feet tell none
 _SAMPLES = 48  # a cycle
@@ -58,7 +63,10 @@ def gait_of(model: Mesh | Rig, named: Mapping[str, str | None] | None) -> Gait:
     """The clips that are `named`, and no others; or with None, those whose names fit."""
     listed = [] if isinstance(model, Mesh) else list(anatomy_of(model).clips)
     names = [clip.name for clip in listed]
-    chosen = _guessed(names) if named is None else _checked(named, names)
+    if named is not None:
+        chosen = _checked(named, names)
+    else:
+        chosen = {} if isinstance(model, Mesh) else _guessed(model)
     clips, durations, travels = [], [], []
     for gait in GAITS:
         source = gait
@@ -78,24 +86,31 @@ def gait_of(model: Mesh | Rig, named: Mapping[str, str | None] | None) -> Gait:
     return Gait(tuple(clips), tuple(durations), tuple(travels), head)
 
 
-def _guessed(names: Sequence[str]) -> dict[str, str]:
-    """For each gait the shortest name with its word in it: "Walk" before "Walk_Backwards"."""
-    chosen = {}
-    for gait, words in _WORDS.items():
-        for word in reversed(words):
-            fitting = [name for name in names if _has_word(name, word)]
-            if gait in ("walk", "crouch"):
-                sneaks = _WORDS["sneak"]
-                fitting = [n for n in fitting if not any(_has_word(n, w) for w in sneaks)]
-            if fitting:
-                chosen[gait] = min(fitting, key=len)
+def _guessed(rig: Rig) -> dict[str, str]:
+    """For each gait the shortest name that fits. A rig's only clip is a walk if its feet say so."""
+    names = list(rig.clips)
+    chosen: dict[str, str] = {}
+    for name in sorted(names, key=len):
+        if gait := _gait_named(name):
+            chosen.setdefault(gait, name)
+    if len(names) == 1 and not chosen and _travel(rig, 0):
+        chosen["walk"] = names[0]
     return chosen
 
 
-def _has_word(name: str, word: str) -> bool:
-    """Whether one of the words in `name` starts so, as in "Armature|FastRunning"."""
-    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return any("".join(parts[first:]).lower().startswith(word) for first in range(len(parts)))
+def _gait_named(name: str) -> str | None:
+    words = _words(name)
+    if _NO_GAIT.intersection(words):
+        return None
+    gaits = [gait for gait, stems in _STEMS.items() if any(w.startswith(stems) for w in words)]
+    if "crouch" in gaits and "walk" in gaits:
+        return "sneak"
+    return gaits[0] if gaits else None
+
+
+def _words(name: str) -> list[str]:
+    """Those of "Armature|FastRun_2" are "armature", "fast" and "run"."""
+    return [each.lower() for each in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def _checked(named: Mapping[str, str | None], names: Sequence[str]) -> dict[str, str]:
@@ -111,7 +126,7 @@ def _checked(named: Mapping[str, str | None], names: Sequence[str]) -> dict[str,
 
 def _head(joints: Sequence[str]) -> int:
     """Parents come first, so this is the head and not "HeadTop"."""
-    return next((index for index, name in enumerate(joints) if _has_word(name, "head")), -1)
+    return next((index for index, name in enumerate(joints) if "head" in _words(name)), -1)
 
 
 _travels: WeakKeyDictionary[Rig, dict[int, float]] = WeakKeyDictionary()
@@ -123,15 +138,19 @@ def _travel(rig: Rig, clip: int) -> float:
     if clip not in known:
         times = np.linspace(0, anatomy_of(rig).clips[clip].duration, _SAMPLES + 1).tolist()
         poses = np.array([pose(rig, (Playing(clip, time, 1.0),)).vertices for time in times])
-        known[clip] = 0.0
-        if poses.size:
-            heights = np.maximum(poses[1:, :, 2], poses[:-1, :, 2])
-            size, lowest = float(np.ptp(heights)), heights.min(axis=1)
-            down = np.flatnonzero(lowest <= np.quantile(lowest, 0.1) + _SOLE * size)
-            soles = heights[down].argmin(axis=1)
-            slips = poses[down, soles, 0] - poses[down + 1, soles, 0]
-            # A foot that skims forward in its swing bears no weight.
-            if (slips > 0).mean() > 0.5:
-                travel = float(np.median(slips[slips > 0])) * _SAMPLES
-                known[clip] = travel if travel > 0.05 * size else 0.0
+        known[clip] = _ground_covered(poses) if poses.size else 0.0
     return known[clip]
+
+
+def _ground_covered(poses: Floats) -> float:
+    """From the usual speed of the lowest vertex, at those times when it is on the ground."""
+    heights = np.maximum(poses[1:, :, 2], poses[:-1, :, 2])
+    size, lowest = float(np.ptp(heights)), heights.min(axis=1)
+    down = np.flatnonzero(lowest <= np.quantile(lowest, 0.1) + _SOLE * size)
+    soles = heights[down].argmin(axis=1)
+    slips = poses[down, soles, 0] - poses[down + 1, soles, 0]
+    if (slips > 0).mean() <= 0.5:
+        return 0.0
+    # A foot that skims forward in its swing bears no weight.
+    travel = float(np.median(slips[slips > 0])) * _SAMPLES
+    return travel if travel > 0.05 * size else 0.0

@@ -22,6 +22,8 @@ from keeneye.render.buffers import canvas_size, scratch_for
 _DEVIATIONS = 4  # of noise, beyond which a difference is taken to be real
 _POSE = struct.Struct("16d")  # how an instance starts: position, rotation, scale, velocity, spin
 _SIZE = INSTANCE.itemsize
+_LINK = struct.Struct("=iiq")  # an instance's id, has_kind and geometry
+_LINK_AT = INSTANCE.fields["id"][1]  # type: ignore[index]
 
 
 @dataclass(slots=True)
@@ -69,7 +71,7 @@ class Recollections:
     def __init__(self) -> None:
         self.by_id: dict[int, Recollection] = {}
         self._in_rows: list[Recollection] = []
-        self._instances = np.zeros(16, INSTANCE)
+        self._hold(bytearray(16 * _SIZE))
         self._most_nodes = 0
         self._just_seen: list[int] = []
 
@@ -110,7 +112,7 @@ class Recollections:
     def put(self, held: Recollection) -> None:
         """Stores a recollection in its row, which is that of its id, or else the next."""
         if held.row == len(self._instances):
-            self._instances = np.resize(self._instances, 2 * held.row)
+            self._hold(self._bytes * 2)
         self._in_rows[held.row : held.row + 1] = [held]
         self.by_id[held.id] = held
         self._write(held)
@@ -143,16 +145,20 @@ class Recollections:
             self._in_rows[gone.row], last.row = last, gone.row
             self._write(last)
 
+    def _hold(self, rows: bytearray) -> None:
+        """The same memory twice, since a row is written far sooner as bytes."""
+        self._bytes, self._instances = rows, np.frombuffer(rows, INSTANCE)
+
     def _write(self, held: Recollection) -> None:
         at = held.row * _SIZE
-        self._instances.view(np.uint8).data[at : at + _SIZE] = held.instance
-        self._instances["id"][held.row] = held.row + 1
-        self._instances["geometry"][held.row] = held.shape.address
+        self._bytes[at : at + _SIZE] = held.instance
+        _LINK.pack_into(self._bytes, at + _LINK_AT, held.row + 1, True, held.shape.address)
         self._most_nodes = max(self._most_nodes, len(held.shape.geometry.solid.nodes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has shapes of its own, at other addresses."""
-        vars(self).update(state, _instances=state["_instances"].copy())
+        vars(self).update(state)
+        self._hold(bytearray(self._bytes))
         for held in self._in_rows:
             self._write(held)
 

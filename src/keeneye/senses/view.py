@@ -21,6 +21,7 @@ from keeneye.render.canvas import Picture
 from keeneye.render.census import SIGHTING, take_census
 from keeneye.render.lens import axes_of
 from keeneye.render.motion import encode_motion
+from keeneye.render.roll_call import call_roll
 from keeneye.render.shading import shade_picture
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.lazy import lazy
@@ -90,11 +91,13 @@ class View:
     @lazy
     def sighting_array(self) -> Records:
         """`sightings` as one structured array, without their names and kinds."""
+        return read_only(_nearest_first(self._census(take_census, self._picture)))
+
+    def _census(self, kernel: Callable[..., int], picture: tuple[Any, ...]) -> Records:
         frame = self._snapshot.frame
         found = np.empty(min(len(frame.instances), len(self._picture.ids)), SIGHTING)
         slots = np.zeros(len(frame.instances), np.int32)
-        found = found[: take_census(rows_of([self._eye]), self._picture, frame.stage, slots, found)]
-        return read_only(found.take(found["distance"].argsort(kind="stable")))
+        return found[: kernel(rows_of([self._eye]), picture, frame.stage, slots, found)]
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -104,7 +107,6 @@ class View:
     def percept(self, channels: Iterable[str] = DEFAULT_CHANNELS) -> Percept:
         """A percept in which everything visible is noticed, however faint. See `perceive`."""
         wanted, seen = checked_channels(channels), self._as_it_appears(self._picture)
-        vars(seen)["sighting_array"] = self.sighting_array  # Disguises change nothing in it.
         return percept_of(seen, None, {name: getattr(seen, name) for name in wanted})
 
     def _bare_percept(self) -> Percept:
@@ -112,18 +114,14 @@ class View:
 
     def _things(self, unpictured: Sequence[Records]) -> tuple[Roll, Evidence]:
         """The sightings that have a kind, these others among them, and their placings."""
-        found, snapshot = self.sighting_array, self._snapshot
-        if unpictured:
-            found = np.concatenate([found, *unpictured])
-            found = found.take(found["distance"].argsort(kind="stable"))
+        found, snapshot = self._census(call_roll, tuple(self._picture)), self._snapshot
+        found = _nearest_first(np.concatenate([found, *unpictured]) if unpictured else found)
         rows = snapshot.rows_of(found["id"])
-        (things,) = snapshot.frame.instances["has_kind"][rows].nonzero()
-        rows = rows[things]
         instances = snapshot.frame.instances.take(rows)
         # These would tell of the entities that were not seen.
         instances["id"] = instances["geometry"] = instances["first_surface"] = 0
         shapes = tuple(snapshot.frame.shapes[rows].tolist())
-        return self._roll(found.take(things), rows), Evidence(instances, shapes)
+        return self._roll(found, rows), Evidence(instances, shapes)
 
     def _as_it_appears(self, picture: Picture) -> "View":
         return View(self._eye, self._snapshot._replace(disguised=True), picture)
@@ -168,6 +166,10 @@ class View:
 
     def __repr__(self) -> str:
         return f"<View of {self._shape[1]}x{self._shape[0]} pixels from {self._eye.position}>"
+
+
+def _nearest_first(found: Records) -> Records:
+    return found.take(found["distance"].argsort(kind="stable"))
 
 
 def view_of(snapshot: Snapshot, eye: Eye) -> View:

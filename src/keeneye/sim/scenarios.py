@@ -10,6 +10,7 @@ from keeneye.sim.scenario import Scenario
 # user's level, it takes that as the keyword `world`.
 BUILT_IN = {
     "arena": "arena.match:arena",
+    "heist": "heist.scenario:heist",
     "maze": "maze_trips:maze",
 }
 

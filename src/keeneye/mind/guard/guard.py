@@ -1,0 +1,123 @@
+"""`Guard`: a mind that keeps watch, and goes after what it notices."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.mind.guard import tidings
+from keeneye.mind.guard.conduct import Conduct
+from keeneye.mind.guard.reactions import react
+from keeneye.mind.guard.watch import State, Watch
+from keeneye.mind.map import Map
+from keeneye.mind.memory import Memory
+from keeneye.mind.navigator import Navigator
+from keeneye.mind.readings import Meter
+from keeneye.mind.suspicion import Suspicion
+from keeneye.mind.temperament import checked_kinds
+from keeneye.percepts.intent import Intent
+from keeneye.percepts.moment import Moment
+
+
+class Guard(Navigator):
+    """Walks round the places of `patrol`, or with none keeps the post and facing that he starts in.
+
+    speed, run_speed: metres a second, >= 0, on his round and in a chase.
+    pause: seconds, >= 0, that he stands at each place.
+    patience: seconds, >= 0, that he searches before he gives up; inf never to.
+    valuables: the kinds that he misses when they have gone.
+    suspicion: by default, one whose friends are of the kind "guard".
+    memory, map: what he knows already. By default, nothing.
+    """
+
+    suspicion: Suspicion
+
+    def __init__(
+        self,
+        patrol: ArrayLike = (),
+        *,
+        speed: float = 1.2,
+        run_speed: float = 4.0,
+        pause: float = 2.0,
+        patience: float = 20.0,
+        valuables: Iterable[str] = ("treasure",),
+        suspicion: Suspicion | None = None,
+        memory: Memory | None = None,
+        map: Map | None = None,
+    ) -> None:
+        super().__init__(speed=speed, memory=memory, map=map)
+        if not isinstance(suspicion, Suspicion | None):
+            found = type(suspicion).__name__
+            raise InputError(f"suspicion must be a keeneye.Suspicion() or None, not {found}")
+        self.suspicion = Suspicion(friends=["guard"]) if suspicion is None else suspicion
+        self._valuables = checked_kinds("valuables", valuables)
+        self._watch = Watch(
+            patrol=(),
+            run_speed=checks.number("run_speed", run_speed, 0),
+            pause=checks.number("pause", pause, 0),
+            patience=checks.number("patience", patience, 0, math.inf),
+        )
+        self.patrol = patrol
+
+    @property
+    def patrol(self) -> tuple[Triple, ...]:
+        """The places for his feet that he visits in turn. Given others, he starts at their first."""
+        return self._watch.patrol
+
+    @patrol.setter
+    def patrol(self, places: ArrayLike) -> None:
+        watch, rows = self._watch, checks.table("patrol", places, 3).tolist()
+        if (patrol := tuple(map(tuple, rows))) != watch.patrol:
+            watch.patrol, watch.leg = patrol, 0
+            if watch.state == "patrolling":
+                watch.stopped_at = None
+
+    @property
+    def state(self) -> State:
+        """One of "patrolling", "turning", "investigating", "chasing", "searching", "returning"."""
+        return self._watch.state
+
+    @property
+    def likelihood(self) -> tuple[Doubles, Doubles]:
+        """While he searches, places (n, 3) and the chance (n,) that he gives each; else none."""
+        if (search := self._watch.likelihood) is None:
+            return np.zeros((0, 3)), np.zeros(0)
+        chances = search.by_place()
+        return search.places[chances > 0], chances[chances > 0]
+
+    def think(self, moment: Moment) -> Intent:
+        """Learns from the moment, weighs it, and acts."""
+        pilot, watch = self._observe(moment), self._watch
+        if watch.post is None:
+            watch.post, watch.facing = moment.position, math.radians(moment.yaw)
+        sounds = tidings.listen(watch, moment)
+        thefts = list(tidings.thefts(self.changes, self._valuables))
+        clues = thefts + tidings.opened_doors(watch, self.changes, self.memory)
+        reports = [each for each in moment.messages if isinstance(each, Meter)]
+        self.suspicion.update(
+            moment.percept, moment.time, sounds=sounds, clues=clues, reports=reports
+        )
+        watch.intruder |= bool(thefts)
+        react(watch, self.suspicion.meters, reports, moment.time)
+        intent = Conduct(watch, self._journey, cast(Map, self.map), pilot, moment).act()
+        said = tidings.call(watch, self.suspicion, moment, intent)
+        return replace(intent, say=said) if said else intent
+
+    def to_data(self) -> dict[str, Any]:
+        """Also his orders, his state and his search."""
+        return super().to_data() | {"watch": self._watch.to_data()}
+
+    def from_data(self, data: dict[str, Any]) -> None:
+        """Takes back what `to_data` gave."""
+        watch = Watch.from_data(data.get("watch"))
+        super().from_data(data)
+        self._watch = watch
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.state}>"

@@ -1,0 +1,46 @@
+"""Which state a guard's meters put him in. What he then does is in `conduct`."""
+
+from collections.abc import Sequence
+
+from keeneye.mind.guard.watch import State, Watch
+from keeneye.mind.readings import LEVELS, Meter
+
+_CURIOUS, _SEARCHING, _ALERT = 1, 2, 3
+# Seconds.
+_LOST = 0.9  # without news of a foe; longer than an ally takes between calls
+_GLANCE = 2.5  # that he faces something which has stopped
+_STARE = 4.0  # that he faces something which goes on, before he goes to see
+_LATE = 2.0  # by which graver news may be older than the last: reactions and reports lag
+
+
+def react(watch: Watch, meters: Sequence[Meter], reports: Sequence[Meter], time: float) -> None:
+    """He acts on news and never on a level alone, so a meter that is draining does not hold him."""
+    for meter in meters:
+        rank = LEVELS.index(meter.level)
+        graver = rank > watch.rank and meter.time > watch.news_at - _LATE
+        if rank and (graver or meter.time > watch.news_at):
+            if state := _response(watch, meter, rank, time):
+                watch.enter(state, time)
+                watch.place, watch.velocity = meter.position, meter.velocity
+                watch.news_at, watch.rank = meter.time, rank
+                watch.foe, watch.stopped_at = meter.target is not None, None
+                watch.intruder |= watch.foe and rank >= _SEARCHING
+                watch.hurried |= rank == _ALERT or any(each.level == "alert" for each in reports)
+                break
+    quiet = time - watch.news_at
+    if watch.state in ("chasing", "investigating") and watch.foe and quiet > _LOST:
+        watch.enter("searching", time)
+    elif watch.state == "turning" and min(quiet, time - watch.since) > _GLANCE:
+        watch.enter("patrolling", time)
+
+
+def _response(watch: Watch, meter: Meter, rank: int, time: float) -> State | None:
+    """None if he has something graver in hand."""
+    if rank == _ALERT and meter.target is not None:
+        return "chasing"
+    if watch.state == "chasing":
+        return None
+    if watch.state == "investigating":
+        return "investigating" if rank >= watch.rank or watch.stopped_at is not None else None
+    stared = watch.state == "turning" and time - watch.since > _STARE
+    return "investigating" if rank > _CURIOUS or stared or watch.state == "searching" else "turning"

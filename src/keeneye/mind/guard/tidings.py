@@ -1,0 +1,112 @@
+"""What a guard makes of changes, sounds and calls, before his suspicion is given them."""
+
+import math
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.guard.watch import Watch
+from keeneye.mind.memory import Memory
+from keeneye.mind.observation import Change, Observation
+from keeneye.mind.suspicion import Suspicion
+from keeneye.percepts.cue import Cue
+from keeneye.percepts.intent import Intent
+from keeneye.percepts.moment import Moment
+
+_DOOR, _THEFT = 10.0, 40.0  # strengths; by default either is enough to bring him over
+_CALLS = 0.5  # seconds between his calls
+_TRUSTED = 1.5  # seconds for which an ally is taken to be where his last call puts him
+_BESIDE = 1.5  # metres from there, within which a sound is that ally's
+_SAME_DOOR = 2.0  # metres from its origin to where it was pushed
+_SWING = 1.0  # seconds, after which a door that is seen shut did not open
+_MOST_DOORS = 32
+_MOVED = 0.5  # metres that a valuable may shift
+
+
+@dataclass(frozen=True)
+class OnlyMe:
+    """A call that keeps allies from being alarmed by the caller's own footsteps and doors."""
+
+    position: Triple
+    velocity: Triple
+    time: float
+    door: Triple | None  # one that he is opening
+
+
+def listen(watch: Watch, moment: Moment) -> list[Cue]:
+    """The sounds that no ally accounts for."""
+    calls = [each for each in moment.messages if isinstance(each, OnlyMe)]
+    allies = [*watch.allies, *((call.position, call.velocity, call.time) for call in calls)]
+    watch.allies = tuple([each for each in allies if moment.time - each[2] <= _TRUSTED])
+    for call in calls:
+        _excuse(watch, call.door, call.time)
+    if not moment.sounds:
+        return []
+    places = [
+        [at + speed * (moment.time - time) for at, speed in zip(position, velocity, strict=True)]
+        for position, velocity, time in watch.allies
+    ]
+    return [
+        sound
+        for sound in moment.sounds
+        if not any(math.dist(sound.position, each) <= _BESIDE + sound.radius for each in places)
+    ]
+
+
+def call(watch: Watch, suspicion: Suspicion, moment: Moment, intent: Intent) -> tuple[Any, ...]:
+    """What he says as he does `intent`."""
+    door = intent.at if intent.action == "open" else None
+    _excuse(watch, door, moment.time)
+    roused = watch.state in ("investigating", "chasing", "searching")
+    if door is None and not (roused and moment.time >= watch.called_at + _CALLS - 1e-6):
+        return ()
+    watch.called_at = moment.time
+    reports = suspicion.reports() if roused else ()
+    return *reports, OnlyMe(moment.position, moment.velocity, moment.time, door)
+
+
+def thefts(changes: Sequence[Change], valuables: Container[str]) -> Iterator[Cue]:
+    """One at the old place of each valuable that has left it."""
+    for change in changes:
+        before, after = change.before, change.after
+        if before is not None and before.kind in valuables:
+            if after is None or math.dist(before.position, after.position) > _MOVED:
+                yield Cue(before.position, _THEFT)
+
+
+def opened_doors(watch: Watch, changes: Sequence[Change], memory: Memory) -> list[Cue]:
+    """One for each door that was shut and is not, unless he knows who opened it.
+
+    A door that has swung out of sight is one that has gone.
+    """
+    clues = []
+    for change in changes:
+        before, after = change.before, change.after
+        if before is not None and _is_shut(before) and (after is None or not _is_shut(after)):
+            others = tuple([each for each in watch.doors if not _is_at(before, each[0])])
+            if len(others) == len(watch.doors):
+                clues.append(Cue(before.position, _DOOR))
+            watch.doors = others
+    if watch.doors:
+        doors = [each for each in memory.objects.values() if each.kind == "door"]
+        watch.doors = tuple(
+            (place, time)
+            for place, time in watch.doors
+            if not any(door.time > time + _SWING and _is_at(door, place) for door in doors)
+        )
+    return clues
+
+
+def _excuse(watch: Watch, door: Triple | None, time: float) -> None:
+    if door is not None:
+        others = [each for each in watch.doors if math.dist(each[0], door) > _SAME_DOOR / 2]
+        watch.doors = (*others, (door, time))[-_MOST_DOORS:]
+
+
+def _is_shut(thing: Observation) -> bool:
+    return thing.kind == "door" and not thing.properties.get("open")
+
+
+def _is_at(door: Observation, place: Triple) -> bool:
+    return math.dist(door.position, place) <= _SAME_DOOR

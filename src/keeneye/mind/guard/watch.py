@@ -1,0 +1,78 @@
+"""All that a guard keeps from one thought to the next, beyond what a navigator does."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.mind.guard.likelihood import Likelihood
+from keeneye.mind.journey import Point
+
+State: TypeAlias = Literal[
+    "patrolling", "turning", "investigating", "chasing", "searching", "returning"
+]
+_Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
+_Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+
+
+@dataclass
+class Watch:
+    """Saved minds hold these fields by name: one may be added, with a default, but none renamed."""
+
+    patrol: tuple[Point, ...]
+    run_speed: _Amount
+    pause: _Amount
+    patience: Annotated[float, msgspec.Meta(ge=0)]
+
+    post: Point | None = None  # where he first stood
+    facing: _Finite = 0.0  # and his yaw there, in radians
+    leg: Annotated[int, msgspec.Meta(ge=0)] = 0  # the place of the patrol that he is bound for
+
+    state: State = "patrolling"
+    since: float = 0.0
+    stopped_at: _Finite | None = None  # when he got where this state took him
+    bearing: _Finite = 0.0  # his yaw then, in radians
+    headway_at: float = math.inf  # when he last got anywhere, or had no wish to
+    headway_to: Point = (0.0, 0.0, 0.0)
+
+    # The news that he last acted on.
+    place: Point = (0.0, 0.0, 0.0)
+    velocity: Point = (0.0, 0.0, 0.0)
+    news_at: _Finite = -1e12
+    rank: int = 0  # of its level
+    foe: bool = False  # whether it was of someone recognised
+    intruder: bool = False  # whether he knows that someone is about
+    hurried: bool = False
+
+    likelihood: Any = None  # while he searches
+    spot: Point | None = None  # the likeliest place
+    chosen_at: float = -math.inf
+
+    called_at: float = -math.inf
+    allies: tuple[tuple[Point, Point, _Finite], ...] = ()  # where each said he was, how fast, when
+    doors: tuple[tuple[Point, _Finite], ...] = ()  # where and when he or an ally opened one
+
+    def enter(self, state: State, time: float) -> None:
+        """Takes up a state, or carries on in it."""
+        if state != self.state:
+            self.state, self.since, self.stopped_at, self.headway_at = state, time, None, math.inf
+            self.likelihood, self.spot, self.chosen_at = None, None, -math.inf
+            if state in ("patrolling", "returning"):
+                self.foe = self.intruder = self.hurried = False
+
+    def to_data(self) -> dict[str, Any]:
+        search = None if self.likelihood is None else self.likelihood.to_data()
+        return vars(self) | {"likelihood": search}
+
+    @staticmethod
+    def from_data(data: Any) -> "Watch":
+        try:
+            watch = msgspec.convert(data, Watch)
+        except msgspec.ValidationError as error:
+            raise InputError(f"his watch is damaged: {error}") from None
+        if watch.likelihood is not None:
+            watch.likelihood = Likelihood.from_data(watch.likelihood)
+        return watch

@@ -181,6 +181,16 @@ def test_things_without_a_body_move_by_their_velocity_and_spin():
     assert (*ball.position, ball.yaw) == pytest.approx((2, 4, 6, 60))
 
 
+@pytest.mark.parametrize(("solid", "x"), [(True, 1.8), (False, 0)])
+def test_drifting_crate_shoves_him_only_if_it_is_solid(solid, x):
+    world = yard()
+    block(world, (-1.5, -2, 0), (-0.5, 2, 2), velocity=(1, 0, 0), solid=solid)
+    sim = ke.Simulation(world)
+    him = sim.add(Doer(), (0, 0, 0), eye=SMALL)
+    sim.run(2)
+    assert him.body.position == pytest.approx((x, 0, 0), abs=1e-3)
+
+
 def test_rule_can_remove_a_character_and_events_last_one_step():
     def reap(sim):
         for each in sim.characters:
@@ -239,11 +249,10 @@ def test_memory_stays_flat_as_characters_come_and_go():
         gc.collect()
         traces = tracemalloc.take_snapshot().traces
         arrays = sum(each.size for each in traces if each.domain == np.lib.tracemalloc_domain)
-        return np.array([arrays, sum(isinstance(each, Rover) for each in gc.get_objects())])
+        return arrays, sum(type(each) is Rover for each in gc.get_objects())
 
     tracemalloc.start()
     try:
-        before = held(10)
-        assert (held(10) <= before).all()
+        assert held(10) == held(10)
     finally:
         tracemalloc.stop()

@@ -279,6 +279,7 @@ class Entity:
     def _write(self, column: str, value: Any) -> None:
         self._table.states[column][self._row()] = value
         self._table.edits += 1
+        self._table.harmless_edits += self._id in self._table.passable
 
     def _revise(self, **changes: Any) -> None:
         self._table.identities[self._row()] = self._identity()._replace(**changes)

@@ -30,7 +30,7 @@ class Crowd:
         self._room = 256  # for triangles
         self._solids: Solids | None = None
         self._scratch: Scratch | None = None
-        self._edits = -1  # the table's count when nothing but bodies had changed since `_solids`
+        self._edits = -1  # the table's count, less the harmless ones, when `_solids` was made
 
     def enrol(self, entity: Entity, gait: Gait) -> int:
         """A blank slot for the body of `entity`."""
@@ -61,7 +61,7 @@ class Crowd:
         if not len(slots):
             return
         table = self._table
-        if self._scratch is None or self._edits != table.edits:
+        if self._scratch is None or self._edits != table.edits - table.harmless_edits:
             self._refresh()
         waiting, spare = slots, np.empty(1, BODY)
         while len(waiting):
@@ -71,7 +71,8 @@ class Crowd:
             if len(waiting):
                 self._room, self._scratch = 2 * int(scratch.counts[NEEDED]), None
         self._unposed[slots] = self._behind = True
-        self._edits = table.edits = table.edits + 1
+        table.edits += 1
+        table.harmless_edits += 1
 
     def catch_up(self) -> None:
         """Gives each rig that has moved the pose of its gait."""
@@ -108,6 +109,7 @@ class Crowd:
         self.bodies["row"][slots] = [table.rows[each] for each in self.slots]
         self.bodies["solid"][slots] = [each not in table.passable for each in self.slots]
         self._solids, self._scratch = Solids(table, self.slots, self._solids), None
+        self._edits = table.edits - table.harmless_edits
 
     def _new_scratch(self) -> Scratch:
         assert self._solids is not None

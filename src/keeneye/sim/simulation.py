@@ -233,3 +233,4 @@ class Simulation:
                 turned = pose.multiply(turn, states["rotation"][rows])
                 states["rotation"][rows] = pose.normalized(turned)
             table.edits += 1
+            table.harmless_edits += table.passable.issuperset(ids[rows].tolist())

@@ -142,3 +142,21 @@ def test_a_reactive_character_brings_the_rules_of_the_arena(scene):
     assert scenario.results()["pickups"] == [1]
     assert forager.stats["ammo"] > 0.5
     assert forager.stats["health"] < 1
+
+
+@pytest.mark.parametrize(("targets", "level"), [("thief", "alert"), ("player", "unaware")])
+def test_a_guard_suspects_his_targets_and_nobody_else(scene, targets, level):
+    guard = f'mind = "guard"\nyaw = 0\ntargets = "{targets}"\nsettings.suspicion.observance = 3\n'
+    thief = 'kind = "thief"\nposition = [2, 1, 0]\nspeed = 0\ncolor = [1, 0, 0]'
+    simulation = staged(read_scene(scene(f"{guard}[[characters]]\n{thief}"), {}), "", 0).simulation
+    simulation.run(1.5)
+    assert simulation.characters[0].mind.suspicion.level == level
+
+
+def test_a_navigator_arrives_beside_a_solid_prop(scene):
+    safe = '[[props]]\nshape = "box"\nname = "safe"\nkind = "safe"\nsize = 2\nposition = [2, 3, 1]'
+    simulation = staged(read_scene(scene(f'goal = "safe"\n{safe}'), {}), "", 0).simulation
+    simulation.run(6)
+    (walker,) = simulation.characters
+    assert walker.mind.status == "arrived"
+    assert math.dist(walker.body.position, (2, 3, 0)) < 2.5

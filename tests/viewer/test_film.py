@@ -4,6 +4,8 @@ import pytest
 import keeneye as ke
 from keeneye.viewer import film
 from keeneye.viewer.animation import Layout
+from keeneye.viewer.charts import BELIEFS, Charts
+from keeneye.viewer.marks import FINE
 from keeneye.viewer.plan import VOID, WALL, Window, draw_plan, level_triangles
 
 WINDOW = Window((0, 0), 12, 240)
@@ -93,3 +95,25 @@ def test_frames_keep_one_size_as_characters_leave(count):
     first, last = map(layout.draw, reel.shots)
     assert first.size == last.size
     assert first.height < 1000
+
+
+def test_a_plan_holds_no_shadow_of_someone_passing():
+    world = _house()
+    world.ambient = 0.02
+    world.add_light(ke.PointLight(position=(-3, 0, 2.5), intensity=9))
+    empty = _colors(world, 0, (-1, 0))
+    passer = world.add(ke.figure(), kind="npc", position=(-2, 0, 0))
+    assert np.array_equal(_colors(world, 0, (-1, 0)), empty)
+    assert passer.opacity == 1
+
+
+def test_the_believed_map_lies_over_the_true_one():
+    simulation = ke.Simulation(_house())
+    simulation.add(ke.Navigator(speed=0), (-2, 2, 0))
+    reel = film.Film(simulation)
+    simulation.step()
+    reel.finish()
+    charts = Charts(reel, 200)
+    picture = np.asarray(charts.belief(reel.shots[0]))
+    blocked = np.argwhere((picture == BELIEFS["blocked"]).all(axis=-1))[:, ::-1].mean(axis=0)
+    assert blocked == pytest.approx(charts.window.place((2.5, 2)) / FINE, abs=5)

@@ -14,8 +14,10 @@ from keeneye.mind.memory import Memory
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.reactive import Reactive
 from keeneye.mind.suspicion import Suspicion
+from keeneye.percepts.build import Build
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
+from keeneye.scene.entity import Entity
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import scene_schema as schema
 from keeneye.sim.arena.rules import Rules
@@ -34,6 +36,8 @@ _SECONDS = 60.0  # unless the file says
 _SETTLED = ("arrived", "unreachable", "explored")
 # A table under one of these settings of a built-in mind holds the arguments of such an object.
 _FACULTIES = {"suspicion": Suspicion, "memory": Memory}
+_USUAL_TARGETS = ("npc", "player")
+_ARMS_LENGTH = 0.6  # metres
 _FLOORS_TRIED = 256
 
 
@@ -101,7 +105,7 @@ def _enter(simulation: Simulation, role: Role, seed: int) -> Character:
             body.setdefault("keenness", Keenness())
         if "keenness" in body:
             foes = suspicion._state.mood.foes if isinstance(suspicion, Suspicion) else None
-            body.setdefault("targets", sorted(("npc", "player") if foes is None else foes))
+            body.setdefault("targets", sorted(_USUAL_TARGETS if foes is None else foes))
         elif body.get("targets"):
             body["keenness"] = Keenness()
         with blaming(role.where, schema.CHARACTER):
@@ -121,6 +125,11 @@ def _mind(role: Role, world: World, seed: int) -> Any:
                 arguments[name] = _place(world, value)
             elif name == "patrol":
                 arguments[name] = [_place(world, each) for each in value]
+    if role.mind == "navigator" and isinstance(prop := role.orders.get("goal"), str):
+        arguments.setdefault("within", _beside(world.entity(prop), role.body.get("build", Build())))
+    if role.mind == "guard" and isinstance(given := arguments.get("suspicion", {}), dict):
+        arguments["suspicion"] = _sides(role, given) | given
+        keys["suspicion"] = f"{inside}.suspicion"
     for name, faculty in _FACULTIES.items():
         if role.mind in MINDS and isinstance(table := arguments.get(name), dict):
             inner = {key: key_at(keys[name], key) for key in table}
@@ -133,6 +142,14 @@ def _mind(role: Role, world: World, seed: int) -> Any:
     return mind
 
 
+def _sides(role: Role, suspicion: Table) -> Table:
+    """Unless told otherwise, a guard's foes are his targets, and his friends are of his kind."""
+    foes = suspicion.get("foes", role.body.get("targets", _USUAL_TARGETS))
+    kind = role.body["kind"]
+    is_foe = kind in foes if isinstance(foes, list | tuple) else kind == foes
+    return {"foes": foes, "friends": [] if is_foe else [kind]}
+
+
 def _place(world: World, place: Triple | str) -> Triple:
     """A point as it is given, or the middle of the underside of the entity of that name."""
     if not isinstance(place, str):
@@ -140,6 +157,12 @@ def _place(world: World, place: Triple | str) -> Triple:
     entity = world.entity(place)
     x, y, z = entity.position
     return x, y, float(entity.triangles()[..., 2].min(initial=z))
+
+
+def _beside(prop: Entity, build: Build) -> float:
+    """Metres from its middle within which he is next to a prop that he cannot stand in."""
+    offsets = prop.triangles()[..., :2] - prop.position[:2]
+    return float(np.linalg.norm(offsets, axis=-1).max(initial=0)) + build.radius + _ARMS_LENGTH
 
 
 def _parameters(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -133,13 +133,9 @@ def _palette(frames: Sequence[Image.Image]) -> Image.Image:
     """255 colours, which leaves one to mean "as in the frame before"."""
     sample = Image.fromarray(np.concatenate([np.asarray(frame)[::2, ::2] for frame in frames]))
     # One way of choosing serves broad, smooth areas, and the other small, bright marks.
-    shares = ((Image.Quantize.MEDIANCUT, 160), (Image.Quantize.MAXCOVERAGE, 95))
+    values = [level for level in range(10, 256, 8) for _ in "rgb"]  # A tinted grey stands out.
+    for way, count in ((Image.Quantize.MEDIANCUT, 128), (Image.Quantize.MAXCOVERAGE, 96)):
+        values += (sample.quantize(count, way).getpalette() or [])[: 3 * count]
     palette = Image.new("P", (1, 1))
-    palette.putpalette(
-        [
-            v
-            for way, count in shares
-            for v in (sample.quantize(count, way).getpalette() or ())[: 3 * count]
-        ]
-    )
+    palette.putpalette(values)
     return palette

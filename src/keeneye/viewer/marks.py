@@ -44,7 +44,7 @@ class Marker:
         """What he can see at eye level."""
         reach = np.minimum(actor.cone[:, 2:], _LONGEST_CONE * self._window.side)
         outline = np.concatenate([[(0, 0)], actor.cone[:, :2] * reach]) + actor.position[:2]
-        self._pen.polygon(self._flat(outline), (*color, 56))
+        self._pen.polygon(self._flat(outline), (*color, 44))
 
     def person(self, actor: Actor, color: Color, *, solid: bool = True) -> None:
         """A disc with a nose, or only a ring if he is on another storey."""

@@ -1,6 +1,8 @@
 """A level as an architect would draw it: from above, with all that is over the heads cut away."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -131,7 +133,8 @@ def _light(world: World, window: Window, feet: float) -> Doubles | None:
     x, y = np.meshgrid(window.middle[0] + across, window.middle[1] - across)
     heads = np.stack([x.ravel(), y.ravel(), np.full(x.size, feet + CUT)], axis=1)
     fov = min(2 * math.degrees(math.atan(tile / 2 / CUT)), 60)
-    views = see(world, Eyes(heads, (0, 0, -1), up=(0, 1, 0), fov=fov, size=(_TILE_PIXELS,) * 2))
+    with _without_passers_by(world):
+        views = see(world, Eyes(heads, (0, 0, -1), up=(0, 1, 0), fov=fov, size=(_TILE_PIXELS,) * 2))
     ground = np.isin(views.ids, [each.id for each in world.entities if each.kind is None])
     if not ground.any():
         return None
@@ -141,6 +144,20 @@ def _light(world: World, window: Window, feet: float) -> Doubles | None:
     light, cover = (_spread(each, window.pixels) for each in (levels, ground))
     shares: Doubles = np.minimum(light / np.maximum(cover, 0.02), 1)
     return shares[..., None]
+
+
+@contextmanager
+def _without_passers_by(world: World) -> Iterator[None]:
+    """One plan serves every frame, so it must not hold the shadows of what moves."""
+    things = (each for each in world.entities if each.kind is not None)
+    hidden = [(e, e.opacity) for e in things if any(e.velocity) or not isinstance(e.model, Mesh)]
+    try:
+        for entity, _ in hidden:
+            entity.opacity = 0
+        yield
+    finally:
+        for entity, opacity in hidden:
+            entity.opacity = opacity
 
 
 def _spread(tiles: np.ndarray, pixels: int) -> Doubles:

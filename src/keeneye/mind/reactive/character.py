@@ -71,8 +71,8 @@ class Reactive(Mind):
         fights: bool = True,
         remembers: bool = False,
         opponents: str | Iterable[str] = ("npc",),
-        walk: float = 2.2,
-        run: float = 4.5,
+        walk: float = 3.0,
+        run: float = 6.0,
         share: float = 0.6,
         refresh: int = 3,
     ) -> None:
@@ -137,9 +137,9 @@ class Reactive(Mind):
         if steering.curve is None and steering.side:
             steering.wander(ground, self._random)
 
-        path, bearing = steering.course(ground)
+        path, bearing = steering.course(ground, moment.time)
         if engaged and foe:
-            bearing = ground.bearing_of(foe.centre) if not path else _glancing(sight, foe, bearing)
+            bearing = _glancing(sight, foe, bearing) if len(path) else ground.bearing_of(foe.centre)
         speed = self._run if steering.purpose == "chase" else speed
         return self._attacking(Intent(path=path, speed=speed, look_at=_along(moment, bearing)), foe)
 

@@ -35,6 +35,7 @@ class Legs(NamedTuple):
     """Where he stands, and what he can cross."""
 
     feet: Triple
+    radius: float
     step: float
     height: float
     gradient: float  # of the steepest slope
@@ -96,6 +97,15 @@ def _slopes_back_to_him(profile: Doubles, first: int, count: int, legs: Legs) ->
 
 
 @kernel
+def _floor_resumes(profile: Doubles, first: int, count: int, legs: Legs, edge: float, level: float) -> bool:
+    """Whether the hole at `edge` metres is one that he spans, as in a grating."""
+    for k in range(first + 1, count):
+        if profile[k, 4] == FLOOR and abs(profile[k, 1] - level) <= legs.step / 2:
+            return bool(profile[k, 0] <= edge + legs.radius * (1 + edge / 4))
+    return False
+
+
+@kernel
 def _follow(
     profile: Doubles, count: int, legs: Legs, eye: float, ground: Doubles, ray: Records
 ) -> None:
@@ -131,9 +141,10 @@ def _follow(
             elif rise > 0:
                 reach, end, stopped, top = distance, k, True, rise
             else:
-                stopped = True
-                if not started:  # The edge is under his view, and no farther than this.
-                    reach = distance * eye / (eye - height)
+                # An edge that is under his view is no farther than where this ray is at his feet.
+                edge = reach if started else distance * eye / (eye - height)
+                if not _floor_resumes(profile, k, count, legs, edge, level):
+                    reach, stopped = edge, True
     ground[ring:] = level
     ray[0]["reach"], ray[0]["stopped"], ray[0]["top"] = reach, stopped, top
     if end >= 0:

@@ -50,7 +50,7 @@ class Sight:
 
         build, bearings = moment.build, _bearings(self._eye, moment.yaw)
         gradient = math.tan(math.radians(build.slope))
-        legs = scanning.Legs(moment.position, build.step, build.height, gradient)
+        legs = scanning.Legs(moment.position, build.radius, build.step, build.height, gradient)
         rays, heights = (
             np.empty(len(bearings), scanning.RAY),
             np.empty((len(bearings), scanning.RINGS)),

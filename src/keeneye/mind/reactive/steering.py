@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.geometry.arrays import Doubles
 from keeneye.mind.reactive.curves import Curve
 from keeneye.mind.reactive.ground import Ground, turn_between
 from keeneye.percepts.moment import Moment
@@ -16,14 +16,15 @@ from keeneye.percepts.moment import Moment
 Purpose: TypeAlias = Literal["walk", "fetch", "chase", "flee"]
 
 NEAR_ENOUGH = 0.6  # metres at the end of a path to a pickup or an opponent that may be blocked
-_AHEAD = np.arange(0.3, 6.0, 0.3)  # metres along the curve, of the points that the body is given
+_AHEAD = np.arange(0.3, 7.0, 0.3)  # metres along the curve, of the points that the body is given
 _CHECKED = 12  # of those, against what he sees now
 _ARRIVED = 0.2  # metres
 _STALL = 0.6  # seconds of getting nowhere, after which a path is given up
 _STRIDE = 12.0  # metres, the longest that he walks without a reason
 _DEAD_END = 1.5  # metres of room, below which he turns
 _WAY_OUT = 4.0  # metres of room that end a turn, at first
-_GLANCES = 0.2  # the share of his choices at which he turns to look elsewhere
+_SWEEP = 2.0  # seconds for his head to look both ways
+_GLANCES = 0.1  # the share of his choices at which he turns to look elsewhere
 
 
 @dataclass
@@ -102,7 +103,7 @@ class Steering:
             return None
         # The longer he turns, the less he will settle for.
         needed = _WAY_OUT * (1 - self.turned / (1.5 * math.tau)) if self.side else _DEAD_END
-        weights = np.where(room >= needed, room**2 + 1e-9, 0.0)
+        weights = np.where(room >= needed, room**3 + 1e-9, 0.0)
         if weights.any():
             ray = int(random.choice(len(room), p=weights / weights.sum()))
             # One who sees no floor at all feels his way.
@@ -110,7 +111,7 @@ class Steering:
             self.take(ground.straight_to(ground.place(ray, distance)), self.purpose)
         return None
 
-    def course(self, ground: Ground) -> tuple[tuple[Triple, ...], float]:
+    def course(self, ground: Ground, time: float) -> tuple[Any, float]:
         """The path for his body, and the bearing to look along."""
         if self.curve is None:
             return (), ground.gaze + self.side * math.pi / 2
@@ -119,4 +120,8 @@ class Steering:
         points: Doubles = self.curve.at(ahead[:count])
         sighted = points[min(4, len(points) - 1)]
         bearing = ground.bearing_of(sighted) if ground.distance_to(sighted) > 0.4 else ground.gaze
-        return tuple(map(tuple, points.tolist())), bearing
+        if self.purpose == "walk":  # He looks about, but keeps his way in view.
+            bearing += (
+                0.8 * (ground.bearings[-1] - ground.gaze) * math.sin(math.tau * time / _SWEEP)
+            )
+        return points, bearing

@@ -1,6 +1,7 @@
 """Puts reactive characters, the rules and the ball into a level."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _CAST = {
     "white": (0.92, 0.92, 0.9),
     "purple": (0.6, 0.25, 0.8),
 }
+_ASKEW = 30.0  # degrees from a spawn's own yaw, so that no two seeds start alike
 _BALL_HEIGHT = 2.2  # metres over a spawn
 
 
@@ -33,15 +35,24 @@ def arena(seed: int, world: World | None = None) -> Scenario:
     return match([Reactive(seed=each) for each in seeds], seed, world)
 
 
-def match(minds: Sequence[Thinker], seed: int, world: World | None = None) -> Scenario:
+def match(
+    minds: Sequence[Thinker],
+    seed: int,
+    world: World | None = None,
+    rate: float = 30.0,
+    **body_options: Any,
+) -> Scenario:
     """The same for up to four minds of any kind. A level with little floor takes only the first."""
-    sim = Simulation(arena_world() if world is None else world, seed=seed)
+    sim = Simulation(arena_world() if world is None else world, seed=seed, rate=rate)
     furnish(sim.world, len(minds), sim.random)
     rules, spawns = Rules(sim), sim.world.spawns
     order = sim.random.permutation(len(spawns)).tolist()
     for mind, index, (name, color) in zip(minds, order, _CAST.items(), strict=False):
         spawn = spawns[index]
-        rules.enter(sim.add(mind, spawn.position, yaw=spawn.yaw, name=name, color=color, eye=_EYE))
+        yaw = spawn.yaw + sim.random.uniform(-_ASKEW, _ASKEW)
+        rules.enter(
+            sim.add(mind, spawn.position, yaw=yaw, name=name, color=color, eye=_EYE, **body_options)
+        )
     ball = Ball(sim.world, np.add(spawns[order[-1]].position, (0, 0, _BALL_HEIGHT)), sim.random)
     doors = AutomaticDoors(each for each in sim.world.entities if each.kind == "door")
     sim.rules += [rules, ball, doors]

@@ -15,7 +15,7 @@ from keeneye.senses.see import see
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 
-DRAIN = {"health": 0.02, "ammo": 0.0125}  # of a full measure, each second
+DRAIN = {"health": 0.015, "ammo": 0.01}  # of a full measure, each second
 GAIN = 0.4  # for each pickup
 RESPAWN = 20.0  # seconds
 DAMAGE, COST = 0.06, 0.03  # health for a hit, and ammo for an attack

@@ -34,6 +34,7 @@ class Marker:
 
     def __init__(self, image: Image.Image, window: Window) -> None:
         self._pen, self._window = ImageDraw.Draw(image, "RGBA"), window
+        self._labels: list[tuple[float, float, float]] = []  # left, right and top of each
 
     def line(self, points: ArrayLike, color: Color, width: float, alpha: int = 255) -> None:
         """A line through `points`, if there are two or more."""
@@ -59,13 +60,18 @@ class Marker:
         self._disc(middle, radius, color, _WHITE)
 
     def label(self, point: ArrayLike, text: str, color: Color) -> None:
-        """A name over a place, kept inside the plan."""
+        """A name over a place, kept inside the plan and clear of those before it."""
         face = font(12 * FINE)
         text = fitted(text, face, 110 * FINE)
         width, (x, y) = face.getlength(text), self._window.place(point)
         if min(x, y) >= 0 and max(x, y) <= self._window.pixels:
             left = min(max(x - width / 2, FINE), self._window.pixels - width - FINE)
-            top = y - 26 * FINE if y > 28 * FINE else y + 10 * FINE
+            taken = [top for start, end, top in self._labels if start < left + width and left < end]
+            tops = [y + FINE * by for by in (-26, 10, -39, 23)]
+            tops = [each for each in tops if 0 <= each <= self._window.pixels - 14 * FINE]
+            clear = (t for t in tops if all(abs(t - other) >= 13 * FINE - 1 for other in taken))
+            top = next(clear, tops[0])
+            self._labels.append((left, left + width, top))
             self._pen.text((left, top), text, color, face, stroke_width=3, stroke_fill=_DARK)
 
     def goal(self, point: ArrayLike, color: Color) -> None:

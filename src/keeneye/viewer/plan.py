@@ -165,4 +165,4 @@ def _spread(tiles: np.ndarray, pixels: int) -> Doubles:
     joined = tiles.reshape(_TILES, _TILES, _TILE_PIXELS, -1).swapaxes(1, 2).reshape(side, side)
     image = image_of(joined.astype(float)).filter(ImageFilter.GaussianBlur(1.5))
     image = image.resize((pixels, pixels), Image.Resampling.BILINEAR)
-    return np.asarray(np.divide(image, 255), np.float64)
+    return np.asarray(np.asarray(image) / 255, np.float64)

@@ -29,6 +29,7 @@ _RELOAD = 0.7  # seconds between attacks
 _PATIENCE = 12.0  # seconds that he spends on pickups without getting one
 _SULK = 2.0  # seconds that he then ignores them for, times his failures in a row
 _TRACKED = 1.0  # metres within which a pickup is the one that he was going to
+_STOOP = math.radians(20)  # more than usual, to see the floor at his feet
 _FAR = 50.0  # metres to the point that he looks at, so that walking hardly turns his head
 
 
@@ -141,7 +142,10 @@ class Reactive(Mind):
         if engaged and foe:
             bearing = _glancing(sight, foe, bearing) if len(path) else ground.bearing_of(foe.centre)
         speed = self._run if steering.purpose == "chase" else speed
-        return self._attacking(Intent(path=path, speed=speed, look_at=_along(moment, bearing)), foe)
+        return self._attacking(
+            Intent(path=path, speed=speed, look_at=_along(moment, bearing, steering.is_cramped)),
+            foe,
+        )
 
     def _count(self, moment: Moment) -> tuple[float, tuple[str, ...]]:
         """Runs his counters on. Returns the seconds since his last think, and what he has gained."""
@@ -281,10 +285,10 @@ def _glancing(sight: Sight, foe: Thing, bearing: float) -> float:
     return toward + min(max(turn_between(toward, bearing), -half), half)
 
 
-def _along(moment: Moment, bearing: float) -> Triple:
+def _along(moment: Moment, bearing: float, stoops: bool) -> Triple:
     """A far point to look at, along `bearing` with his head bowed."""
     eye = moment.percept.eye
-    (x, y, z), drop = eye.position, math.tan(bow_of(eye))
+    (x, y, z), drop = eye.position, math.tan(bow_of(eye) + _STOOP * stoops)
     return x + _FAR * math.cos(bearing), y + _FAR * math.sin(bearing), z - _FAR * drop
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keeneye.geometry.arrays import Doubles, Records
+from keeneye.geometry.arrays import Bools, Doubles, Records
 from keeneye.mind.reactive import scanning
 from keeneye.mind.reactive.curves import Curve, curve_through
 from keeneye.percepts.moment import Moment
@@ -34,7 +34,9 @@ class Ground:
         if moment.bumps:
             felt = np.array(moment.bumps)[:, :2] - self.feet[:2]
             self._obstacles = np.concatenate([self._obstacles, felt])
-        self.room: Doubles = rays["reach"].copy()
+        self.reach: Doubles = rays["reach"]  # the same, for someone of no width
+        self.descends: Bools = rays["descends"] > 0  # where stairs may lead down from its end
+        self.room: Doubles = self.reach.copy()
         scanning.find_room(bearings, self._obstacles, self._build.radius, _MARGIN, self.room)
 
     def bearing_of(self, point: Doubles) -> float:

@@ -17,11 +17,13 @@ SOUGHT = HEALTH
 RING = 0.5  # metres between the heights that are kept along a ray
 RINGS = 48
 FARTHEST = RING * (RINGS - 1)
-# A ray: how far the ground goes, where it ends, whether something ends it, and how tall that is.
-RAY = np.dtype([(name, "f8") for name in ("reach", "x", "y", "stopped", "top")])
+# A ray: how far the ground goes, where it ends, whether something ends it, how tall that is, and
+# whether it is an edge that may be the top of stairs.
+RAY = np.dtype([(name, "f8") for name in ("reach", "x", "y", "stopped", "top", "descends")])
 # A blob: its pixels are `order[first : first + count]`.
 BLOB = np.dtype([(name, "i8") for name in ("label", "first", "count")])
 _SAME_COLOR = 0.02
+_LEAST_TREAD, _MOST_TREAD = 0.15, 1.0  # metres
 
 
 class Viewport(NamedTuple):
@@ -97,7 +99,9 @@ def _slopes_back_to_him(profile: Doubles, first: int, count: int, legs: Legs) ->
 
 
 @kernel
-def _floor_resumes(profile: Doubles, first: int, count: int, legs: Legs, edge: float, level: float) -> bool:
+def _floor_resumes(
+    profile: Doubles, first: int, count: int, legs: Legs, edge: float, level: float
+) -> bool:
     """Whether the hole at `edge` metres is one that he spans, as in a grating."""
     for k in range(first + 1, count):
         if profile[k, 4] == FLOOR and abs(profile[k, 1] - level) <= legs.step / 2:
@@ -110,8 +114,8 @@ def _follow(
     profile: Doubles, count: int, legs: Legs, eye: float, ground: Doubles, ray: Records
 ) -> None:
     """Walks outward over one ray's samples: (distance, height, x, y, label), lowest first."""
-    reach = level = top = 0.0
-    end, ring, started, stopped = -1, 1, False, False
+    reach = level = top = face = climbed = 0.0
+    end, ring, started, stopped, descends = -1, 1, False, False, False
     ground[0] = 0.0
     for k in range(count):
         distance, height, floor = profile[k, 0], profile[k, 1], profile[k, 4] == FLOOR
@@ -126,6 +130,14 @@ def _follow(
         elif distance > FARTHEST and rise >= -legs.step:
             break
         else:
+            # Treads above his eye are hidden, but one riser set back from another implies one.
+            if started and distance - face > _LEAST_TREAD:
+                if (
+                    distance - reach < _MOST_TREAD
+                    and 0 < climbed <= (distance - face) * legs.gradient
+                ):
+                    level, rise = level + climbed, rise - climbed
+                face = distance
             if started:
                 climbs = floor and 0 < rise <= (distance - reach) * legs.gradient
             else:
@@ -138,6 +150,7 @@ def _follow(
                     )
                     ring += 1
                 reach, level, end, started = max(reach, distance), risen, k, True
+                climbed = height - level
             elif rise > 0:
                 reach, end, stopped, top = distance, k, True, rise
             else:
@@ -145,8 +158,10 @@ def _follow(
                 edge = reach if started else distance * eye / (eye - height)
                 if not _floor_resumes(profile, k, count, legs, edge, level):
                     reach, stopped = edge, True
+                    descends = floor and -rise <= (distance - edge) * legs.gradient
     ground[ring:] = level
     ray[0]["reach"], ray[0]["stopped"], ray[0]["top"] = reach, stopped, top
+    ray[0]["descends"] = descends
     if end >= 0:
         ray[0]["x"], ray[0]["y"] = profile[end, 2], profile[end, 3]
     else:

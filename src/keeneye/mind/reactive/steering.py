@@ -13,16 +13,21 @@ from keeneye.mind.reactive.curves import Curve
 from keeneye.mind.reactive.ground import Ground, turn_between
 from keeneye.percepts.moment import Moment
 
-Purpose: TypeAlias = Literal["walk", "fetch", "chase", "flee"]
+Purpose: TypeAlias = Literal["walk", "fetch", "chase", "flee", "squeeze"]
 
 NEAR_ENOUGH = 0.6  # metres at the end of a path to a pickup or an opponent that may be blocked
 _AHEAD = np.arange(0.3, 7.0, 0.3)  # metres along the curve, of the points that the body is given
 _CHECKED = 12  # of those, against what he sees now
 _ARRIVED = 0.2  # metres
-_STALL = 0.6  # seconds of getting nowhere, after which a path is given up
+_CREEP = 0.3  # metres a second, below which he is getting nowhere
+_STALL = 0.4  # seconds of getting nowhere, after which a path is given up
 _STRIDE = 12.0  # metres, the longest that he walks without a reason
 _DEAD_END = 1.5  # metres of room, below which he turns
-_WAY_OUT = 4.0  # metres of room that end a turn, at first
+_WAY_OUT = 2.2  # metres of room that end a turn, at first
+_STAIRS = 7.0  # metres of room that a way down counts for
+_OPENING = 5.0  # metres more that a way past a corner counts for
+_SHUFFLE = 1.0  # metres
+_CRAMPED = 2.0  # seconds
 _SWEEP = 2.0  # seconds for his head to look both ways
 _GLANCES = 0.1  # the share of his choices at which he turns to look elsewhere
 
@@ -35,6 +40,7 @@ class Steering:
     purpose: Purpose = "walk"
     done: float = 0.0  # metres of the curve
     stalled: float = 0.0  # seconds
+    still: float = 0.0  # seconds that he has lately stood, less those that he has walked
     side: int = 0  # that he is turning to on the spot, or 0
     turned: float = 0.0  # since that turn began
     least_turn: float = 0.0  # before it may end
@@ -48,6 +54,11 @@ class Steering:
             controls = checks.table("his path", np.reshape(data["curve"], (-1, 3)), 3)
             steering.curve = Curve(controls) if len(controls) else None
         return steering
+
+    @property
+    def is_cramped(self) -> bool:
+        """Whether he has found no way for a while, and so looks at his feet and takes any gap."""
+        return self.still > _CRAMPED
 
     def take(self, curve: Curve, purpose: Purpose) -> None:
         """Sets out on a new path."""
@@ -69,16 +80,20 @@ class Steering:
         self.turned += abs(turn_between(self.gaze, ground.gaze))
         self.gaze = ground.gaze
         speed = math.hypot(*moment.velocity[:2])
+        standing = speed < _CREEP and self.purpose != "chase"
+        self.still = min(max(self.still + (seconds if standing else -seconds), 0.0), 2 * _CRAMPED)
         if self.curve is None:
             return True
-        self.stalled = self.stalled + seconds if moment.bumps and speed < 0.5 else 0.0
+        self.stalled = self.stalled + seconds if moment.bumps and speed < _CREEP else 0.0
         self.done = self.curve.progress(moment.position, self.done, 1.0 + 2 * speed * seconds)
         if self.stalled >= _STALL:
             toward = turn_between(ground.gaze, ground.bearing_of(np.array(moment.bumps[-1])))
-            self.turn(-math.copysign(random.uniform(1.0, 2.6), toward))
+            self.turn(-math.copysign(random.uniform(0.6, 2.4), toward))
             return False
         if self.curve.length - self.done < _ARRIVED:
             self.curve, self.purpose = None, "walk"
+            return True
+        if self.purpose == "squeeze":
             return True
         ahead = self.done + _AHEAD[:_CHECKED]
         points = self.curve.at(ahead[ahead < self.curve.length - NEAR_ENOUGH])
@@ -91,10 +106,10 @@ class Steering:
 
     def wander(self, ground: Ground, random: np.random.Generator) -> None:
         """Picks a destination on the floor in view, the roomier the likelier, or else turns."""
-        room = np.minimum(ground.room, _STRIDE)
+        room = np.minimum(ground.reach if self.is_cramped else ground.room, _STRIDE)
         if not self.side:
             self.purpose = "walk"
-            if room.max() < _DEAD_END:
+            if room.max() < (_SHUFFLE if self.is_cramped else _DEAD_END):
                 leaning = float(room @ (ground.bearings - ground.gaze))
                 return self.turn(math.copysign(0.3, leaning or random.uniform(-1, 1)))
             if random.random() < _GLANCES:
@@ -102,13 +117,23 @@ class Steering:
         elif self.turned < self.least_turn:
             return None
         # The longer he turns, the less he will settle for.
-        needed = _WAY_OUT * (1 - self.turned / (1.5 * math.tau)) if self.side else _DEAD_END
-        weights = np.where(room >= needed, room**3 + 1e-9, 0.0)
+        needed = _WAY_OUT * (1 - self.turned / math.tau) if self.side else 0.0
+        # Stairs that lead down can be told from a drop only from near the edge.
+        promise = np.where(ground.descends & (room > _DEAD_END), np.maximum(room, _STAIRS), room)
+        # Floor that goes on past the edge of something may be a way through.
+        nearer = np.minimum(np.r_[room[:2], room[:-2]], np.r_[room[2:], room[-2:]])
+        promise += _OPENING * (room > nearer + _SHUFFLE)
+        weights = np.where(room >= needed, promise**3 + 1e-9, 0.0)
         if weights.any():
             ray = int(random.choice(len(room), p=weights / weights.sum()))
             # One who sees no floor at all feels his way.
-            distance = room[ray] * random.uniform(0.7, 0.95) if room[ray] > 0.5 else 1.0
-            self.take(ground.straight_to(ground.place(ray, distance)), self.purpose)
+            distance = room[ray] * random.uniform(0.7, 0.95) if room[ray] > 0.5 else _SHUFFLE
+            if self.is_cramped:
+                self.take(
+                    ground.straight_to(ground.place(ray, min(distance, 4 * _SHUFFLE))), "squeeze"
+                )
+            else:
+                self.take(ground.straight_to(ground.place(ray, distance)), self.purpose)
         return None
 
     def course(self, ground: Ground, time: float) -> tuple[Any, float]:

@@ -12,7 +12,7 @@ from keeneye.sim.arena.ball import Ball
 from keeneye.sim.arena.doors import AutomaticDoors
 from keeneye.sim.arena.furnishing import furnish
 from keeneye.sim.arena.level import arena_world
-from keeneye.sim.arena.rules import Rules
+from keeneye.sim.arena.rules import DRAIN, Rules
 from keeneye.sim.character import Thinker
 from keeneye.sim.scenario import Scenario
 from keeneye.sim.simulation import Simulation
@@ -39,19 +39,24 @@ def match(
     minds: Sequence[Thinker],
     seed: int,
     world: World | None = None,
+    *,
+    drain: float = DRAIN,
     rate: float = 30.0,
-    **body_options: Any,
+    **options: Any,
 ) -> Scenario:
-    """The same for up to four minds of any kind. A level with little floor takes only the first."""
+    """The same for up to four minds of any kind. A level with little floor takes only the first.
+
+    `options` are for `Simulation.add`.
+    """
     sim = Simulation(arena_world() if world is None else world, seed=seed, rate=rate)
     furnish(sim.world, len(minds), sim.random)
-    rules, spawns = Rules(sim), sim.world.spawns
+    rules, spawns = Rules(sim, drain), sim.world.spawns
     order = sim.random.permutation(len(spawns)).tolist()
     for mind, index, (name, color) in zip(minds, order, _CAST.items(), strict=False):
         spawn = spawns[index]
         yaw = spawn.yaw + sim.random.uniform(-_ASKEW, _ASKEW)
         rules.enter(
-            sim.add(mind, spawn.position, yaw=yaw, name=name, color=color, eye=_EYE, **body_options)
+            sim.add(mind, spawn.position, yaw=yaw, name=name, color=color, eye=_EYE, **options)
         )
     ball = Ball(sim.world, np.add(spawns[order[-1]].position, (0, 0, _BALL_HEIGHT)), sim.random)
     doors = AutomaticDoors(each for each in sim.world.entities if each.kind == "door")

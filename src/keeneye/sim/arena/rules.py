@@ -15,7 +15,8 @@ from keeneye.senses.see import see
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 
-DRAIN = {"health": 0.015, "ammo": 0.01}  # of a full measure, each second
+DRAIN = 0.015  # of full health, each second
+_AMMO_DRAIN = 2 / 3  # of that
 GAIN = 0.4  # for each pickup
 RESPAWN = 20.0  # seconds
 DAMAGE, COST = 0.06, 0.03  # health for a hit, and ammo for an attack
@@ -38,20 +39,21 @@ class Contestant:
 class Rules:
     """A rule of `sim`, for the characters who are entered. It makes the level's pickups not solid."""
 
-    def __init__(self, sim: Simulation) -> None:
+    def __init__(self, sim: Simulation, drain: float = DRAIN) -> None:
         self.contestants: list[Contestant] = []
+        self._drain = {"health": drain, "ammo": _AMMO_DRAIN * drain}
         self._sim, self._time = sim, sim.time
         for entity in sim.world.entities:
             if entity.kind in PASSABLE:
                 entity.solid = False
-        self._pickups = [each for each in sim.world.entities if each.kind in DRAIN]
+        self._pickups = [each for each in sim.world.entities if each.kind in self._drain]
         self._places = np.reshape([each.position for each in self._pickups], (-1, 3))
         self._taken: dict[int, tuple[float, float]] = {}  # by index: when it is back, its opacity
         self._states: set[int] = set()
 
     def enter(self, character: Character) -> None:
         """He starts with full health and ammo, unless his stats say otherwise."""
-        for name in DRAIN:
+        for name in self._drain:
             character.stats[name] = checks.number(
                 f"stats.{name}", character.stats.get(name, 1), 0, 1
             )
@@ -83,7 +85,7 @@ class Rules:
             character = each.character
             if isinstance(state := getattr(character.mind, "state", None), int):
                 self._states.add(state)
-            for name, rate in DRAIN.items():
+            for name, rate in self._drain.items():
                 character.stats[name] = max(character.stats[name] - rate * seconds, 0.0)
             self._pick_up(each)
         for each in playing:

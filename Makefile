@@ -6,7 +6,8 @@ BIN := .venv/bin
 .DELETE_ON_ERROR:
 
 demo: .venv/core.installed
-	@$(BIN)/python -m keeneye look demo --out out/demo.png
+	@$(BIN)/python -m keeneye run heist --out out/demo
+	@echo "Open out/demo/run.gif to watch the heist, with each guard's view and meter."
 
 test: .venv/test.installed
 	$(BIN)/python -m pytest

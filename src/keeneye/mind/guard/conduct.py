@@ -19,6 +19,7 @@ from keeneye.percepts.moment import Moment
 
 # Seconds.
 _STALLED = 4.0  # without headway, after which he is as near as he will get
+_FARTHEST = 60.0  # that he spends on the way to investigate
 _LOOKS_ROUND = 4.0  # at a place that he has investigated
 _LEAD = 0.7  # the most that he aims ahead of his quarry
 _HOT = 5.0  # for which he runs on after losing him
@@ -79,7 +80,7 @@ class Conduct:
         if watch.stopped_at is None:
             goal = footing_under(self._map, watch.place, moment.position)
             speed = watch.run_speed if watch.hurried else _BRISK * self._journey.speed
-            if moment.time - max(watch.news_at, watch.since) <= watch.patience and (
+            if moment.time - watch.learnt_at <= _FARTHEST and (
                 intent := self._walk(goal, speed, _AT_ARMS_LENGTH)
             ):
                 return self._watching(intent, watch.place)

@@ -17,7 +17,8 @@ from keeneye.render.lens import Lens, lens_of
 WAYS = 8  # anticlockwise from +X
 HIDING = WAYS  # the last column of the chances
 _EAST, _NORTH = (1, 1, 0, -1, -1, -1, 0, 1), (0, 1, 1, 1, 0, -1, -1, -1)
-_FRINGE = 12  # cells of unseen ground beyond the known, where he may have gone
+_FRINGE = 8  # cells of unseen ground beyond the known, where he may have gone
+_DETOUR = 10  # cells by which a way may prove longer, and still be the way that he took
 _NEGLIGIBLE = 1e-12
 
 CLEARING = 10.0  # a second: the rate at which a close, lit, open place is ruled out
@@ -31,6 +32,7 @@ class Floor(NamedTuple):
 
     places: Doubles  # (n, 3)
     links: Ints  # (n, WAYS): the cell that lies each way, or -1
+    steps: Ints  # (n,): the fewest from the first
     columns: Ints  # (side, side): the latest cell in each, or -1
     earlier: Ints  # (n,): the one before it in its column, or -1
     unseen: Ints  # (n,): cells from known ground
@@ -53,13 +55,8 @@ def _cell_in(floor: Floor, column: int, row: int, height: float, step: float) ->
 
 
 @entry
-def flood(
-    address: int, origin: Triple, floor: Floor, places: Doubles, chances: Floats, out: Floats
-) -> int:
-    """Fills `floor` outward from `origin` while there is room, and returns its number of cells.
-
-    The `chances` of an older floor's `places` are added to those cells of `out` that remain.
-    """
+def flood(address: int, origin: Triple, floor: Floor) -> int:
+    """Fills `floor` outward from `origin` while there is room, and returns its number of cells."""
     voxels, side = voxels_at(address), len(floor.columns)
     scale = scale_in(voxels)
     west, south = cell_at(scale, origin[0]) - side // 2, cell_at(scale, origin[1]) - side // 2
@@ -67,7 +64,7 @@ def flood(
     floor.places[0, 1] = middle_of(scale, south + side // 2)
     floor.places[0, 2] = origin[2]
     floor.columns[side // 2, side // 2], floor.earlier[0], floor.unseen[0] = 0, -1, 0
-    count, cell = 1, 0
+    floor.steps[0], count, cell = 0, 1, 0
     while cell < count:
         here, further = floor.places[cell], floor.unseen[cell] + 1
         for way in range(WAYS):
@@ -90,15 +87,30 @@ def flood(
                     floor.earlier[other] = floor.columns[x - west, y - south]
                     floor.columns[x - west, y - south] = other
                     floor.unseen[other] = 0 if known else further
+                    floor.steps[other] = floor.steps[cell] + 1
             floor.links[cell, way] = other
         cell += 1
+    return count
+
+
+@entry
+def carry_over(
+    address: int, places: Doubles, steps: Ints, chances: Floats, floor: Floor, out: Floats
+) -> None:
+    """Adds the `chances` of an older floor to the cells of `out` that are in the same `places`.
+
+    One that now lies many more `steps` off was reached through what has proved to be a wall.
+    """
+    scale, side = scale_in(voxels_at(address)), len(floor.columns)
+    west = cell_at(scale, floor.places[0, 0]) - side // 2
+    south = cell_at(scale, floor.places[0, 1]) - side // 2
     for old in range(len(places)):
         x, y = cell_at(scale, places[old, 0]) - west, cell_at(scale, places[old, 1]) - south
         if 0 <= x < side and 0 <= y < side:
             cell = _cell_in(floor, x, y, places[old, 2], scale.step)
-            for way in range(WAYS + 1 if cell >= 0 else 0):
-                out[cell, way] += chances[old, way]
-    return count
+            if cell >= 0 and floor.steps[cell] <= steps[old] + _DETOUR:
+                for way in range(WAYS + 1):
+                    out[cell, way] += chances[old, way]
 
 
 @kernel

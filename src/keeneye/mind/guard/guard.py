@@ -67,7 +67,7 @@ class Guard(Navigator):
 
     @property
     def patrol(self) -> tuple[Triple, ...]:
-        """The places for his feet that he visits in turn. Given others, he starts at their first."""
+        """The places that he visits in turn. Given others, he starts at their first."""
         return self._watch.patrol
 
     @patrol.setter
@@ -96,7 +96,7 @@ class Guard(Navigator):
         pilot, watch = self._observe(moment), self._watch
         if watch.post is None:
             watch.post, watch.facing = moment.position, math.radians(moment.yaw)
-        sounds = tidings.listen(watch, moment)
+        sounds = tidings.listen(watch, self.memory, self.suspicion, moment)
         thefts = list(tidings.thefts(self.changes, self._valuables))
         clues = thefts + tidings.opened_doors(watch, self.changes, self.memory)
         reports = [each for each in moment.messages if isinstance(each, Meter)]
@@ -106,7 +106,7 @@ class Guard(Navigator):
         watch.intruder |= bool(thefts)
         react(watch, self.suspicion.meters, reports, moment.time)
         intent = Conduct(watch, self._journey, cast(Map, self.map), pilot, moment).act()
-        said = tidings.call(watch, self.suspicion, moment, intent)
+        said = tidings.call(watch, self.memory, self.suspicion, moment, intent)
         return replace(intent, say=said) if said else intent
 
     def to_data(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _STRAIGHT = 2.5  # metres between his veerings, on average
 _RUNS, _HIDES = 6.0, 12.0  # seconds that each lasts, on average
 _HID_AT_ONCE = 0.1
 _RESOLVE = 2.5  # how strongly he keeps to a heading: he is e^5 times likelier to go on than back
-_RESURVEY = 2.0  # seconds, after which the floor is taken from the map again
+_RESURVEY = 1.0  # seconds, after which the floor is taken from the map again
 _MOST_CELLS, _FARTHEST = 16384, 160
 _MOST_STEPS = 64  # in one thought
 _LONGEST_LOOK = 0.25  # seconds that one percept stands for
@@ -44,6 +44,7 @@ class Likelihood:
     looked_at: float = math.inf
     places: Any = field(default_factory=lambda: np.zeros((0, 3)))
     links: Any = field(default_factory=lambda: np.zeros((0, flow.WAYS), np.int32))
+    depths: Any = field(default_factory=lambda: np.zeros(0, np.int32))  # cells from the origin
     chances: Any = field(default_factory=lambda: _no_chances(0))
 
     @property
@@ -74,10 +75,10 @@ class Likelihood:
         percept = moment.percept
         seconds = min(max(moment.time - self.looked_at, 0.0), _LONGEST_LOOK)
         self.looked_at = moment.time
-        pictures = np.array(percept.depth, np.float32, order="C"), percept.readable.copy()
-        searcher = moment.position, moment.build.height, seconds
+        depth, readable = np.array(percept.depth, np.float32, order="C"), percept.readable.copy()
+        eye, feet, height = rows_of([percept.eye]), moment.position, moment.build.height
         self._rescale(
-            flow.clear(rows_of([percept.eye]), *pictures, *searcher, self.places, self.chances)
+            flow.clear(eye, depth, readable, feet, height, seconds, self.places, self.chances)
         )
 
     def rule_out(self, place: Triple, radius: float) -> None:
@@ -110,18 +111,18 @@ class Likelihood:
         floor = flow.Floor(
             np.empty((room, 3)),
             np.empty((room, flow.WAYS), np.int32),
+            np.empty(room, np.int32),
             np.full((side, side), -1, np.int32),
             *np.empty((2, room), np.int32),
         )
-        start, out = footing_under(map, self.origin, own), _no_chances(room)
-        count = flow.flood(map._voxels.address, start, floor, self.places, self.chances, out)
+        address = map._voxels.address
+        count = flow.flood(address, footing_under(map, self.origin, own), floor)
+        chances = _no_chances(count)
+        flow.carry_over(address, self.places, self.depths, self.chances, floor, chances)
         if not len(self.places):
-            out[0] = _first_chances(self.velocity)
-        self.places, self.links, self.chances = (
-            floor.places[:count],
-            floor.links[:count],
-            out[:count],
-        )
+            chances[0] = _first_chances(self.velocity)
+        self.places, self.links = floor.places[:count], floor.links[:count]
+        self.depths, self.chances = floor.steps[:count], chances
         self.surveyed_at = time
         self._rescale(self.by_place().sum())
 
@@ -141,6 +142,7 @@ class Likelihood:
         found.places = np.array(checks.table("his search's places", found.places, 3))
         count = len(found.places)
         found.links = _checked("links", found.links, np.int32, (count, flow.WAYS), -1, count - 1)
+        found.depths = _checked("depths", found.depths, np.int32, (count,), 0, count)
         found.chances = _checked("chances", found.chances, np.float32, (count, flow.WAYS + 1), 0, 2)
         return found
 
@@ -159,7 +161,7 @@ def _first_chances(velocity: Triple) -> list[float]:
 
 
 def _checked(
-    name: str, array: Any, kind: type, shape: tuple[int, int], low: int, high: int
+    name: str, array: Any, kind: type, shape: tuple[int, ...], low: int, high: int
 ) -> NDArray[Any]:
     if not isinstance(array, np.ndarray) or (array.dtype, array.shape) != (kind, shape):
         raise InputError(f"his search's {name} have the wrong type or shape")

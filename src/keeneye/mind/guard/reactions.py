@@ -1,5 +1,6 @@
 """Which state a guard's meters put him in. What he then does is in `conduct`."""
 
+import math
 from collections.abc import Sequence
 
 from keeneye.mind.guard.watch import State, Watch
@@ -7,7 +8,7 @@ from keeneye.mind.readings import LEVELS, Meter
 
 _CURIOUS, _SEARCHING, _ALERT = 1, 2, 3
 # Seconds.
-_LOST = 0.9  # without news of a foe; longer than an ally takes between calls
+_LOST = {"chasing": 0.7, "investigating": 1.2}  # without news of a foe; allies call more often
 _GLANCE = 2.5  # that he faces something which has stopped
 _STARE = 4.0  # that he faces something which goes on, before he goes to see
 _LATE = 2.0  # by which graver news may be older than the last: reactions and reports lag
@@ -18,19 +19,19 @@ def react(watch: Watch, meters: Sequence[Meter], reports: Sequence[Meter], time:
     for meter in meters:
         rank = LEVELS.index(meter.level)
         graver = rank > watch.rank and meter.time > watch.news_at - _LATE
-        if rank and (graver or meter.time > watch.news_at):
-            if state := _response(watch, meter, rank, time):
-                watch.enter(state, time)
-                watch.place, watch.velocity = meter.position, meter.velocity
-                watch.news_at, watch.rank = meter.time, rank
-                watch.foe, watch.stopped_at = meter.target is not None, None
-                watch.intruder |= watch.foe and rank >= _SEARCHING
-                watch.hurried |= rank == _ALERT or any(each.level == "alert" for each in reports)
-                break
-    quiet = time - watch.news_at
-    if watch.state in ("chasing", "investigating") and watch.foe and quiet > _LOST:
+        news = rank and (graver or meter.time > watch.news_at)
+        if news and (state := _response(watch, meter, rank, time)):
+            watch.enter(state, time)
+            watch.place, watch.velocity = meter.position, meter.velocity
+            watch.news_at, watch.learnt_at, watch.rank = meter.time, time, rank
+            watch.foe, watch.stopped_at = meter.target is not None, None
+            watch.intruder |= watch.foe and rank >= _SEARCHING
+            watch.hurried |= rank == _ALERT or any(each.level == "alert" for each in reports)
+            break
+    quiet = time - watch.learnt_at
+    if watch.foe and quiet > _LOST.get(watch.state, math.inf):
         watch.enter("searching", time)
-    elif watch.state == "turning" and min(quiet, time - watch.since) > _GLANCE:
+    elif watch.state == "turning" and quiet > _GLANCE:
         watch.enter("patrolling", time)
 
 

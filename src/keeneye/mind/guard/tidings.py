@@ -16,8 +16,10 @@ from keeneye.percepts.moment import Moment
 
 _DOOR, _THEFT = 10.0, 40.0  # strengths; by default either is enough to bring him over
 _CALLS = 0.5  # seconds between his calls
-_TRUSTED = 1.5  # seconds for which an ally is taken to be where his last call puts him
+_TRUSTED = 1.5  # seconds for which an ally is taken to keep his course
 _BESIDE = 1.5  # metres from there, within which a sound is that ally's
+_QUIET = 1.5  # metres a second, under which his steps are heard only by those whom he passes
+_PASSING = 3.0  # metres
 _SAME_DOOR = 2.0  # metres from its origin to where it was pushed
 _SWING = 1.0  # seconds, after which a door that is seen shut did not open
 _MOST_DOORS = 32
@@ -34,8 +36,8 @@ class OnlyMe:
     door: Triple | None  # one that he is opening
 
 
-def listen(watch: Watch, moment: Moment) -> list[Cue]:
-    """The sounds that no ally accounts for."""
+def listen(watch: Watch, memory: Memory, suspicion: Suspicion, moment: Moment) -> list[Cue]:
+    """The sounds that no ally accounts for, whether he was seen or called out."""
     calls = [each for each in moment.messages if isinstance(each, OnlyMe)]
     allies = [*watch.allies, *((call.position, call.velocity, call.time) for call in calls)]
     watch.allies = tuple([each for each in allies if moment.time - each[2] <= _TRUSTED])
@@ -47,6 +49,7 @@ def listen(watch: Watch, moment: Moment) -> list[Cue]:
         [at + speed * (moment.time - time) for at, speed in zip(position, velocity, strict=True)]
         for position, velocity, time in watch.allies
     ]
+    places += [list(each) for each in _friends_seen(memory, suspicion, moment.time)]
     return [
         sound
         for sound in moment.sounds
@@ -54,13 +57,20 @@ def listen(watch: Watch, moment: Moment) -> list[Cue]:
     ]
 
 
-def call(watch: Watch, suspicion: Suspicion, moment: Moment, intent: Intent) -> tuple[Any, ...]:
-    """What he says as he does `intent`."""
+def call(
+    watch: Watch, memory: Memory, suspicion: Suspicion, moment: Moment, intent: Intent
+) -> tuple[Any, ...]:
+    """What he says as he does `intent`. A call costs all who hear it, so he makes few."""
     door = intent.at if intent.action == "open" else None
     _excuse(watch, door, moment.time)
     roused = watch.state in ("investigating", "chasing", "searching")
-    if door is None and not (roused and moment.time >= watch.called_at + _CALLS - 1e-6):
-        return ()
+    if door is None:
+        if moment.time < watch.called_at + _CALLS - 1e-6 or not (roused or intent.path):
+            return ()
+        friends = _friends_seen(memory, suspicion, moment.time)
+        passing = any(math.dist(each, moment.position) <= _PASSING for each in friends)
+        if not (roused or passing or intent.speed > _QUIET):
+            return ()
     watch.called_at = moment.time
     reports = suspicion.reports() if roused else ()
     return *reports, OnlyMe(moment.position, moment.velocity, moment.time, door)
@@ -70,9 +80,10 @@ def thefts(changes: Sequence[Change], valuables: Container[str]) -> Iterator[Cue
     """One at the old place of each valuable that has left it."""
     for change in changes:
         before, after = change.before, change.after
-        if before is not None and before.kind in valuables:
-            if after is None or math.dist(before.position, after.position) > _MOVED:
-                yield Cue(before.position, _THEFT)
+        if before is None or before.kind not in valuables:
+            continue
+        if after is None or math.dist(before.position, after.position) > _MOVED:
+            yield Cue(before.position, _THEFT)
 
 
 def opened_doors(watch: Watch, changes: Sequence[Change], memory: Memory) -> list[Cue]:
@@ -110,3 +121,11 @@ def _is_shut(thing: Observation) -> bool:
 
 def _is_at(door: Observation, place: Triple) -> bool:
     return math.dist(door.position, place) <= _SAME_DOOR
+
+
+def _friends_seen(memory: Memory, suspicion: Suspicion, time: float) -> Iterator[Triple]:
+    """Where those whom he has just seen should be."""
+    friends = suspicion._state.mood.friends
+    for held in memory._held.by_id.values():
+        if held.kind in friends and time - held.time <= _TRUSTED:
+            yield held.observation().predict(time)

@@ -41,7 +41,8 @@ class Watch:
     # The news that he last acted on.
     place: Point = (0.0, 0.0, 0.0)
     velocity: Point = (0.0, 0.0, 0.0)
-    news_at: _Finite = -1e12
+    news_at: _Finite = -1e12  # when it was true
+    learnt_at: float = -math.inf  # and when it reached him
     rank: int = 0  # of its level
     foe: bool = False  # whether it was of someone recognised
     intruder: bool = False  # whether he knows that someone is about

@@ -26,11 +26,7 @@ class _Gap(NamedTuple):
     top: float = 2.8
 
 
-def _doorway(start: float) -> _Gap:
-    return _Gap(start, start + DOOR_WIDTH, top=DOOR_HEIGHT)
-
-
-_SIDE_DOOR, _BACK_DOOR = _doorway(3.2), _doorway(0.9)
+_DOOR = _Gap(0.9, 0.9 + DOOR_WIDTH, top=DOOR_HEIGHT)  # in the west wall and the east
 _WINDOWS = [_Gap(x - 0.9, x + 0.9, _DADO, 3.1) for x in (9.0, 12.5, 16.0, 21.0)]
 _AISLE = _Gap(0.3, 1.9)
 _COLUMNS = [(x, y) for x in (10.7, 14.3) for y in (3.6, 10.2)]
@@ -42,12 +38,12 @@ def add_building(world: World) -> None:
     """With its doors and furniture, but no light."""
     inside, outside = (decor.PANELS, decor.WALLPAPER), (decor.BRICK, decor.BRICK)
     walls = {
-        "south wall": _wall(0, SOUTH, WEST, EAST, outside, inside, [_SIDE_DOOR, *_WINDOWS]),
+        "south wall": _wall(0, SOUTH, WEST, EAST, outside, inside, _WINDOWS),
         "north wall": _wall(0, NORTH, WEST, EAST, inside, outside, []),
-        "west wall": _wall(1, WEST, SOUTH, NORTH, outside, inside, []),
-        "east wall": _wall(1, EAST, SOUTH, NORTH, inside, outside, [_BACK_DOOR]),
+        "west wall": _wall(1, WEST, SOUTH, NORTH, outside, inside, [_DOOR]),
+        "east wall": _wall(1, EAST, SOUTH, NORTH, inside, outside, [_DOOR]),
         "hall wall": _wall(1, _HALL, SOUTH, NORTH, inside, inside, [_AISLE, _Gap(7.2, 8.8)]),
-        "vault wall": _wall(1, _VAULT, SOUTH, NORTH, inside, inside, [_AISLE, _Gap(6.6, 9.4)]),
+        "vault wall": _wall(1, _VAULT, SOUTH, NORTH, inside, inside, [_AISLE, _Gap(5.8, 9.4)]),
         "store wall": _wall(0, _GUARDROOM, WEST, _HALL, inside, inside, [_Gap(3.2, 4.7)]),
     }
     for name, blocks in walls.items():
@@ -68,8 +64,8 @@ def add_building(world: World) -> None:
     for gap in _WINDOWS:
         world.add(props.window(gap.start, gap.end, SOUTH, gap.bottom, gap.top), name="window")
     door = props.door()
-    world.add(door, name="side door", kind="door", position=(_SIDE_DOOR.start, SOUTH, 0))
-    world.add(door, name="back door", kind="door", position=(EAST, _BACK_DOOR.end, 0), yaw=-90)
+    world.add(door, name="side door", kind="door", position=(WEST, _DOOR.end, 0), yaw=-90)
+    world.add(door, name="back door", kind="door", position=(EAST, _DOOR.end, 0), yaw=-90)
     _furnish(world)
 
 
@@ -84,7 +80,7 @@ def _furnish(world: World) -> None:
         crate = _block((-side / 2, -side / 2, 0), (side / 2, side / 2, side), decor.BOARDS)
         world.add(crate, name="crate", position=(x, y, 0), yaw=yaw)
     hung = [(x, NORTH - _HALF, 0) for x in (9.3, 12.5, 15.7, 21.0)]
-    hung += [(EAST - _HALF, 8.0, 90), (_VAULT - _HALF, 4.3, 90), (_HALL + _HALF, 4.6, 90)]
+    hung += [(EAST - _HALF, 8.0, 90), (_VAULT - _HALF, 3.9, 90), (_HALL + _HALF, 4.6, 90)]
     for seed, (x, y, yaw) in enumerate(hung):
         canvas = Mesh.box((1.8, 0.1, 1.25), material=decor.painting(seed))
         world.add(canvas, name="painting", position=(x, y, 2.3), yaw=yaw)

@@ -32,20 +32,20 @@ OUTFITS = {
     "uniform": Outfit(None, "guard"),
 }
 ROUNDS = (
+    Round("hall guard", ((8.4, 8.0, 0.0), (17.0, 8.0, 0.0))),
     Round("garden guard", ((7.0, -5.5, 0.0), (22.0, -5.5, 0.0))),
-    Round("hall guard", ((8.6, 8.0, 0.0), (20.5, 8.0, 0.0))),
     Round("sentry", ((12.5, 11.6, 0.0),)),
 )
 START = Spawn((-0.5, -8.5, 0.0), 90.0)
 WAY_OUT = (26.9, 2.2, 0.0)
-_TREASURE = (21.0, 4.2)
+TREASURE = (21.6, 3.8, 1.0)  # on its plinth
 _UNIFORM = (0.3, 0.44, 0.6)
 # Name, position, intensity, spread, reach, and whether it is left on at night.
 _LAMPS = (
     ("west chandelier", (9.8, 8.6, 3.1), 13, 100, 6.5, True),
     ("east chandelier", (15.2, 8.6, 3.1), 13, 100, 6.5, True),
     ("vault lamp", (21.0, 9.6, 3.1), 10, 100, 5.5, True),
-    ("treasure light", (*_TREASURE, 3.2), 9, 15, 6, True),
+    ("treasure light", (*TREASURE[:2], 3.2), 9, 15, 6, True),
     ("guardroom lamp", (4.3, 10.0, 3.0), 10, 100, 5.5, True),
     ("west lantern", (10.5, -4.3, 2.8), 12, 85, 6, True),
     ("east lantern", (18.5, -4.3, 2.8), 12, 85, 6, True),
@@ -53,7 +53,7 @@ _LAMPS = (
     ("east aisle lamp", (15.2, 2.0, 3.1), 16, 100, 7, False),
     ("vault aisle lamp", (21.0, 1.8, 3.1), 14, 100, 7, False),
     ("store lamp", (4.4, 2.6, 3.0), 12, 100, 6, False),
-    ("door lantern", (1.2, -2.6, 2.8), 14, 85, 7, False),
+    ("door lantern", (1.0, -1.0, 2.8), 14, 85, 7, False),
     ("gate lantern", (26.6, 4.0, 2.8), 12, 85, 6, False),
 )
 
@@ -70,7 +70,7 @@ class Estate:
 
 def estate(*, all_lights: bool = False) -> Estate:
     """A new copy of the level, lit as it is left at night unless `all_lights` are on."""
-    world = World(ambient=(0.05, 0.058, 0.08))
+    world = World(ambient=(0.07, 0.08, 0.11))
     add_grounds(world)
     add_building(world)
     world.spawns.append(START)
@@ -81,13 +81,13 @@ def estate(*, all_lights: bool = False) -> Estate:
             Lamp(world, name, position, fixed_at=0 if "lantern" in name else HEIGHT, **beam)
         )
         lamps[-1].lit = left_on or all_lights
-    world.add(props.plinth(), name="treasure plinth", position=(*_TREASURE, 0))
-    treasure = world.add(props.chalice(), name="chalice", kind="treasure", position=(*_TREASURE, 1))
+    world.add(props.plinth(), name="treasure plinth", position=(*TREASURE[:2], 0))
+    treasure = world.add(props.chalice(), name="chalice", kind="treasure", position=TREASURE)
     coats = {
         name: world.add(
             props.coat(),
             name=f"{name} clothes",
-            position=(2.45, 2.8 + row, 0),
+            position=(2.45, 3.3 + row, 0),
             color=outfit.color or _UNIFORM,
         )
         for row, (name, outfit) in enumerate(OUTFITS.items())

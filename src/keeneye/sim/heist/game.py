@@ -20,7 +20,7 @@ from keeneye.sim.trace import alarm_of, state_of
 Outcome: TypeAlias = Literal["escaped", "caught", "undecided"]
 ThingT = TypeVar("ThingT")
 
-GUARDS_EYE = Eye(size=(128, 96))
+GUARDS_EYE = Eye(size=(96, 72))
 _NOISE = Keenness(depth_noise=0.002, velocity_noise=0.2)
 # Metres on the level, from his middle.
 _REACH = 1.4  # to what he can take, wear or switch
@@ -48,7 +48,7 @@ class Heist:
         self.estate = estate(all_lights=all_lights)
         self.simulation = Simulation(self.estate.world, seed=seed, rules=[self._judge])
         self.thief = self.simulation.add(
-            thief, START.position, yaw=START.yaw, name="thief", kind="player", eye=GUARDS_EYE
+            thief, START.position, yaw=START.yaw, name="thief", kind="player"
         )
         self.clothes = clothes
         self.guards = [self._post(each) for each in rounds]
@@ -141,7 +141,8 @@ class Heist:
                 self.clothes = outfit
                 note("changed", character=name, clothes=outfit)
         elif action == "switch":
-            if lamp := self._aimed_at(((each, each.position) for each in place.lamps), at):
+            lamps = ((each, each.position) for each in place.lamps)
+            if lamp := self._aimed_at(lamps, at):
                 lamp.lit = not lamp.lit
                 note("lit" if lamp.lit else "put out", character=name, lamp=lamp.name)
 

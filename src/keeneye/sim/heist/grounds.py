@@ -47,7 +47,7 @@ def add_grounds(world: World) -> None:
     ]
     for name, plans, bottom, top, material in (
         ("lawn", lawns, -0.2, 0.0, decor.GRASS),
-        ("path", [(6.0, -6.4, 23.0, -4.6)], 0.0, 0.01, decor.PAVING),
+        ("path", [(6.0, -6.4, 23.0, -4.6), (25.4, 1.4, _EAST + out, 3.0)], 0.0, 0.01, decor.PAVING),
         ("garden wall", walls, 0.0, _WALL, decor.BRICK),
     ):
         blocks = (_block((*plan[:2], bottom), (*plan[2:], top), material) for plan in plans)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from keeneye.geometry.arrays import Triple
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
-from keeneye.sim.heist.estate import WAY_OUT
+from keeneye.sim.heist.estate import TREASURE, WAY_OUT
 
 _SPEED = 1.2  # metres a second, crouched and silent
 _THERE = 0.1  # metres
@@ -26,12 +26,12 @@ def _way(*places: tuple[float, float]) -> tuple[Triple, ...]:
     return tuple([(x, y, 0.0) for x, y in places])
 
 
-_SIDE_DOOR, _BACK_DOOR = (3.85, 0.0, 1.0), (24.0, 1.55, 1.0)
+_SIDE_DOOR, _BACK_DOOR = (2.0, 1.55, 1.0), (24.0, 1.55, 1.0)
 # In the garden wall's shadow, under the hall's sills, and out at the back. He shuts the side door.
 ROUTE = (
-    Leg(_way((-0.4, -2.0), (0.8, -0.9), (3.6, -0.8), (3.85, -0.6)), "open", _SIDE_DOOR, 0.7),
-    Leg(_way((3.9, 0.4), (4.8, 1.1)), "shut", _SIDE_DOOR),
-    Leg(_way((7.0, 0.9), (18.4, 0.9), (20.7, 3.0)), "take", (21.0, 4.2, 1.2), 0.5),
+    Leg(_way((-0.5, 0.3), (0.6, 1.5), (1.4, 1.5)), "open", _SIDE_DOOR, 0.7),
+    Leg(_way((2.6, 1.5), (3.7, 1.1)), "shut", _SIDE_DOOR),
+    Leg(_way((7.0, 0.9), (18.4, 0.9), (21.5, 2.6)), "take", TREASURE, 0.5),
     Leg(_way((23.0, 1.5), (23.4, 1.5)), "open", _BACK_DOOR, 0.7),
     Leg((*_way((25.6, 1.5)), WAY_OUT)),
 )

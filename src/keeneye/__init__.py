@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from keeneye.adapters.panda3d import Panda3DMirror as Panda3DMirror
     from keeneye.errors import FileError as FileError
     from keeneye.errors import InputError as InputError
     from keeneye.errors import KeeneyeError as KeeneyeError
@@ -61,6 +62,7 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `keeneye --help` does not wait for Numba.
 _EXPORTS = {
+    "adapters.panda3d": ["Panda3DMirror"],
     "errors": ["FileError", "InputError", "KeeneyeError", "KeeneyeWarning", "MissingExtraError"],
     "geometry.material": ["Material"],
     "geometry.mesh": ["Mesh"],

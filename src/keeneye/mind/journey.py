@@ -45,6 +45,8 @@ class Journey:
     mapped_toward: Point = (0.0, 0.0, 0.0)  # and its unit forward
     moved_at: float = math.inf  # when he last made headway, or had no wish to
     moved_to: Point = (0.0, 0.0, 0.0)
+    trail: list[Point] = field(default_factory=list)  # his latest places, the oldest first
+    retreating: bool = False  # whether the path is that trail
     door: Point | None = None  # the middle of one that he has tried to open
     door_tried_at: float = 0.0
 
@@ -56,9 +58,10 @@ class Journey:
 
     def stop(self, status: Status) -> None:
         self.status, self.path, self.moved_at = status, _no_path(), math.inf
+        self.retreating = False
 
     def to_data(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return vars(self) | {"trail": list(self.trail)}
 
     @staticmethod
     def from_data(data: Any) -> "Journey":

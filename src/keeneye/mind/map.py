@@ -13,7 +13,7 @@ from keeneye.geometry import checks
 from keeneye.geometry.arrays import Doubles, Ints, Records, Triple, frozen_copy
 from keeneye.geometry.lanes import LANES
 from keeneye.mind.terrain import footing, search, surveying, things, voxels
-from keeneye.mind.terrain.straighten import straighten
+from keeneye.mind.terrain.straighten import straightened
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.percept import HasPercept, Percept, as_percept
@@ -141,8 +141,7 @@ class Map:
         if goal is not None and math.dist(places[-1, :2], goal[:2]) <= 0.75 * self.cell:
             places = np.concatenate([places[: max(len(places) - 1, 1)], places[-1:]])
             places[-1, :2] = goal[:2]
-        points = np.empty((2 * len(places) + 2, 3))
-        points = points[: straighten(address, trusted, crowd, places, points)]
+        points = straightened(address, trusted, crowd, places)
         unseen = np.flatnonzero(self._judge_way(points, trusted)[1:] != footing.KNOWN)
         known = not (unseen[search.GAP :] - unseen[: -search.GAP] == search.GAP).any()
         return Route(frozen_copy(points), ending == search.ARRIVES, known), work

@@ -21,6 +21,7 @@ class Obstacles(NamedTuple):
     fixed: list[Recollection]  # planned round, by their shapes
     moving: list[Recollection]  # people, and what was moving: avoided where there is room
     doors: list[Recollection]  # shut, and not known to be locked
+    swinging: list[Recollection]  # doors, which will soon be out of the way
     passable: list[Recollection]
 
     def instances(self) -> Records:
@@ -38,11 +39,13 @@ class Obstacles(NamedTuple):
 
 
 def obstacles_in(memory: Memory, passable: Container[str], time: float) -> Obstacles:
-    sorted_out = Obstacles([], [], [], [])
+    sorted_out = Obstacles([], [], [], [], [])
     for held in memory._held.by_id.values():
         properties = held.learnt | held.seen
         if not properties.get("solid", held.kind not in passable):
             sorted_out.passable.append(held)
+        elif held.kind == "door" and held.is_moving(STILL):
+            sorted_out.swinging.append(held)
         elif held.kind == "door" and not (properties.get("open") or properties.get("locked")):
             sorted_out.doors.append(held)
         elif not (held.shape._base is not None or held.is_moving(STILL)):

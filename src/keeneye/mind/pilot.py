@@ -27,6 +27,7 @@ _ATTENTION = 20  # ahead, where he watches unseen ground
 _STRAYED = 5
 
 _PLACES_A_SECOND = 30_000  # that he can consider, when he plans without need
+_CORNERED = 200  # places: a search that ends sooner has not left the spot
 _NEW_VIEW = math.cos(math.radians(20))
 _WARY = 1.6  # metres a second, just before unseen ground
 _GLANCE, _STOOP = math.radians(45), math.radians(15)  # to either side, and down
@@ -53,8 +54,10 @@ class Pilot:
             journey.mapped_at, journey.mapped_from = moment.time, eye.position
             journey.mapped_toward = forward
         self._map._place_things(self._obstacles.instances())
-        if moment.velocity[2] == 0:
+        x, y, z = moment.velocity
+        if abs(z) <= math.hypot(x, y) * math.tan(math.radians(moment.build.slope)) + 1e-6:
             self._map._tread(moment.position)
+        self._extend_trail()
         for bump in moment.bumps:
             self._feel(bump)
 
@@ -80,10 +83,18 @@ class Pilot:
             at=door,
         )
 
+    def _extend_trail(self) -> None:
+        journey, here, cell = self._journey, self._moment.position, self._map.cell
+        apart = math.dist(here, journey.trail[-1]) if journey.trail else math.inf
+        if apart > _URGENT * cell:  # He was put here, and cannot walk back.
+            journey.trail = [here]
+        elif apart >= cell and not journey.retreating:
+            journey.trail = [*journey.trail[-_URGENT:], here]
+
     def _feel(self, point: Triple) -> None:
         """A bump teaches him about an object that is there, or else about the place."""
         obstacles, margin = self._obstacles, self._moment.build.radius
-        if any(touching(obstacles.moving + obstacles.doors, point, margin)):
+        if any(touching(obstacles.moving + obstacles.doors + obstacles.swinging, point, margin)):
             return
         for held in touching(obstacles.passable, point, margin / 10):
             self._memory.learn(held.id, solid=True)
@@ -127,6 +138,8 @@ class Pilot:
     def _must_plan(self, kinds: Ints) -> bool:
         journey, moment = self._journey, self._moment
         rested, stale = moment.time >= journey.rested_at, moment.time - journey.planned_at
+        if journey.retreating:
+            return False
         if not len(kinds):
             if journey.status == "arrived" and journey.goal is not None:
                 apart = np.subtract(journey.goal, moment.position)
@@ -166,10 +179,14 @@ class Pilot:
             work += more
         journey.planned_for, journey.planned_at = journey.goal, moment.time
         journey.rested_at = moment.time + max(work / _PLACES_A_SECOND, _PLAN_SOONEST)
-        if route is None:
+        journey.status = "exploring" if journey.goal is None else "going"
+        if route is None and work < _CORNERED and len(journey.trail) > 2:
+            # Cells are coarser than the ground, so he can get to places with no way out on the map.
+            journey.path, journey.trail = np.array([moment.position, *journey.trail[::-1]]), []
+            journey.reaches, journey.retreating = False, True
+        elif route is None:
             journey.stop("explored" if journey.goal is None else "unreachable")
         else:
-            journey.status = "exploring" if journey.goal is None else "going"
             journey.path, journey.reaches = route.points, route.reaches
 
     def _door_to_open(self) -> Triple | None:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.kernel import entry, kernel, subroutine
 from keeneye.geometry.triples import triple_of
@@ -10,7 +12,7 @@ from keeneye.mind.terrain.search import GAP, is_crowded
 from keeneye.mind.terrain.voxels import Voxels, scale_in, voxels_at
 
 _LONGEST = 64  # cells in one straight line
-_MARGIN = 0.5  # cells kept free on either side, for a body that rounds its corners
+_MARGIN = 0.35  # cells kept free on either side, for a body that rounds its corners
 
 
 @kernel
@@ -41,9 +43,17 @@ def _walk(
     return row + pieces if abs(height - b[2]) <= scale.layer else -1
 
 
+def straightened(address: int, trusted: int, crowd: Doubles, places: Doubles) -> Doubles:
+    """The taut way, with a place to a cell. One pass overshoots corners, so another comes back."""
+    for _ in range(2):
+        out = np.empty((2 * len(places) + 2, 3))
+        places = out[: _straighten(address, trusted, crowd, places, out)][::-1].copy()
+    return places
+
+
 @entry
-def straighten(address: int, trusted: int, crowd: Doubles, places: Doubles, out: Doubles) -> int:
-    """Writes the taut way, with a place to a cell, and returns how many. `out` is twice as long."""
+def _straighten(address: int, trusted: int, crowd: Doubles, places: Doubles, out: Doubles) -> int:
+    """Returns how many places it wrote."""
     voxels, first, row = voxels_at(address), 0, 1
     _write(out, 0, triple_of(places[0]))
     while first < len(places) - 1:

@@ -112,6 +112,12 @@ def test_he_gives_up_when_his_patience_is_out_and_returns():
     assert math.dist(run.man.body.position, (0, 0, 0)) < 0.3
 
 
+def test_he_gives_up_early_if_he_can_get_nowhere():
+    run, thief = lost_at_junction(patience=math.inf, speed=0, run_speed=0)
+    run.world.remove(thief)
+    run.run(10, until="patrolling")
+
+
 def test_a_guard_who_has_lost_him_does_not_follow_his_true_position():
     logs = []
     for place, velocity in (((3, 14, 0), (1, 0, 0)), ((3, -14, 0), (-1, 0, 0))):  # beyond the walls
@@ -248,7 +254,7 @@ def test_a_restored_guard_goes_on_exactly_as_the_one_who_was_saved(tmp_path):
         twin.restore(tmp_path / "guard")
         for _ in range(25):
             assert twin.think(run.run(0.1).man.moment) == run.man.intent
-    assert states == {"searching", "returning"}
+    assert states >= {"searching", "returning"}
 
 
 @pytest.mark.parametrize(

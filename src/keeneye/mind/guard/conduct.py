@@ -116,7 +116,10 @@ class Conduct:
         if watch.spot is None or moment.time >= watch.chosen_at + _RECONSIDERS:
             watch.spot = likelihood.best(map, moment.position, watch.spot)
             watch.chosen_at = moment.time
-        if watch.spot is None or moment.time - watch.since >= watch.patience:
+        if math.hypot(*moment.velocity[:2]) > 10 * _PIVOT:
+            watch.balked_at = math.inf
+        balked = moment.time - watch.balked_at > _STALLED
+        if watch.spot is None or balked or moment.time - watch.since >= watch.patience:
             watch.enter("returning", moment.time)
             return self.act()
         spot, hot = watch.spot, watch.hurried and moment.time - watch.since < _HOT
@@ -124,7 +127,7 @@ class Conduct:
         if intent := self._walk(spot, speed, _AT_ARMS_LENGTH):
             return intent
         likelihood.rule_out(spot, _CLOSE * moment.build.radius)
-        watch.spot = None
+        watch.spot, watch.balked_at = None, min(watch.balked_at, moment.time)
         return Intent(look_at=self._gaze(self._bearing_of(spot)))
 
     def _walk(self, goal: Triple, speed: float, radii: float) -> Intent | None:

@@ -56,7 +56,10 @@ def _cell_in(floor: Floor, column: int, row: int, height: float, step: float) ->
 
 @entry
 def flood(address: int, origin: Triple, floor: Floor) -> int:
-    """Fills `floor` outward from `origin` while there is room, and returns its number of cells."""
+    """Fills `floor` outward from `origin` while there is room, and returns its number of cells.
+
+    Where the ground may go on beyond it, a cell is linked to itself: who runs off the map waits.
+    """
     voxels, side = voxels_at(address), len(floor.columns)
     scale = scale_in(voxels)
     west, south = cell_at(scale, origin[0]) - side // 2, cell_at(scale, origin[1]) - side // 2
@@ -69,26 +72,25 @@ def flood(address: int, origin: Triple, floor: Floor) -> int:
         here, further = floor.places[cell], floor.unseen[cell] + 1
         for way in range(WAYS):
             x, y = cell_at(scale, here[0]) + _EAST[way], cell_at(scale, here[1]) + _NORTH[way]
-            floor.links[cell, way] = -1
+            floor.links[cell, way] = cell
             if not (0 <= x - west < side and 0 <= y - south < side):
                 continue
             other = _cell_in(floor, x - west, y - south, here[2], scale.step)
             if other >= 0:
                 floor.unseen[other] = min(floor.unseen[other], further)
-            elif count < len(floor.places):
-                ground = ground_at(voxels, x, y, here[2])
-                known = ground.kind == KNOWN
-                if (known or (ground.kind == HOPED and further <= _FRINGE)) and has_room(
-                    voxels, x, y, ground.height, FELT
-                ):
-                    other, count = count, count + 1
-                    new = floor.places[other]
-                    new[0], new[1], new[2] = middle_of(scale, x), middle_of(scale, y), ground.height
-                    floor.earlier[other] = floor.columns[x - west, y - south]
-                    floor.columns[x - west, y - south] = other
-                    floor.unseen[other] = 0 if known else further
-                    floor.steps[other] = floor.steps[cell] + 1
-            floor.links[cell, way] = other
+                floor.links[cell, way] = other
+                continue
+            ground = ground_at(voxels, x, y, here[2])
+            if ground.kind > HOPED or not has_room(voxels, x, y, ground.height, FELT):
+                floor.links[cell, way] = -1
+            elif count < len(floor.places) and (ground.kind == KNOWN or further <= _FRINGE):
+                new = floor.places[count]
+                new[0], new[1], new[2] = middle_of(scale, x), middle_of(scale, y), ground.height
+                floor.earlier[count] = floor.columns[x - west, y - south]
+                floor.unseen[count] = 0 if ground.kind == KNOWN else further
+                floor.steps[count] = floor.steps[cell] + 1
+                floor.columns[x - west, y - south] = floor.links[cell, way] = count
+                count += 1
         cell += 1
     return count
 

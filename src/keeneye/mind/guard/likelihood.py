@@ -119,8 +119,8 @@ class Likelihood:
         count = flow.flood(address, footing_under(map, self.origin, own), floor)
         chances = _no_chances(count)
         flow.carry_over(address, self.places, self.depths, self.chances, floor, chances)
-        if not len(self.places):
-            chances[0] = _first_chances(self.velocity)
+        if not chances.any():  # It is the first, or the ground was not where he had supposed.
+            chances[0], self.steps = _first_chances(self.velocity), 0
         self.places, self.links = floor.places[:count], floor.links[:count]
         self.depths, self.chances = floor.steps[:count], chances
         self.surveyed_at = time

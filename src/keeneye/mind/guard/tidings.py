@@ -9,6 +9,7 @@ from keeneye.geometry.arrays import Triple
 from keeneye.mind.guard.watch import Watch
 from keeneye.mind.memory import Memory
 from keeneye.mind.observation import Change, Observation
+from keeneye.mind.obstacles import touching
 from keeneye.mind.suspicion import Suspicion
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.intent import Intent
@@ -20,9 +21,8 @@ _TRUSTED = 1.5  # seconds for which an ally is taken to keep his course
 _BESIDE = 1.5  # metres from there, within which a sound is that ally's
 _QUIET = 1.5  # metres a second, under which his steps are heard only by those whom he passes
 _PASSING = 3.0  # metres
-_SAME_DOOR = 2.0  # metres from its origin to where it was pushed
-_SWING = 1.0  # seconds, after which a door that is seen shut did not open
-_MOST_DOORS = 32
+_LEAVES = 2.0  # metres from where he pushes, within which another leaf may open too
+_SWING = 1.0  # seconds, that a door may take to start opening
 _MOVED = 0.5  # metres that a valuable may shift
 
 
@@ -33,7 +33,7 @@ class OnlyMe:
     position: Triple
     velocity: Triple
     time: float
-    door: Triple | None  # one that he is opening
+    doors: tuple[int, ...]  # the ids of those that he is opening
 
 
 def listen(watch: Watch, memory: Memory, suspicion: Suspicion, moment: Moment) -> list[Cue]:
@@ -42,7 +42,7 @@ def listen(watch: Watch, memory: Memory, suspicion: Suspicion, moment: Moment) -
     allies = [*watch.allies, *((call.position, call.velocity, call.time) for call in calls)]
     watch.allies = tuple([each for each in allies if moment.time - each[2] <= _TRUSTED])
     for call in calls:
-        _excuse(watch, call.door, call.time)
+        _excuse(watch, call.doors, call.time)
     if not moment.sounds:
         return []
     places = [
@@ -61,10 +61,10 @@ def call(
     watch: Watch, memory: Memory, suspicion: Suspicion, moment: Moment, intent: Intent
 ) -> tuple[Any, ...]:
     """What he says as he does `intent`. A call costs all who hear it, so he makes few."""
-    door = intent.at if intent.action == "open" else None
-    _excuse(watch, door, moment.time)
+    doors = _doors_at(memory, intent.at) if intent.action == "open" and intent.at else ()
+    _excuse(watch, doors, moment.time)
     roused = watch.state in ("investigating", "chasing", "searching")
-    if door is None:
+    if not doors:
         if moment.time < watch.called_at + _CALLS - 1e-6 or not (roused or intent.path):
             return ()
         friends = _friends_seen(memory, suspicion, moment.time)
@@ -73,7 +73,7 @@ def call(
             return ()
     watch.called_at = moment.time
     reports = suspicion.reports() if roused else ()
-    return *reports, OnlyMe(moment.position, moment.velocity, moment.time, door)
+    return *reports, OnlyMe(moment.position, moment.velocity, moment.time, doors)
 
 
 def thefts(changes: Sequence[Change], valuables: Container[str]) -> Iterator[Cue]:
@@ -91,36 +91,34 @@ def opened_doors(watch: Watch, changes: Sequence[Change], memory: Memory) -> lis
 
     A door that has swung out of sight is one that has gone.
     """
-    clues = []
-    for change in changes:
-        before, after = change.before, change.after
-        if before is not None and _is_shut(before) and (after is None or not _is_shut(after)):
-            others = tuple([each for each in watch.doors if not _is_at(before, each[0])])
-            if len(others) == len(watch.doors):
-                clues.append(Cue(before.position, _DOOR))
-            watch.doors = others
-    if watch.doors:
-        doors = [each for each in memory.objects.values() if each.kind == "door"]
-        watch.doors = tuple(
-            (place, time)
-            for place, time in watch.doors
-            if not any(door.time > time + _SWING and _is_at(door, place) for door in doors)
-        )
+    clues = [
+        Cue(change.before.position, _DOOR)
+        for change in changes
+        if change.before is not None
+        and _is_shut(change.before)
+        and (change.after is None or not _is_shut(change.after))
+        and change.before.id not in watch.doors
+    ]
+    # Once he has seen how it ended, the next opening is another matter.
+    watch.doors = {
+        key: time
+        for key, time in watch.doors.items()
+        if key in memory.objects and memory.objects[key].time <= time + _SWING
+    }
     return clues
 
 
-def _excuse(watch: Watch, door: Triple | None, time: float) -> None:
-    if door is not None:
-        others = [each for each in watch.doors if math.dist(each[0], door) > _SAME_DOOR / 2]
-        watch.doors = (*others, (door, time))[-_MOST_DOORS:]
+def _excuse(watch: Watch, doors: Sequence[int], time: float) -> None:
+    watch.doors = watch.doors | dict.fromkeys(doors, time)
+
+
+def _doors_at(memory: Memory, point: Triple) -> tuple[int, ...]:
+    doors = [held for held in memory._held.by_id.values() if held.kind == "door"]
+    return tuple([held.id for held in touching(doors, point, _LEAVES)])
 
 
 def _is_shut(thing: Observation) -> bool:
     return thing.kind == "door" and not thing.properties.get("open")
-
-
-def _is_at(door: Observation, place: Triple) -> bool:
-    return math.dist(door.position, place) <= _SAME_DOOR
 
 
 def _friends_seen(memory: Memory, suspicion: Suspicion, time: float) -> Iterator[Triple]:

@@ -1,7 +1,7 @@
 """All that a guard keeps from one thought to the next, beyond what a navigator does."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
@@ -51,16 +51,18 @@ class Watch:
     likelihood: Any = None  # while he searches
     spot: Point | None = None  # the likeliest place
     chosen_at: float = -math.inf
+    balked_at: float = math.inf  # when a walk ended, if he has not moved since
 
     called_at: float = -math.inf
     allies: tuple[tuple[Point, Point, _Finite], ...] = ()  # where each said he was, how fast, when
-    doors: tuple[tuple[Point, _Finite], ...] = ()  # where and when he or an ally opened one
+    doors: dict[int, _Finite] = field(default_factory=dict)  # when he or an ally opened each
 
     def enter(self, state: State, time: float) -> None:
         """Takes up a state, or carries on in it."""
         if state != self.state:
             self.state, self.since, self.stopped_at, self.headway_at = state, time, None, math.inf
             self.likelihood, self.spot, self.chosen_at = None, None, -math.inf
+            self.balked_at = math.inf
             if state in ("patrolling", "returning"):
                 self.foe = self.intruder = self.hurried = False
 

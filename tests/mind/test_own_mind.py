@@ -1,0 +1,39 @@
+import math
+import re
+import shutil
+from pathlib import Path
+
+from keeneye.cli.run import open_scenario
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLE, PAGE = ROOT / "examples/own_mind.py", (ROOT / "docs/minds.md").read_text("utf-8")
+YARD = """
+version = 1
+
+[[props]]
+shape = "box"
+size = [20, 20, 0.2]
+position = [0, 0, -0.1]
+
+[[props]]
+shape = "sphere"
+kind = "ball"
+position = [5, 1, 0.5]
+"""
+
+
+def test_the_example_is_under_thirty_lines_and_the_manual_shows_it_whole():
+    text = EXAMPLE.read_text("utf-8")
+    assert len(text.splitlines()) < 30
+    assert text in PAGE
+
+
+def test_the_manuals_scene_file_runs_the_example(tmp_path):
+    shutil.copy(EXAMPLE, tmp_path)
+    scene = tmp_path / "yard.toml"
+    scene.write_text(YARD + re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+    simulation = open_scenario(str(scene), 0, None, None).simulation
+    simulation.run(3)
+    (dog,) = simulation.characters
+    assert dog.intent.speed == 2
+    assert math.dist(dog.body.position, (5, 1, 0)) < 1

@@ -33,9 +33,7 @@ def traces_of(entity, root):
     plain = {each for each in everything if isinstance(each, str | int | float)}
     blocks = [each for each in everything if isinstance(each, bytes)]
     arrays = [each for each in everything if isinstance(each, np.ndarray)]
-    # The padding between records, and round them, is never written and holds what the heap did.
-    padded = {id(a.base) for a in arrays if a.dtype.names and getattr(a.base, "dtype", 0) == "u1"}
-    for each in (each for each in arrays if id(each) not in padded):
+    for each in arrays:
         blocks += [each[name].tobytes() for name in each.dtype.names or [...]]
 
     def holds(code, number):

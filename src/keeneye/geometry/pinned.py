@@ -50,9 +50,9 @@ class Layout(Generic[TupleT]):
 
 
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """An uninitialised 1-D array that starts on a cache line, so that no vector straddles two."""
+    """A 1-D array of zeros that starts on a cache line, so that no vector straddles two."""
     size = count * np.dtype(dtype).itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
     return np.ndarray(count, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 

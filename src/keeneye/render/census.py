@@ -1,6 +1,7 @@
 """Lists the entities in a picture: the unique-id scan of Kuffner and Latombe (1999)."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from keeneye.geometry.lanes import (
     highest_bit,
     lane,
     least,
+    load_int,
     lowest_bit,
     select,
     splat,
@@ -67,32 +69,44 @@ def _finish(sighting: Record, lens: Lens, instance: Record) -> None:
 
 
 @entry
-def take_census(eye: Records, picture: Picture, address: int, slots: Ints, out: Records) -> int:
-    """Writes a `SIGHTING` for each entity in the picture, and returns how many.
+def take_census(
+    eye: Records,
+    arrays: tuple[Any, ...],
+    address: int,
+    only_things: bool,
+    slots: Ints,
+    out: Records,
+) -> int:
+    """Writes a `SIGHTING` for each entity in a picture, and returns how many.
 
-    `slots` is scratch: a zero for each instance.
+    The picture is a plain tuple, whose type Numba finds far sooner. Most of it is level geometry,
+    which `only_things` passes over in a fraction of the time. `slots` is a zero for each instance.
     """
-    instances, lens = stage_at(address).instances, lens_of(eye[0])
-    count = last_entity = slot = 0
+    instances, lens, picture = stage_at(address).instances, lens_of(eye[0]), Picture(*arrays)
+    count = level = 0
     spread = 0.0 if lens.panorama else 1 / lens.focal**2
     for row in range(lens.height):
         for column in range(0, lens.width, LANES):
+            shown = load_int(picture.ids, row * lens.width + column)
+            if not bits_of((shown != level) & (shown != 0)):
+                continue
             x, y, depth, ids, _ = samples_in_row(lens, picture, row, column)
             squares = depth * depth * ((x * x + y * y) * spread + 1.0)
-            waiting = bits_of(ids != 0)
+            waiting = bits_of((ids != level) & (ids != 0))
             while waiting:
                 entity = lane(ids, lowest_bit(waiting))
                 waiting &= ~bits_of(ids == entity)
-                if entity != last_entity:
-                    owner = row_of(instances, entity)
-                    if slots[owner] == 0:
-                        new, box = out[count], out[count]["box"]
-                        new["id"], new["covered"], new["distance"] = entity, 0, np.inf
-                        box[0], box[1], box[2] = lens.width, row, 0
-                        count += 1
-                        slots[owner] = count
-                    last_entity, slot = entity, slots[owner] - 1
-                _count(out[slot], row, column, ids == entity, squares, depth)
+                owner = row_of(instances, entity)
+                if only_things and not instances[owner]["has_kind"]:
+                    level = entity
+                    continue
+                if slots[owner] == 0:
+                    new, box = out[count], out[count]["box"]
+                    new["id"], new["covered"], new["distance"] = entity, 0, np.inf
+                    box[0], box[1], box[2] = lens.width, row, 0
+                    count += 1
+                    slots[owner] = count
+                _count(out[slots[owner] - 1], row, column, ids == entity, squares, depth)
     for index in range(count):
         _finish(out[index], lens, instances[row_of(instances, out[index]["id"])])
     return count

@@ -25,7 +25,6 @@ from keeneye.geometry.lanes import (
     splat,
     sqrt,
     store,
-    total,
 )
 from keeneye.geometry.pinned import Layout
 from keeneye.geometry.rays import Hits, Rays
@@ -144,6 +143,18 @@ def _weigh_parts(parts: Parts, target: Record, surfaces: I8, chosen: M8, counts:
 
 
 @kernel
+def exact_total(values: F8) -> float:
+    """Rounds each lane to a multiple of 2**-36, so that sums of these do not depend on their order.
+
+    How samples fall into vectors depends on the window, which even an unseen lamp can widen.
+    """
+    whole = 0.0
+    for slot in range(LANES):
+        whole += f64(lane(values, slot)) + 1.5 * 2**16 - 1.5 * 2**16
+    return whole
+
+
+@kernel
 def add_to_patch(
     patch: Record, chosen: M8, area: F8, shares: Vec, direction: Vec, distance: F8
 ) -> None:
@@ -154,14 +165,14 @@ def add_to_patch(
     stimulus = select(chosen, area * shares.x * shares.y * shares.z, 0.0)
     arm = select(chosen, stimulus * distance, 0.0)
     patch["samples"] += count_bits(bits_of(chosen))
-    patch["area"] += total(area)
-    patch["contrast"] += total(area * shares.x)
-    patch["weighted"] += total(area * shares.x * shares.y)
-    patch["stimulus"] += total(stimulus)
+    patch["area"] += exact_total(area)
+    patch["contrast"] += exact_total(area * shares.x)
+    patch["weighted"] += exact_total(area * shares.x * shares.y)
+    patch["stimulus"] += exact_total(stimulus)
     moment = patch["moment"]
-    moment[0] += total(arm * direction.x)
-    moment[1] += total(arm * direction.y)
-    moment[2] += total(arm * direction.z)
+    moment[0] += exact_total(arm * direction.x)
+    moment[1] += exact_total(arm * direction.y)
+    moment[2] += exact_total(arm * direction.z)
 
 
 @kernel
@@ -198,7 +209,7 @@ def add_up(
         differs = real & (excess > 0.0)
         tally["covered"] += count_bits(bits_of(real & (first.ids == target["id"])))
         tally["pixels"] += count_bits(bits_of(differs))
-        tally["change"] += total(select(real, taxicab(subtract(a, b)), 0.0))
+        tally["change"] += exact_total(select(real, taxicab(subtract(a, b)), 0.0))
         if not bits_of(differs):
             continue
         rays, hits = _find_body(pair, lens, first, second)

@@ -23,7 +23,6 @@ from keeneye.geometry.lanes import (
     select,
     splat_int,
     store,
-    total,
 )
 from keeneye.geometry.rays import sight_query
 from keeneye.geometry.triples import dot3, minus3, plus3, scale3, triple_of
@@ -35,6 +34,7 @@ from keeneye.render.contrast import (
     Watcher,
     add_up,
     colour_distance,
+    exact_total,
     parts_at,
     solid_angle,
 )
@@ -243,7 +243,7 @@ def _find_clutter(scratch: Scratch, pair: Pair, watcher: Watcher, tally: Record)
         a = shade(pair.first, lens, pair.owner, first).color
         b = shade(pair.second, lens, pair.owner, samples_at(sheets.second, lens, pixels)).color
         differs = real & (colour_distance(a, b, watcher.keenness) > watcher.keenness["threshold"])
-        tally["body"]["area"] += total(select(differs, solid_angle(lens, first), 0.0))
+        tally["body"]["area"] += exact_total(select(differs, solid_angle(lens, first), 0.0))
 
 
 @entry

@@ -21,7 +21,6 @@ from keeneye.render.canvas import Picture
 from keeneye.render.census import SIGHTING, take_census
 from keeneye.render.lens import axes_of
 from keeneye.render.motion import encode_motion
-from keeneye.render.roll_call import call_roll
 from keeneye.render.shading import shade_picture
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.lazy import lazy
@@ -91,13 +90,14 @@ class View:
     @lazy
     def sighting_array(self) -> Records:
         """`sightings` as one structured array, without their names and kinds."""
-        return read_only(_nearest_first(self._census(take_census, self._picture)))
+        return read_only(_nearest_first(self._census(only_things=False)))
 
-    def _census(self, kernel: Callable[..., int], picture: tuple[Any, ...]) -> Records:
+    def _census(self, only_things: bool) -> Records:
         frame = self._snapshot.frame
         found = np.empty(min(len(frame.instances), len(self._picture.ids)), SIGHTING)
         slots = np.zeros(len(frame.instances), np.int32)
-        return found[: kernel(rows_of([self._eye]), picture, frame.stage, slots, found)]
+        eye, picture = rows_of([self._eye]), tuple(self._picture)
+        return found[: take_census(eye, picture, frame.stage, only_things, slots, found)]
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -114,7 +114,7 @@ class View:
 
     def _things(self, unpictured: Sequence[Records]) -> tuple[Roll, Evidence]:
         """The sightings that have a kind, these others among them, and their placings."""
-        found, snapshot = self._census(call_roll, tuple(self._picture)), self._snapshot
+        found, snapshot = self._census(only_things=True), self._snapshot
         found = _nearest_first(np.concatenate([found, *unpictured]) if unpictured else found)
         rows = snapshot.rows_of(found["id"])
         instances = snapshot.frame.instances.take(rows)

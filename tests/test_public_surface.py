@@ -18,7 +18,9 @@ NAMES = {
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
-    *("Memory", "Forget"),
+    *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
+    *("Build", "Moment", "Intent", "Body", "Simulation"),
+    *("Panda3DMirror", "Recorder"),
 }
 
 

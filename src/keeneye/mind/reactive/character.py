@@ -13,22 +13,22 @@ from keeneye.geometry import checks
 from keeneye.geometry.arrays import Triple
 from keeneye.mind.mind import Mind
 from keeneye.mind.navigator import Navigator
+from keeneye.mind.pilot import Pilot
+from keeneye.mind.reactive import errands
 from keeneye.mind.reactive.foraging import Forager, Larder
 from keeneye.mind.reactive.ground import turn_between
-from keeneye.mind.reactive.interception import intercept
 from keeneye.mind.reactive.sight import PASSABLE, Sight, Thing, bow_of
 from keeneye.mind.reactive.states import DESPERATE, WANTS, state_of
-from keeneye.mind.reactive.steering import NEAR_ENOUGH, Steering
+from keeneye.mind.reactive.steering import Steering
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
 
-_ATTACK_RANGE = 7.0  # metres
-_CLOSE = 2.0  # metres from an opponent at which he stands and fights
+_ATTACK_RANGE = 8.0  # metres
+_CLOSE = 3.5  # metres from an opponent at which he stands and fights
 _DANGER = 12.0  # metres from an opponent within which he runs away
 _RELOAD = 0.7  # seconds between attacks
 _PATIENCE = 12.0  # seconds that he spends on pickups without getting one
 _SULK = 2.0  # seconds that he then ignores them for, times his failures in a row
-_TRACKED = 1.0  # metres within which a pickup is the one that he was going to
 _STOOP = math.radians(20)  # more than usual, to see the floor at his feet
 _FAR = 50.0  # metres to the point that he looks at, so that walking hardly turns his head
 
@@ -113,25 +113,21 @@ class Reactive(Mind):
         if not steering.advance(moment, ground, seconds, self._random) and fetching:
             self._give_up()
         speed = self._run if self.state in DESPERATE else self._walk
-        pilot = None
-        if forager := self._forager:
-            # Either of his parts may have been exchanged, as `restore` does.
-            forager.navigator.memory = self.memory = self.memory or forager.navigator.memory
-            forager.navigator.map = self.map
-            pilot = forager.learn(moment, gained)
-            self.map = forager.navigator.map
+        forager, pilot = self._forager, self._learn(moment, gained)
 
         foe = next(iter(sight.of("opponent")), None)
         wanted = [] if self._counters.sulking else sight.of(*WANTS[self.state])
         engaged = foe is not None and self.state not in DESPERATE and self._chase(sight, foe)
         if foe and self.state in DESPERATE and foe.distance < _DANGER:
             wanted = [each for each in wanted if each.distance < foe.distance / 2]
-            if not self._fetch(sight, wanted):
-                self._flee(sight, foe)
-        elif not engaged and not self._is_busy() and not self._fetch(sight, wanted):
+            if not errands.fetch(steering, ground, wanted, self._share):
+                errands.flee(steering, ground, foe)
+        elif not (
+            engaged or self._is_busy() or errands.fetch(steering, ground, wanted, self._share)
+        ):
             planned = forager and pilot and forager.steer(pilot, moment, WANTS[self.state], speed)
             if planned:
-                steering.curve, steering.purpose, steering.side = None, "walk", 0
+                steering.halt("walk")
                 return self._attacking(planned, foe)
             if steering.is_due(self._share):
                 steering.wander(ground, self._random)
@@ -148,7 +144,7 @@ class Reactive(Mind):
         )
 
     def _count(self, moment: Moment) -> tuple[float, tuple[str, ...]]:
-        """Runs his counters on. Returns the seconds since his last think, and what he has gained."""
+        """Runs his counters on. Returns the seconds since his last think, and his gains."""
         counters = self._counters
         health, ammo = (
             checks.number(f"the stat {name!r}", moment.stats.get(name, 1.0), 0, 1)
@@ -178,63 +174,29 @@ class Reactive(Mind):
     def _is_busy(self) -> bool:
         """Whether he is still running from, or after, someone who is out of sight."""
         steering = self._steering
-        if steering.purpose == "flee":
-            return bool(steering.side) or not steering.is_due(1.0)
         chasing = steering.purpose == "chase" and self.state not in DESPERATE
-        return chasing and not steering.is_due(self._share)
-
-    def _fetch(self, sight: Sight, wanted: list[Thing]) -> bool:
-        """Makes for the nearest that he sees a way to. Returns whether he is going to a pickup."""
-        steering, ground = self._steering, sight.ground
-        goal = steering.curve.end if steering.curve and steering.purpose == "fetch" else None
-        if goal is not None:
-            if not steering.is_due(self._share):
-                return True
-            # His goal may be under his view, or to the side of it while he rounds something.
-            left, ray = ground.distance_to(goal), ground.ray_to(goal)
-            if left < 2.0 or ray is None or ground.room[ray] < left - NEAR_ENOUGH:
-                wanted = [each for each in wanted if each.distance < left + _TRACKED]
-                if left < 2.0 or not wanted:
-                    return True
-        for thing in wanted:
-            floor = ground.below(thing.centre)
-            if floor is not None and (way := ground.way_to(floor, NEAR_ENOUGH)):
-                steering.take(way, "fetch")
-                return True
-        if steering.purpose == "fetch":
-            steering.curve, steering.purpose = None, "walk"
-        return False
+        return steering.is_fleeing or (chasing and not steering.is_due(self._share))
 
     def _chase(self, sight: Sight, foe: Thing) -> bool:
-        """Runs to where they will meet. Returns False if he sees no way there."""
-        steering, ground = self._steering, sight.ground
+        """Whether he is after `foe`. He solves where they will meet only every few thinks."""
+        steering, counters = self._steering, self._counters
         if foe.distance < _CLOSE:
-            steering.curve, steering.purpose, steering.side = None, "chase", 0
+            steering.halt("chase")
             return True
-        if steering.curve and steering.purpose == "chase" and self._counters.frames < self._refresh:
+        if steering.curve and steering.purpose == "chase" and counters.frames < self._refresh:
             return True
-        self._counters.frames = 0
-        feet = ground.below(foe.centre)
-        if feet is None:
-            return False
-        meeting = intercept(ground.feet, ground.heading, self._run, feet, sight.velocity_of(foe))
-        # The opponent is himself in the way of a path that ends at him.
-        for goal in (meeting.point, feet) if meeting else (feet,):
-            if way := ground.way_to(goal, _CLOSE):
-                steering.take(way, "chase")
-                return True
-        return False
+        counters.frames = 0
+        return errands.chase(steering, sight, foe, self._run)
 
-    def _flee(self, sight: Sight, foe: Thing) -> None:
-        """Runs to cover if he sees any, and otherwise turns his back and runs."""
-        steering, ground = self._steering, sight.ground
-        if steering.purpose == "flee" and self._is_busy():
-            return
-        if (cover := ground.cover_from(foe.centre)) is not None:
-            steering.take(ground.straight_to(cover), "flee")
-        else:
-            toward = turn_between(ground.gaze, ground.bearing_of(foe.centre))
-            steering.turn(-math.copysign(0.75 * math.pi - abs(toward), toward), "flee")
+    def _learn(self, moment: Moment, gained: tuple[str, ...]) -> Pilot | None:
+        """Feeds his memory and map, if he has them. `restore` may have replaced them."""
+        if self._forager is None:
+            return None
+        navigator = self._forager.navigator
+        navigator.memory, navigator.map = self.memory or navigator.memory, self.map
+        pilot = self._forager.learn(moment, gained)
+        self.memory, self.map = navigator.memory, navigator.map
+        return pilot
 
     def _attacking(self, intent: Intent, foe: Thing | None) -> Intent:
         """`intent`, with an attack on `foe` if he is ready and in range."""

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from keeneye.geometry.arrays import Doubles
 
-_LONGEST_HANDLE = 2.0  # metres; a longer one would swing a long path far out to the side
 _T = np.linspace(0, 1, 49)[:, None]
 _BERNSTEIN = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 
@@ -51,10 +50,7 @@ def curve_through(places: Sequence[ArrayLike], heading: float, slack: float = 1.
     tangents += [(a + b) / max(math.hypot(*(a + b)[:2]), 1e-9) for a, b in pairwise(ways)]
     tangents.append(ways[-1])
     spans = [lengths[0], *map(min, pairwise(lengths)), lengths[-1]]
-    handles = [
-        way * slack * min(span / 3, _LONGEST_HANDLE)
-        for way, span in zip(tangents, spans, strict=True)
-    ]
+    handles = [way * slack * span / 3 for way, span in zip(tangents, spans, strict=True)]
     joins = pairwise(zip(points, handles, strict=True))
     return Curve([(a, a + out, b - into, b) for (a, out), (b, into) in joins])
 
@@ -62,8 +58,6 @@ def curve_through(places: Sequence[ArrayLike], heading: float, slack: float = 1.
 def lengths_to(start: ArrayLike, heading: float, ends: Doubles) -> Doubles:
     """The length of `curve_through([start, end], heading)` for each of `ends` (n, 3), at once."""
     chords = (ends - np.asarray(start)) @ np.array([1, 1j, 0])  # The level is the complex plane.
-    spans = np.maximum(np.abs(chords), 1e-9)
-    handles = np.minimum(spans / 3, _LONGEST_HANDLE)
-    controls = [handles * np.exp(1j * heading), chords * (1 - handles / spans), chords]
+    controls = [np.abs(chords) / 3 * np.exp(1j * heading), chords * 2 / 3, chords]
     lengths: Doubles = np.abs(np.diff(_BERNSTEIN[::2, 1:] @ np.array(controls), axis=0)).sum(axis=0)
     return lengths

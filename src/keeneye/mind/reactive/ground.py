@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from keeneye.geometry.arrays import Bools, Doubles, Records
 from keeneye.mind.reactive import scanning
@@ -11,7 +10,7 @@ from keeneye.mind.reactive.curves import Curve, curve_through
 from keeneye.percepts.moment import Moment
 
 _MARGIN = 0.2  # metres that he likes to have between himself and an obstacle
-_SLACKS = (1.0, 0.4, 0.1)
+_SLACKS = (1.0, 0.3, 0.05)
 _COVER_DISTANCES = np.arange(1.5, 12.0, 0.75)
 _COVER_SHARE = 0.8  # of his height, for an obstacle to hide him
 
@@ -59,7 +58,8 @@ class Ground:
         """The floor at `distance` along a ray, or at its last height where it is not seen."""
         ring = min(round(distance / scanning.RING), scanning.RINGS - 1)
         east, north = math.cos(self.bearings[ray]), math.sin(self.bearings[ray])
-        return self.feet + np.array([distance * east, distance * north, self._heights[ray, ring]])
+        offset = np.array([distance * east, distance * north, self._heights[ray, ring]])
+        return np.asarray(self.feet + offset)
 
     def below(self, point: Doubles) -> Doubles | None:
         """The floor under `point`, if that would put it within his reach."""
@@ -97,7 +97,7 @@ class Ground:
         return self._fitted(ways[0], short) if ways else None
 
     def cover_from(self, threat: Doubles) -> Doubles | None:
-        """The nearest floor in view that something tall hides from `threat`, and he is nearer to."""
+        """The nearest floor in view that something tall hides from `threat`, and is not by it."""
         tall = self._rays["top"] >= _COVER_SHARE * self._build.height
         ends, foe = self._ends @ (1, 1j), complex(*(threat - self.feet)[:2])
         tall &= np.abs(ends - foe) > 1.0  # He does not hide behind the threat itself.
@@ -136,12 +136,12 @@ class Ground:
                 return self.place(other, edge + width)
         return None
 
-    def _fitted(self, places: list[ArrayLike], short: float) -> Curve:
+    def _fitted(self, places: list[Doubles], short: float) -> Curve:
         """The fullest curve through `places` whose first piece touches nothing, or the tightest."""
         ahead_is_seen = abs(turn_between(self.gaze, self.heading)) <= self.bearings[-1] - self.gaze
         for slack in _SLACKS if ahead_is_seen else _SLACKS[-1:]:
             curve = curve_through(places, self.heading, slack)
-            length = min(self.distance_to(np.asarray(places[1])), curve.length - short)
+            length = min(self.distance_to(places[1]), curve.length - short)
             if self.is_clear(curve.at(np.arange(0.3, length, 0.3))):
                 break
         return curve

@@ -1,14 +1,16 @@
 """Where a curve from his place and heading meets someone who keeps his velocity."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from keeneye.geometry.arrays import Doubles
-from keeneye.mind.reactive.curves import lengths_to
+from keeneye.mind.reactive.curves import Curve, lengths_to
 
 _HORIZON = 12.0  # seconds; nobody keeps a course for longer
+_MISS = 0.4  # metres, for each second still to run
 _TIMES = _HORIZON * np.linspace(0, 1, 49) ** 2
 
 
@@ -31,3 +33,15 @@ def intercept(
     around = [first, max(first - 1, 0)]
     seconds = float(np.interp(0.0, late[around], _TIMES[around]))
     return Meeting(start + seconds * drift, seconds)
+
+
+def still_meets(
+    curve: Curve, done: float, speed: float, target: ArrayLike, velocity: ArrayLike
+) -> bool:
+    """Whether the rest of `curve` ends where the target will then be.
+
+    Such a curve is kept: each new one would put off part of the turn, and so be longer.
+    """
+    seconds = (curve.length - done) / speed
+    x, y, _ = np.add(target, np.multiply(velocity, seconds)) - curve.end
+    return math.hypot(x, y) <= _MISS * max(seconds, 1.0)

@@ -90,10 +90,10 @@ def _pixel_toward(lens: Lens, direction: Triple) -> int:
 @kernel
 def _slopes_back_to_him(profile: Doubles, first: int, count: int, legs: Legs) -> bool:
     """Whether the nearest floor in view is on a slope, or stairs, that he too is standing on."""
-    near, low = profile[first, 0], profile[first, 1]
+    near, low = f64(profile[first, 0]), f64(profile[first, 1])
     for k in range(first + 1, count):
         if profile[k, 0] > near + 0.7:
-            gradient = (profile[k, 1] - low) / (profile[k, 0] - near)
+            gradient = f64((profile[k, 1] - low) / (profile[k, 0] - near))
             return abs(gradient) <= legs.gradient and abs(low - gradient * near) <= legs.step
     return abs(low) <= legs.gradient * near and low > 0
 

@@ -45,7 +45,8 @@ class Sight:
         static = _checked(percept.static, "static", self._eye, 3)
         depth = _checked(percept.depth, "depth", self._eye)
         eye, labels = rows_of([self._eye]), np.empty(len(depth), np.uint8)
-        scanning.label_pixels(static, *_palette(opponents), labels)
+        colors, meanings = _palette(opponents)
+        scanning.label_pixels(static, colors, meanings, labels)
         viewport = scanning.Viewport(labels, depth)
 
         build, bearings = moment.build, _bearings(self._eye, moment.yaw)
@@ -92,7 +93,7 @@ class Sight:
 
 
 def bow_of(eye: Eye) -> float:
-    """Radians to look down by, so as to see the floor near his feet and a little over the horizon."""
+    """Radians to look down by, to see both the floor near his feet and the horizon."""
     width, height = eye.size
     half = math.radians(eye.fov) / 2
     half = half if eye.projection == "panorama" else math.tan(half)

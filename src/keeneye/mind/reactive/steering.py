@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from keeneye.mind.reactive.ground import Ground, turn_between
 from keeneye.percepts.moment import Moment
 
 Purpose: TypeAlias = Literal["walk", "fetch", "chase", "flee", "squeeze"]
+_Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
 NEAR_ENOUGH = 0.6  # metres at the end of a path to a pickup or an opponent that may be blocked
 _AHEAD = np.arange(0.3, 7.0, 0.3)  # metres along the curve, of the points that the body is given
@@ -26,6 +27,7 @@ _DEAD_END = 1.5  # metres of room, below which he turns
 _WAY_OUT = 2.2  # metres of room that end a turn, at first
 _STAIRS = 7.0  # metres of room that a way down counts for
 _OPENING = 5.0  # metres more that a way past a corner counts for
+_GREED = 3  # the power of its room by which a bearing is weighted
 _SHUFFLE = 1.0  # metres
 _CRAMPED = 2.0  # seconds
 _SWEEP = 2.0  # seconds for his head to look both ways
@@ -38,13 +40,13 @@ class Steering:
 
     curve: Curve | None = None
     purpose: Purpose = "walk"
-    done: float = 0.0  # metres of the curve
-    stalled: float = 0.0  # seconds
-    still: float = 0.0  # seconds that he has lately stood, less those that he has walked
-    side: int = 0  # that he is turning to on the spot, or 0
-    turned: float = 0.0  # since that turn began
-    least_turn: float = 0.0  # before it may end
-    gaze: float = 0.0  # at the last think
+    done: _Amount = 0.0  # metres of the curve
+    stalled: _Amount = 0.0  # seconds
+    still: _Amount = 0.0  # seconds that he has lately stood, less those that he has walked
+    side: Literal[-1, 0, 1] = 0  # that he is turning to on the spot, or 0
+    turned: _Amount = 0.0  # since that turn began
+    least_turn: _Amount = 0.0  # before it may end
+    gaze: Annotated[float, msgspec.Meta(ge=-7, le=7)] = 0.0  # at the last think
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "Steering":
@@ -60,6 +62,15 @@ class Steering:
         """Whether he has found no way for a while, and so looks at his feet and takes any gap."""
         return self.still > _CRAMPED
 
+    @property
+    def is_fleeing(self) -> bool:
+        """Whether he is turning his back on someone, or running from him."""
+        return self.purpose == "flee" and (bool(self.side) or self.curve is not None)
+
+    def halt(self, purpose: Purpose) -> None:
+        """Drops his path, and any turn."""
+        self.curve, self.purpose, self.side = None, purpose, 0
+
     def take(self, curve: Curve, purpose: Purpose) -> None:
         """Sets out on a new path."""
         self.curve, self.purpose, self.done, self.side = curve, purpose, 0.0, 0
@@ -67,7 +78,7 @@ class Steering:
     def turn(self, angle: float, purpose: Purpose = "walk") -> None:
         """Stops, and turns at least this far before he chooses again."""
         self.curve, self.purpose, self.stalled = None, purpose, 0.0
-        self.side, self.turned, self.least_turn = (1 if angle >= 0 else -1), 0.0, abs(angle)
+        self.side, self.turned, self.least_turn = (1 if angle >= 0 else -1), 0.0, abs(float(angle))
 
     def is_due(self, share: float) -> bool:
         """Whether he is idle, or has walked this share of his path."""
@@ -123,7 +134,7 @@ class Steering:
         # Floor that goes on past the edge of something may be a way through.
         nearer = np.minimum(np.r_[room[:2], room[:-2]], np.r_[room[2:], room[-2:]])
         promise += _OPENING * (room > nearer + _SHUFFLE)
-        weights = np.where(room >= needed, promise**3 + 1e-9, 0.0)
+        weights = np.where(room >= needed, promise**_GREED + 1e-9, 0.0)
         if weights.any():
             ray = int(random.choice(len(room), p=weights / weights.sum()))
             # One who sees no floor at all feels his way.

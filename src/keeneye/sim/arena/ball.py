@@ -16,6 +16,7 @@ from keeneye.sim.simulation import Simulation
 _RADIUS = 0.3  # metres
 _SPEED = 5.0  # metres a second
 _LONGEST = 20.0  # metres of one flight, which keeps it near a level that has no walls
+_SHORT = 1.0  # metres from a wall at which it is turned; it flies on to the end of that step
 _CHOICES = 8
 
 
@@ -42,7 +43,7 @@ class Ball:
         owners = [self.entity] * len(starts)
         eyes = Eyes(starts, np.tile(ways, (len(rim), 1)), fov=1, size=(1, 1), owners=owners)
         clear = see(sim.world, eyes, threads=1).depth.reshape(len(rim), -1).min(axis=0)
-        lengths = np.clip(clear - 2 * _RADIUS, 0, _LONGEST)
+        lengths = np.clip(clear - _SHORT, 0, _LONGEST)
         strays = np.linalg.norm(place + ways * lengths[:, None] - self._home, axis=1)
         best = int(np.argmax(lengths - np.maximum(strays - _LONGEST, 0)))
         self._lands = sim.time + (float(lengths[best]) / _SPEED or 1.0)

@@ -8,7 +8,7 @@ from keeneye.errors import InputError
 from keeneye.geometry.arrays import Doubles
 from keeneye.mind.reactive.ground import Ground
 from keeneye.mind.reactive.sight import Sight
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, Eyes
 from keeneye.percepts.moment import Moment
 from keeneye.scene.world import Spawn, World
 from keeneye.senses.see import see
@@ -18,6 +18,7 @@ from keeneye.sim.standing import EYE_HEIGHT, has_headroom, standing_room
 _LOOKS = 200
 _PICKUPS = 5  # of each kind that is missing
 _APART = 1.5  # metres between any two places
+_ELBOW_ROOM = 0.6  # metres from any wall
 _TRIES = 256  # points of an open level's floor
 
 
@@ -52,7 +53,7 @@ def _foothold(world: World, random: np.random.Generator) -> Doubles:
     """The roomiest place indoors, or else a place at the commonest height of open floor."""
     triangles, up = world.triangles(), np.array([0, 0, EYE_HEIGHT])
     if inside := standing_room(world, triangles):
-        return np.array(inside[0]) - up
+        return np.asarray(inside[0] - up)
     areas = np.abs(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1))[:, 2])
     if areas.any():
         chosen = random.choice(triangles, _TRIES, p=areas / areas.sum())
@@ -77,7 +78,10 @@ def _stroll(world: World, start: Doubles, random: np.random.Generator) -> Double
             if has_headroom(world, head[None])[0]:
                 below = see(world, Eye(tuple(head), (0, 0, -1), fov=1, size=(1, 1)))[0].depth
                 places.append(head - (0, 0, float(below[0, 0])))
-    return np.array(places)
+    feet = np.array(places)
+    waists = Eyes(feet + np.array([0, 0, 1.0]), fov=360, size=(32, 1), projection="panorama")
+    roomy = see(world, waists).depth.min(axis=(1, 2)) > _ELBOW_ROOM
+    return feet[roomy] if roomy.any() else feet
 
 
 def _look(world: World, feet: Doubles, yaw: float) -> Ground:

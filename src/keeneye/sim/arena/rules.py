@@ -1,4 +1,4 @@
-"""The rules of the arena: health and ammo drain, pickups restore them, attacks hurt, and characters die."""
+"""The arena's rules: health and ammo drain, pickups restore them, and attacks hurt and kill."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ DRAIN = 0.015  # of full health, each second
 _AMMO_DRAIN = 2 / 3  # of that
 GAIN = 0.4  # for each pickup
 RESPAWN = 20.0  # seconds
-DAMAGE, COST = 0.06, 0.03  # health for a hit, and ammo for an attack
+DAMAGE, COST = 0.03, 0.03  # health for a hit, and ammo for an attack
 _TOUCH = 0.6  # metres from his side to the middle of a pickup
 _RANGE = 15.0  # metres, of an attack
 _RELOAD = 0.5  # seconds between attacks that count
@@ -37,7 +37,7 @@ class Contestant:
 
 
 class Rules:
-    """A rule of `sim`, for the characters who are entered. It makes the level's pickups not solid."""
+    """A rule of `sim`, for the characters who are entered. It makes every pickup passable."""
 
     def __init__(self, sim: Simulation, drain: float = DRAIN) -> None:
         self.contestants: list[Contestant] = []
@@ -118,7 +118,7 @@ class Rules:
                 sim.note("pickup", name=character.name, kind=kind, at=pickup.position)
 
     def _attack(self, attacker: Contestant, at: Triple, others: list[Character]) -> None:
-        """It strikes the first body on the line from his eye through `at`, if nothing is between."""
+        """It strikes the first body on the line from his eye through `at`, unless hidden."""
         character, sim = attacker.character, self._sim
         if character.stats["ammo"] <= 0 or sim.time < attacker.armed_at:
             return
@@ -136,9 +136,9 @@ class Rules:
             victim = None
         if victim:
             victim.stats["health"] = max(victim.stats["health"] - DAMAGE, 0.0)
-        sim.note(
-            "attack", name=character.name, hit=victim is not None, victim=victim and victim.name
-        )
+            sim.note("hit", name=character.name, victim=victim.name)
+        else:
+            sim.note("missed", name=character.name)
 
     def _is_open(self, character: Character, point: Triple | Doubles, target: Entity) -> bool:
         """Whether nothing solid hides `point`, which is on or in `target`, from his eye."""

@@ -31,7 +31,9 @@ class Solids:
         self._arrangement: Arrangement = arrange(instances, earlier)
         stage = self._arrangement.stage.address
         self.obstacles: Obstacles
-        if previous and np.array_equal(previous._ids, self._ids):
+        self._remodels: int = table.remodels
+        same_models = previous is not None and previous._remodels == table.remodels
+        if previous and same_models and np.array_equal(previous._ids, self._ids):
             self.obstacles = previous.obstacles._replace(stage=stage)
         else:
             models = [each.model for each in table.identities[rows]]

@@ -43,6 +43,7 @@ class Table:
         self.last_id = 0
         self.edits = 0  # counts every change, so that a frame knows when it is out of date
         self.harmless_edits = 0  # those of them that cannot have changed what is in a body's way
+        self.remodels = 0  # counts the times that an entity was given another model
         self.observable: dict[int, tuple[str, ...]] = {}  # the keys of properties, by id
         self.reshaped: set[int] = set()  # ids whose triangles changed since the last frame
         self.passable: set[int] = set()  # the ids that are not solid

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.geometry.arrays import Doubles, Floats, Ints, Records, Triple
+from keeneye.geometry.arrays import Doubles, Floats, Ints, Record, Records, Triple
 from keeneye.geometry.kernel import entry, i64, kernel, subroutine
 from keeneye.geometry.lanes import local_ints
 from keeneye.geometry.pinned import Layout, Pinned
@@ -202,6 +202,16 @@ def _expand(voxels: Voxels, space: Workspace, quest: Quest, crowd: Doubles, inde
             _push(space, cost + _least_left(quest, _place(voxels, space, other)), other)
 
 
+@subroutine
+def _skirts_the_known(voxels: Voxels, node: Record) -> bool:
+    """A way may be long in the unknown, yet never far from ground that he has seen."""
+    for x in range(node["x"] - GAP, node["x"] + GAP + 1):
+        for y in range(node["y"] - GAP, node["y"] + GAP + 1):
+            if ground_at(voxels, x, y, node["height"]).kind == KNOWN:
+                return True
+    return False
+
+
 @kernel
 def _ending_at(voxels: Voxels, space: Workspace, quest: Quest, index: int) -> tuple[int, float]:
     """Whether a way could end at this node, and what is then left to pay."""
@@ -237,6 +247,8 @@ def _search(address: int, workspace: int, quest: Quest, crowd: Doubles) -> tuple
         if node["state"] == _DONE:
             continue
         node["state"] = _DONE
+        if _FRONTIER <= node["unseen"] < _PLUNGED and _skirts_the_known(voxels, node):
+            node["unseen"] = _FRONTIER - 1
         here, rest = _ending_at(voxels, space, quest, index)
         if node["cost"] + rest < best:
             ending, last, best = here, index, node["cost"] + rest

@@ -1,0 +1,182 @@
+"""`Panda3DMirror`: a world that follows a scene graph."""
+
+import reprlib
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from keeneye.errors import InputError, MissingExtraError
+from keeneye.formats.options import Options
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Triple
+from keeneye.percepts.eye import Eye
+from keeneye.scene.entity import Entity, checked_flag, checked_kind
+from keeneye.scene.world import World, member_id
+
+if TYPE_CHECKING:
+    from keeneye.adapters.panda3d.graph import Branch
+
+_EYE_OPTIONS = ("fov", "size", "far", "projection", "owner", "max_speed")
+
+
+class Panda3DMirror:
+    """Keeps `world` like the scene under `root`, a NodePath such as `render` or Ursina's `scene`.
+
+    A node with a kind is one entity with all that is under it, and so is an Actor. Any other
+    GeomNode is an entity of level geometry. The scene is only read.
+
+    scale: metres to one of the scene's units, > 0.
+    kinds: name patterns and the kind that each gives; a node's tag "kind" comes before them.
+    mask: a camera mask, as a BitMask32 or an int; what is hidden from all its bits is not seen.
+    lights: whether to mirror lights and fog. If not, every surface takes the world's own light.
+    cull_backfaces: whether faces that Panda3D culls are absent from behind.
+    top_speed: metres a second, > 0; any faster move is a teleport.
+    """
+
+    def __init__(
+        self,
+        root: Any,
+        *,
+        scale: float = 1.0,
+        kinds: Mapping[str, str] | None = None,
+        mask: Any = None,
+        lights: bool = True,
+        cull_backfaces: bool = False,
+        top_speed: float = 50.0,
+    ) -> None:
+        if find_spec("panda3d") is None:
+            raise MissingExtraError(
+                'mirroring a scene needs Panda3D; run `pip install ".[panda3d]"` '
+                "in your clone of keeneye"
+            )
+        from keeneye.adapters.panda3d.reflection import Reflection
+
+        self._root = _checked_path("root", root)
+        self._top_speed = checks.positive("top_speed", top_speed)
+        self._time = 0.0
+        self._world = World()
+        word = mask.get_word() if hasattr(mask, "get_word") else mask
+        self._reflection = Reflection(
+            self._world,
+            self._root,
+            scale=checks.positive("scale", scale),
+            kind_of=Options(kinds=_checked_kinds(kinds)).kind_of,
+            mask=checks.whole("mask", 2**32 - 1 if word is None else word, 1, 2**32 - 1),
+            lights=checked_flag("lights", lights),
+            cull_backfaces=checked_flag("cull_backfaces", cull_backfaces),
+        )
+        self.update(0.0)
+
+    @property
+    def world(self) -> World:
+        """The scene as of the last update, in metres with Z up. More can be added to it."""
+        return self._world
+
+    def update(self, seconds: float) -> None:
+        """Follows what has changed in the `seconds`, >= 0, since the last update.
+
+        Velocities are the motion over that time. With 0, what has moved has teleported.
+        """
+        from keeneye.adapters.panda3d.doubles import Tick
+
+        seconds = checks.number("seconds", seconds, 0)
+        self._time += seconds
+        self._reflection.update(Tick(self._time, seconds, self._top_speed))
+
+    def teleport(self, node: Any) -> None:
+        """Says that the next update's move of `node`, and of all under it, is not a velocity."""
+        for branch in self._branch(node).below():
+            if branch.owner is not None:
+                self._reflection.double(branch.owner).jumped = True
+                self._reflection.graph.touched[branch.owner] = None
+
+    def refresh(self, node: Any) -> None:
+        """Has the next update reread all under `node`, after a change that leaves no sign."""
+        self._reflection.graph.revisit(self._branch(node), everything=True)
+
+    def entity(self, node: Any) -> Entity:
+        """The entity that `node` is part of, or else the only one under it."""
+        branch = self._branch(node)
+        things = {branch.owner} if branch.owner else {each.owner for each in branch.below()}
+        found = [thing for thing in things if thing is not None]
+        if len(found) != 1:
+            raise InputError(
+                f"{node} holds {len(found)} entities; to make it one, "
+                'give it a kind, as with node.set_tag("kind", "crate")'
+            )
+        return self._reflection.double(found[0]).entity
+
+    def node(self, entity: Entity | int) -> Any:
+        """The NodePath of an entity, given itself or its id, as in a sighting."""
+        if not isinstance(entity, Entity):
+            entity = self._world.entity(checks.whole("an entity's id", entity, 0, 2**31 - 1))
+        double = self._reflection.by_id.get(member_id(self._world, entity))
+        if double is None:
+            raise InputError(f"{entity!r} was added to the world by hand, and has no node")
+        return _checked_path("the entity's node", double.thing.path)
+
+    def eye(self, node: Any, **options: Any) -> Eye:
+        """An eye where `node` is now, with its lens if it is a camera, owned by what carries it.
+
+        `options` are those of `Eye` that do not place it, such as `fov`, `size` and `owner`.
+        """
+        from keeneye.adapters.panda3d.eyes import viewpoint
+
+        if unknown := [name for name in options if name not in _EYE_OPTIONS]:
+            raise InputError(f"eye takes {', '.join(_EYE_OPTIONS)}; not {unknown[0]!r}")
+        path = _checked_path("node", node)
+        if not path.is_same_graph(self._root):
+            raise InputError(f"{path} is not in the same scene as {self._root}")
+        if "owner" not in options:
+            options["owner"] = self._carrier(path)
+        return Eye(**viewpoint(path, self._root, self._reflection.space) | options)
+
+    def to_world(self, point: ArrayLike) -> Triple:
+        """A point in the root's coordinates, as the world has it: for the place of a `Sound`."""
+        return checks.triple("point", self._reflection.space.point(checks.triple("point", point)))
+
+    def to_scene(self, point: ArrayLike) -> Triple:
+        """A point of the world, such as where a guard last saw somebody, in the root's terms."""
+        space = self._reflection.space
+        return checks.triple("point", space.axes.T @ checks.triple("point", point) / space.scale)
+
+    def _carrier(self, path: Any) -> Entity | None:
+        """The nearest entity that `path` is or hangs from, unless that is level geometry."""
+        graph = self._reflection.graph
+        while not path.is_empty() and graph.find(path) is None:
+            path = path.get_parent()
+        branch = graph.find(path)
+        thing = branch and branch.context and branch.context.thing
+        return self._reflection.double(thing).entity if thing else None
+
+    def _branch(self, node: Any) -> "Branch":
+        """Looks at the graph first, so that a node can be asked about as soon as it is attached."""
+        path, graph = _checked_path("node", node), self._reflection.graph
+        graph.follow()
+        if (branch := graph.find(path)) is None:
+            raise InputError(f"{path} is not under {self._root}")
+        graph.revisit(branch)  # A new tag leaves no sign above its node.
+        return branch
+
+
+def _checked_path(name: str, value: Any) -> Any:
+    """A plain copy, which neither `remove_node` empties nor a subclass reinterprets."""
+    from panda3d.core import NodePath
+
+    if not isinstance(value, NodePath):
+        raise InputError(f"{name} must be a NodePath, not {type(value).__name__}")
+    if value.is_empty():
+        raise InputError(f"{name} is an empty NodePath; it was removed, or never found")
+    return NodePath(value)
+
+
+def _checked_kinds(kinds: Any) -> dict[str, str]:
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping) or not all(
+        isinstance(pattern, str) and checked_kind("a kind", kind) for pattern, kind in kinds.items()
+    ):
+        raise InputError(f"kinds must map name patterns to kinds, not {reprlib.repr(kinds)}")
+    return dict(kinds)

@@ -1,0 +1,97 @@
+"""One update: from the changes in the graph to the entities of a world."""
+
+from collections.abc import Callable
+from typing import Any
+
+from keeneye.adapters.panda3d.doubles import Double, Tick
+from keeneye.adapters.panda3d.graph import Graph
+from keeneye.adapters.panda3d.lighting import Lighting
+from keeneye.adapters.panda3d.looks import Looks
+from keeneye.adapters.panda3d.models import NOTHING, Models
+from keeneye.adapters.panda3d.space import Space
+from keeneye.adapters.panda3d.things import Thing
+from keeneye.errors import InputError
+from keeneye.formats.files import warn
+from keeneye.scene.world import World
+
+
+class Reflection:
+    """The working parts of a `Panda3DMirror`."""
+
+    def __init__(
+        self,
+        world: World,
+        root: Any,
+        *,
+        scale: float,
+        kind_of: Callable[[str], str | None],
+        mask: int,
+        lights: bool,
+        cull_backfaces: bool,
+    ) -> None:
+        self.space = Space(scale)
+        self.graph = Graph(root, kind_of, mask)
+        self._world = world
+        self._looks = Looks(cull_backfaces=cull_backfaces, always_lit=not lights)
+        self.models = Models(self.space, self._looks)
+        self._lighting = Lighting(world, root, self.space) if lights else None
+        self.doubles: dict[Thing, Double] = {}
+        self.by_id: dict[int, Double] = {}
+        self._actors: dict[Thing, None] = {}
+        self._restless: dict[Thing, None] = {}  # those to look at even if the graph shows nothing
+        self._refused: set[Thing] = set()
+
+    def update(self, tick: Tick) -> None:
+        """Follows everything that has changed."""
+        graph = self.graph
+        self._looks.forget()
+        # Exposed joints move nodes, so Actors go first; one that has just come in, second.
+        graph.touched.update({thing: None for thing in self._actors if thing.animate()})
+        graph.follow()
+        graph.audit()
+        if fresh := [t for t in graph.touched if t.characters and t not in self._actors]:
+            for thing in fresh:
+                thing.animate()
+            graph.follow()
+        things, graph.touched, self._restless = graph.touched | self._restless, {}, {}
+        for thing in things:
+            self._follow(thing, tick)
+        if self._lighting is not None:
+            self._lighting.follow(graph.lit.values())
+
+    def double(self, thing: Thing) -> Double:
+        """Its double. A new one has nothing to see until it is next followed."""
+        if thing not in self.doubles:
+            entity = self._world.add(NOTHING, name=thing.name, kind=thing.kind)
+            self.doubles[thing] = self.by_id[entity.id] = Double(thing, entity)
+        return self.doubles[thing]
+
+    def _follow(self, thing: Thing, tick: Tick) -> None:
+        if thing.characters and thing.pieces:
+            self._actors[thing] = None
+        else:
+            self._actors.pop(thing, None)
+        if thing.top is None:
+            self._forget(thing)
+            return
+        double = self.double(thing)
+        if double.entity.id not in self._world._entities:
+            return  # The game has taken it out of the world by hand.
+        try:
+            double.follow(self.space, self.models, tick)
+            self._refused.discard(thing)
+        except InputError as error:
+            double.vanish()
+            if thing not in self._refused:
+                self._refused.add(thing)
+                warn(f"{thing.path} is left out: {error}")
+        if double.moves or double.watched:
+            self._restless[thing] = None
+
+    def _forget(self, thing: Thing) -> None:
+        self.graph.things.pop(thing.key, None)
+        self._refused.discard(thing)
+        if (double := self.doubles.pop(thing, None)) is not None:
+            del self.by_id[double.entity.id]
+            if double.entity.id in self._world._entities:
+                self._world.remove(double.entity)

@@ -1,0 +1,1 @@
+"""Exposure maps of levels: where a figure can stand, and how soon he is seen there."""

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from keeneye.sim.loading import load_model as load_model
     from keeneye.sim.simulation import Simulation as Simulation
     from keeneye.viewer.explain import explain as explain
+    from keeneye.viewer.recorder import Recorder as Recorder
 
 __version__ = "0.1.0"
 
@@ -100,6 +101,7 @@ _EXPORTS = {
     "sim.loading": ["load", "load_model"],
     "sim.simulation": ["Simulation"],
     "viewer.explain": ["explain"],
+    "viewer.recorder": ["Recorder"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

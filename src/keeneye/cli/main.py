@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from keeneye import __version__
+from keeneye.cli.audit import audit
 from keeneye.cli.console import remark, reporting, say
 from keeneye.cli.look import look
+from keeneye.cli.play import play
 from keeneye.cli.run import run
 from keeneye.cli.spot import spot
 
@@ -24,6 +26,8 @@ app = typer.Typer(
 app.command()(look)
 app.command()(spot)
 app.command()(run)
+app.command()(play)
+app.command()(audit)
 
 
 def _show_version(wanted: bool) -> None:

@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from keeneye.sim.scenario import Scenario
 from keeneye.sim.trace import VERSION, Trace, plain, record_of
 from keeneye.viewer.animation import write_gif
 from keeneye.viewer.film import Film
+from keeneye.viewer.recorder import Recorder
 
 _EPSILON = 1e-9  # seconds, so that rounding adds no step
 
@@ -32,9 +33,18 @@ class Summary(NamedTuple):
 
 
 def record(
-    scenario: Scenario, seconds: float, folder: Path, about: dict[str, Any], *, picture: bool
+    scenario: Scenario,
+    seconds: float,
+    folder: Path,
+    about: dict[str, Any],
+    *,
+    picture: bool,
+    rerun: str | None = None,
 ) -> Summary:
-    """Runs for at most `seconds`. No file is replaced until all of them have been written."""
+    """Runs for at most `seconds`. No file of the folder is replaced until all have been written.
+
+    The recording at `rerun` is kept even if the run fails, since it may show why.
+    """
     paths = [folder / name for name in ("trace.jsonl", "summary.json", "run.gif")[: 2 + picture]]
     simulation, about = scenario.simulation, about | {"title": scenario.title}
     with ExitStack() as drafts:
@@ -42,7 +52,8 @@ def record(
         if folders := [path for path in paths if path.is_dir()]:
             raise FileError(f"cannot write {folders[0]}: it is a folder")
         film = Film(simulation) if picture else None
-        ended, events = _play(scenario, seconds, trace, film)
+        with nullcontext() if rerun is None else Recorder(rerun, title=scenario.title) as recorder:
+            ended, events = _play(scenario, seconds, trace, film, recorder)
         results = plain(scenario.results())
         gif = None if film is None else _drawn(film, scenario.title)
         files = paths[: 2 if gif is None else 3]
@@ -50,6 +61,7 @@ def record(
             {"version": VERSION, **about, "ended": ended, "seconds": simulation.time}
             | {"characters": [record_of(each) for each in simulation.characters]}
             | {"events": events, "trace": str(paths[0]), "picture": gif and str(paths[2])}
+            | {"recording": rerun}
         )
         document |= results
         text = json.dumps(document, indent=2).encode() + b"\n"
@@ -57,17 +69,20 @@ def record(
             file = drafts.enter_context(written_whole(path))
             file.write(data or b"")
             file.flush()
-    return Summary(document, results, files, ended == "interrupted" or files != paths)
+    interrupted = ended == "interrupted" or files != paths
+    return Summary(document, results, [Path(rerun), *files] if rerun else files, interrupted)
 
 
 def _play(
-    scenario: Scenario, seconds: float, trace: Trace, film: Film | None
+    scenario: Scenario, seconds: float, trace: Trace, film: Film | None, recorder: Recorder | None
 ) -> tuple[str, Counter[str]]:
     """Why it ended, and how many events there were of each sort."""
     simulation, ended = scenario.simulation, "time"
     events: Counter[str] = Counter()
     try:
         with _asked_to_stop() as asked, progress("Running", seconds, "s") as advance:
+            if recorder is not None:
+                recorder.log_simulation(simulation)
             while ended == "time" and simulation.time < seconds - _EPSILON:
                 with own_code():
                     simulation.step()
@@ -75,6 +90,8 @@ def _play(
                 trace.follow()
                 if film is not None:
                     film.follow()
+                if recorder is not None:
+                    recorder.log_simulation(simulation)
                 advance(simulation.time)
                 ended = "finished" if scenario.finished() else "interrupted" if asked() else ended
     except KeyboardInterrupt:

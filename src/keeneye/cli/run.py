@@ -39,6 +39,10 @@ def run(
     no_picture: Annotated[
         bool, typer.Option("--no-picture", help="Skip the animated picture.")
     ] = False,
+    rerun: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.rrd", help="Also write a recording for the Rerun viewer."),
+    ] = None,
     json: options.JsonOption = False,
 ) -> None:
     """Run characters in a level, and record what they do.
@@ -54,12 +58,15 @@ def run(
     folder = Path(os.path.expanduser(out))  # noqa: PTH111 - Path's own raises for an unknown user
     if os.path.isfile(folder):  # noqa: PTH113 - Path's own raises for a name that is too long
         raise InputError(f"--out must name a folder, and {out!r} is a file")
+    if rerun is not None:
+        _check_recording(rerun)
 
     about = {"scenario": scenario, "level": level, "map": map, "seed": seed}
     # What a user's mind prints must not spoil the JSON.
     with redirect_stdout(sys.stderr) if json else nullcontext():
         chosen = open_scenario(scenario, seed, level, map)
-        summary = record(chosen, limit or chosen.seconds, folder, about, picture=not no_picture)
+        seconds = limit or chosen.seconds
+        summary = record(chosen, seconds, folder, about, picture=not no_picture, rerun=rerun)
 
     if json:
         say_json(summary.document)
@@ -69,6 +76,15 @@ def run(
     (remark if json else say)(f"Wrote {', '.join(str(each) for each in summary.files)}")
     if summary.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _check_recording(path: str) -> None:
+    """Before a level is loaded, which may be slow."""
+    from keeneye.viewer.recorder.recorder import require_rerun
+
+    if not path.lower().endswith(".rrd"):
+        raise InputError(f"--rerun must name a file that ends in .rrd, not {path!r}")
+    require_rerun()
 
 
 def open_scenario(name: str, seed: int, level: str | None, map: str | None) -> "Scenario":

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO
 
-import numpy as np
 from PIL import Image, ImageDraw
 
 from keeneye.viewer import cards
 from keeneye.viewer.belief import OTHER_STOREY
 from keeneye.viewer.charts import BELIEFS, PLANNED, Charts
 from keeneye.viewer.film import Film, Shot
+from keeneye.viewer.gif import palette_of, save_gif
 from keeneye.viewer.legends import FAINT_INK, INK, PAPER, RULE
 from keeneye.viewer.marks import FINE, Color, kind_color
 from keeneye.viewer.text import fitted, font
@@ -20,23 +20,22 @@ _MARGIN, _GAP = 16, 12  # pixels
 _HEADER, _HEADING, _LEGEND = 50, 24, 32
 _PLAN, _LONE_PLAN, _LONE_CARD = 456, 560, 352  # sides beside a believed map, and without one
 _FRAME_MS, _LAST_FRAME_MS = 120, 2500
+_TOLERANCE = 5  # of 255; more leaves smears behind view cones
 _SAMPLES = 6  # frames that choose the palette
 
 
 def write_gif(film: Film, title: str, file: BinaryIO, advance: Callable[[float], None]) -> None:
     """Draws a finished film. `advance` is told how many frames are done."""
     layout, shots = Layout(film, title), film.shots
-    palette = _palette([layout.draw(s) for s in shots[:: -math.ceil(len(shots) / _SAMPLES)]])
+    palette = palette_of([layout.draw(s) for s in shots[:: -math.ceil(len(shots) / _SAMPLES)]])
 
     def frames() -> Iterator[Image.Image]:
         for done, shot in enumerate(shots):
             advance(done)
-            yield layout.draw(shot).quantize(palette=palette, dither=Image.Dither.NONE)
+            yield layout.draw(shot)
 
-    rest = frames()
     durations = [_FRAME_MS] * (len(shots) - 1) + [_LAST_FRAME_MS]
-    duration = durations if len(shots) > 1 else _LAST_FRAME_MS
-    next(rest).save(file, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+    save_gif(file, frames(), palette, durations, _TOLERANCE)
 
 
 class Layout:
@@ -127,15 +126,3 @@ class Layout:
         left, label = right - metres * window.scale / FINE, f"{metres:g} m"
         pen.line((left, y - 4, left, y, right, y, right, y - 4), FAINT_INK)
         pen.text((left - 6 - font(13).getlength(label), _HEADER + 2), label, FAINT_INK, font(13))
-
-
-def _palette(frames: Sequence[Image.Image]) -> Image.Image:
-    """255 colours, which leaves one to mean "as in the frame before"."""
-    sample = Image.fromarray(np.concatenate([np.asarray(frame)[::2, ::2] for frame in frames]))
-    # One way of choosing serves broad, smooth areas, and the other small, bright marks.
-    values = [level for level in range(10, 256, 8) for _ in "rgb"]  # A tinted grey stands out.
-    for way, count in ((Image.Quantize.MEDIANCUT, 128), (Image.Quantize.MAXCOVERAGE, 96)):
-        values += (sample.quantize(count, way).getpalette() or [])[: 3 * count]
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(values)
-    return palette

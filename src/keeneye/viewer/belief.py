@@ -59,7 +59,9 @@ def belief_of(character: Character) -> Belief:
     memory = getattr(mind, "memory", None)
     held = memory.objects.values() if isinstance(memory, Memory) else ()
     objects = [(each.kind, each.position) for each in itertools.islice(held, _MOST_OBJECTS)]
-    return Belief(character.entity.id, cells, corner, cell, _plan(character), objects)
+    # His intent may hold only the start of the way that he means to go.
+    path = plan_of(getattr(mind, "path", None), character.intent.path)
+    return Belief(character.entity.id, cells, corner, cell, path, objects)
 
 
 def _grown(mask: Bools, reach: int) -> Bools:
@@ -70,9 +72,9 @@ def _grown(mask: Bools, reach: int) -> Bools:
     return mask
 
 
-def _plan(character: Character) -> Doubles:
-    """All of the way that he means to go, of which his intent may be only the start."""
-    for path in (getattr(character.mind, "path", None), character.intent.path):
+def plan_of(*paths: Any) -> Doubles:
+    """The first of these that holds points (n, 3). A user's mind may mean anything by `path`."""
+    for path in paths:
         try:
             points = np.array(path, np.float64).reshape(-1, 3)
         except (TypeError, ValueError):
@@ -80,3 +82,9 @@ def _plan(character: Character) -> Doubles:
         if len(points) and np.isfinite(points).all():
             return points
     return np.zeros((0, 3))
+
+
+def goal_of(mind: object) -> Doubles | None:
+    """His `goal`, if that is a point."""
+    points = plan_of(getattr(mind, "goal", None))
+    return points[0] if len(points) == 1 else None

@@ -26,9 +26,14 @@ def state_caption(state: Any) -> str:
 
 def event_caption(event: Mapping[str, Any]) -> str:
     """Such as "12.3 s  Ann, opened: door vault". The place is left to the plan."""
+    return f"{event['time']:.1f} s  {event_words(event)}"
+
+
+def event_words(event: Mapping[str, Any]) -> str:
+    """The same without the time."""
     details = {key: each for key, each in event.items() if key not in _SAID}
     what = ", ".join(str(event[key]) for key in ("character", "name", "event") if event.get(key))
-    return f"{event['time']:.1f} s  {what}{': ' + worded(details) if details else ''}"
+    return f"{what}{': ' + worded(details) if details else ''}"
 
 
 def _nested(value: Any) -> str:

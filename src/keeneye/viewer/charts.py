@@ -21,7 +21,7 @@ BELIEFS: dict[str, Color] = {
     "blocked": (226, 218, 200),
 }
 PLANNED: Color = (255, 150, 60)
-_CAST: tuple[Color, ...] = (
+CAST: tuple[Color, ...] = (
     (86, 190, 255),
     (255, 120, 130),
     (130, 224, 120),
@@ -138,8 +138,8 @@ def _colors(shots: list[Shot]) -> dict[int, Color]:
             if distinction((red, green, blue)) > _DISTINCT:
                 chosen[key] = (red, green, blue)
     for key in clothes:
-        spare = (each for each in _CAST if distinction(each) > _DISTINCT)
-        chosen.setdefault(key, next(spare, _CAST[len(chosen) % len(_CAST)]))
+        spare = (each for each in CAST if distinction(each) > _DISTINCT)
+        chosen.setdefault(key, next(spare, CAST[len(chosen) % len(CAST)]))
     return chosen
 
 

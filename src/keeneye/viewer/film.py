@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections import deque
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,13 @@ from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.pose import compose, transform_points
 from keeneye.percepts.eye import Eye
 from keeneye.scene.entity import Entity
-from keeneye.senses.see import see
+from keeneye.scene.snapshot import snapshot_of
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.trace import alarm_of, plain, state_of
-from keeneye.viewer.belief import Belief, belief_of, has_map
+from keeneye.viewer.belief import Belief, belief_of, goal_of, has_map
 from keeneye.viewer.captions import event_caption
+from keeneye.viewer.fan import fan_of
 from keeneye.viewer.portrait import portrait
 
 MOST_SHOTS = 160
@@ -29,7 +29,6 @@ _FIRST_INTERVAL = 0.2  # seconds; it doubles whenever the film is full
 _MOST_FOOTSTEPS = 2000  # in one trail
 _STRIDE = 0.25  # metres between them, at first
 _MOST_CAPTIONS = 5
-_RAYS = 64  # in a view cone
 
 
 class Actor(NamedTuple):
@@ -138,22 +137,13 @@ class Film:
             yaw=body.yaw,
             radius=body.build.radius,
             travelled=body.travelled,
-            cone=self._cone(eye),
-            goal=_point(getattr(mind, "goal", None)),
+            cone=fan_of(snapshot_of(self.world), eye),
+            goal=goal_of(mind),
             state=plain(state_of(mind)),
             stats=plain(character.stats),
             alarm=alarm_of(mind),
             view=portrait(self.world, eye) if pictured else None,
         )
-
-    def _cone(self, eye: Eye) -> Doubles:
-        """A level fan of sight lines across his view."""
-        yaw = math.atan2(eye.forward[1], eye.forward[0])
-        level = (math.cos(yaw), math.sin(yaw), 0.0)
-        ring = replace(eye, forward=level, up=None, size=(_RAYS, 1), projection="panorama")
-        reach = np.minimum(see(self.world, ring, threads=1)[0].depth[0], min(eye.far, 1e6))
-        angles = yaw + math.radians(eye.fov) * (0.5 - (np.arange(_RAYS) + 0.5) / _RAYS)
-        return np.stack([np.cos(angles), np.sin(angles), reach], axis=1)
 
     def _thing(self, entity: Entity) -> Thing:
         model, corners = entity.model, np.array([entity.position])
@@ -164,12 +154,3 @@ class Film:
             pose = compose(entity.position, entity.rotation, entity.scale)
             corners = transform_points(pose, self._boxes[model])
         return Thing(str(entity.kind), corners)
-
-
-def _point(value: Any) -> Doubles | None:
-    """A user's mind may mean anything by `goal`."""
-    try:
-        point = np.array(value, np.float64)
-    except (TypeError, ValueError):
-        return None
-    return point if point.shape == (3,) and np.isfinite(point).all() else None

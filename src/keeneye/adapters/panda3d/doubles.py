@@ -142,6 +142,7 @@ class Double:
     def _show(self, model: Mesh | Rig) -> None:
         entity = self.entity
         entity._revise(model=model, playback=Playback())
+        entity._table.remodels += 1
         entity._table.reshaped.add(entity.id)
         self._limbs_move = isinstance(model, Rig) and bool(model.clips)
         if self._limbs_move:
@@ -163,4 +164,5 @@ def _turn(before: tuple[float, ...], after: Doubles) -> Doubles:
     if sine < 1e-9:
         return np.zeros(3)
     degrees = math.degrees(2 * math.atan2(sine, abs(w)))
-    return np.array([x, y, z]) * math.copysign(degrees / sine, w)
+    gain = math.copysign(degrees / sine, w)
+    return np.array([x * gain, y * gain, z * gain])

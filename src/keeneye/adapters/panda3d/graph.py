@@ -5,13 +5,14 @@ which advances each one's `get_bam_modified`. So a branch whose number stands st
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from itertools import compress, islice
+from collections.abc import Callable, Iterable
+from itertools import compress
 from operator import ne
-from typing import Any, NamedTuple
+from typing import Any
 
 from panda3d import core
 
+from keeneye.adapters.panda3d.branches import Branch, Context
 from keeneye.adapters.panda3d.things import Piece, Thing
 
 AUDITED = 8  # nodes reread on each update, in turn, for the changes that Panda3D does not count
@@ -20,44 +21,6 @@ _modified = core.PandaNode.get_bam_modified
 _ANY = core.PandaNode.get_all_camera_mask().get_word()
 _OVERALL = core.PandaNode.get_overall_bit().get_word()
 _NOWHERE = core.Mat4(*[float("nan")] * 16)
-
-
-class Context(NamedTuple):
-    """What a node hands down to its children."""
-
-    net: Any  # its matrix to the root
-    within: Any  # its matrix to the top node of `thing`
-    state: Any
-    mask: int  # the cameras that draw it
-    present: bool  # neither stashed, nor passed over by a switch
-    thing: Thing | None  # what the nodes below are pieces of
-    chosen: int | None = None  # the address of the only child that a switch shows, or 0
-
-
-class Branch:
-    """One instance of a node, as it was when last visited."""
-
-    __slots__ = (
-        *("alive", "children", "context", "node", "nodes", "owner", "parent", "path"),
-        *("stamps", "stashed"),
-    )
-
-    def __init__(self, path: Any, parent: "Branch | None") -> None:
-        self.path, self.node, self.parent = path, path.node(), parent
-        self.alive, self.stashed = True, False
-        self.context: Context | None = None
-        self.owner: Thing | None = None
-        # By the address of each child's node, and in one order, to be compared in bulk.
-        self.children: dict[int, Branch] = {}
-        self.nodes: dict[int, Any] = {}
-        self.stamps: dict[int, Any] = {}
-
-    def below(self) -> Iterator["Branch"]:
-        """Itself and all its descendants."""
-        stack = [self]
-        while stack:
-            yield (branch := stack.pop())
-            stack.extend(branch.children.values())
 
 
 class Graph:
@@ -74,7 +37,6 @@ class Graph:
         self.things: dict[int, Thing] = {}  # by the key of their top nodes
         self.touched: dict[Thing, None] = {}
         self.lit: dict[Branch, Any] = {}  # the LightAttrib of each node that has one
-        self.visits = 0
 
     def follow(self) -> None:
         """Catches up with the scene."""
@@ -92,9 +54,12 @@ class Graph:
     def audit(self) -> None:
         """Revisits the next few nodes."""
         for _ in range(min(AUDITED, len(self._turns))):
-            if (branch := self._turns.popleft()).alive:
-                self._turns.append(branch)
-                self.revisit(branch)
+            if not self._turns or not (branch := self._turns.popleft()).alive:
+                continue
+            self._turns.append(branch)
+            parent = branch.parent
+            gone = parent is not None and not self._remaining(parent, [branch])
+            self.revisit(parent if parent and gone else branch)
 
     def find(self, path: Any) -> Branch | None:
         """The branch of a NodePath, if it was under the root when last followed."""
@@ -120,7 +85,6 @@ class Graph:
             stack.extend(reversed(changed))
 
     def _visit(self, branch: Branch) -> None:
-        self.visits += 1
         node, parent = branch.node, branch.parent
         above = parent.context if parent else self._outside
         assert above is not None
@@ -192,49 +156,41 @@ class Graph:
     def _changed_children(self, branch: Branch) -> list[Branch]:
         """Those modified or added. Those that have left are forgotten."""
         node, children = branch.node, branch.children
-        count, stashed = node.get_num_children(), node.get_num_stashed()
-        if not (children or count or stashed):
+        stashed = node.get_num_stashed()
+        total = node.get_num_children() + stashed
+        if not (children or total):
             return []
         differs = map(ne, map(_modified, branch.nodes.values()), branch.stamps.values())
-        changed = []
-        for child in list(compress(children.values(), differs)):
-            if child.path.get_parent() == branch.path:
-                child.stashed = bool(stashed) and node.find_stashed(child.node) >= 0
-                changed.append(child)
-            else:
-                self._drop(child)
-                for table in (children, branch.nodes, branch.stamps):
-                    del table[child.node.this]
-        newcomers = (
-            (each, flag) for each, flag in _newest_first(node) if each.this not in children
-        )
-        for new, is_stashed in list(islice(newcomers, count + stashed - len(children)))[::-1]:
-            child = children[new.this] = Branch(core.NodePath(branch.path, new), branch)
-            child.stashed = is_stashed
-            branch.nodes[new.this], branch.stamps[new.this] = new, None
-            self._turns.append(child)
-            changed.append(child)
-        return changed
+        changed = self._remaining(branch, compress(children.values(), differs))
+        newcomers = branch.newcomers(everywhere=False)
+        if len(children) + len(newcomers) != total:
+            # One was sorted into the middle, or `PandaNode.remove_child` left no sign on it.
+            self._remaining(branch, children.values())
+            changed = [child for child in changed if child.alive]
+            newcomers = branch.newcomers(everywhere=True)
+        added = [branch.adopt(each) for each in newcomers]
+        self._turns.extend(added)
+        for child in changed + added:
+            child.stashed = bool(stashed) and node.find_stashed(child.node) >= 0
+        return changed + added
 
-    def _drop(self, top: Branch) -> None:
-        for branch in list(top.below()):
-            self._release(branch)
-            self.lit.pop(branch, None)
-            self._switches.pop(branch, None)
-            branch.alive, branch.owner, branch.context, branch.parent = False, None, None, None
-            self._dead += 1
+    def _remaining(self, parent: Branch, children: Iterable[Branch]) -> list[Branch]:
+        """Those of `children` that are still there. The rest are forgotten."""
+        remaining = []
+        for child in list(children):
+            if child.is_attached():
+                remaining.append(child)
+                continue
+            parent.disown(child)
+            for branch in list(child.below()):
+                self._release(branch)
+                self.lit.pop(branch, None)
+                self._switches.pop(branch, None)
+                branch.alive, branch.owner, branch.context, branch.parent = False, None, None, None
+                self._dead += 1
         if 2 * self._dead > len(self._turns):  # Or those waiting their turn would pile up.
             self._turns, self._dead = deque(each for each in self._turns if each.alive), 0
-
-
-def _newest_first(node: Any) -> Iterator[tuple[Any, bool]]:
-    """Its children, and whether each is stashed. A new one is nearly always last in its list."""
-    count, stashed = node.get_num_children(), node.get_num_stashed()
-    for back in range(1, max(count, stashed) + 1):
-        if back <= count:
-            yield node.get_child(count - back), False
-        if back <= stashed:
-            yield node.get_stashed(stashed - back), True
+        return remaining
 
 
 def _chosen(node: Any) -> int | None:

@@ -80,7 +80,7 @@ class Lighting:
         node, space, mat = path.node(), self._space, path.get_mat(self._root)
         color = np.maximum(tuple(node.color.xyz), 0.0)
         shadows = node.is_shadow_caster() or node.get_tag("shadows") not in ("", "0", "false")
-        common = {"shadows": shadows, "name": node.name or None}
+        common: dict[str, Any] = {"shadows": shadows, "name": node.name or None}
         if isinstance(node, core.DirectionalLight):
             direction = space.direction(mat.xform_vec(node.direction))
             return SunLight(direction=tuple(direction), **_power(node, color, ambient, 1), **common)

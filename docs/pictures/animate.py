@@ -1,0 +1,45 @@
+"""Makes heist.gif and maze.gif beside this file: `make pictures`. It takes a minute or two."""
+
+import sys
+from pathlib import Path
+
+import heist_picture
+
+from keeneye.geometry.writing import written_whole
+from keeneye.sim.maze_trips import maze
+from keeneye.viewer.animation import Layout
+from keeneye.viewer.film import Film
+from keeneye.viewer.gif import palette_of, save_gif
+
+LIMITS = {"heist": 2_000_000, "maze": 600_000}  # bytes
+LAST_MS = 2000
+
+
+def maze_frames():
+    scenario = maze(0)
+    film = Film(scenario.simulation)
+    while not scenario.finished() and scenario.simulation.time < scenario.seconds:
+        scenario.simulation.step()
+        film.follow()
+    film.finish()
+    return map(Layout(film, scenario.title).draw, film.shots[::-2][::-1])
+
+
+def write(name, frames, milliseconds, tolerance):
+    path, frames = Path(__file__).with_name(f"{name}.gif"), list(frames)
+    palette = palette_of(frames[:: -(len(frames) // 8)])
+    with written_whole(path) as file:
+        save_gif(file, frames, palette, [milliseconds] * (len(frames) - 1) + [LAST_MS], tolerance)
+        if (size := file.tell()) >= LIMITS[name]:
+            sys.exit(f"{path.name} would be {size:,} bytes, and the limit is {LIMITS[name]:,}")
+    print(f"Wrote {path}: {len(frames)} frames, {size:,} bytes")
+
+
+if __name__ == "__main__":
+    wanted = sys.argv[1:] or list(LIMITS)
+    if unknown := set(wanted) - set(LIMITS):
+        sys.exit(f"there is no picture {unknown.pop()!r}; choose from {', '.join(LIMITS)}")
+    if "heist" in wanted:
+        write("heist", heist_picture.frames(seed=0), 120, tolerance=10)
+    if "maze" in wanted:
+        write("maze", maze_frames(), 200, tolerance=5)

@@ -1,0 +1,5 @@
+"""`keeneye audit`."""
+
+
+def audit() -> None:
+    """Measure where a player can hide."""

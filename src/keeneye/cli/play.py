@@ -1,0 +1,170 @@
+"""`keeneye play`: a stealth game, or the maze, in a window."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from keeneye.cli import options
+from keeneye.cli.console import INTERRUPTED, remark, say, say_json
+from keeneye.errors import FileError, InputError, MissingExtraError
+
+if TYPE_CHECKING:
+    from keeneye.viewer.play.screen import Screen
+    from keeneye.viewer.play.window import Window
+
+_BUILT_IN = ("heist", "maze")
+
+
+def play(
+    scenario: Annotated[
+        str, typer.Argument(metavar="[SCENARIO]", help="`heist`, `maze`, a scene file, or a level.")
+    ] = "heist",
+    seed: Annotated[int, typer.Option(metavar="N", help="Where guards start, or which maze.")] = 0,
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the trace.")] = "out",
+    map: options.MapOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Play a stealth game in a window: steal the treasure and get out.
+
+    It writes trace.jsonl, and trace-2.jsonl and so on for later tries. It needs the extra `play`.
+    A scene file may name a Python class as a mind, and this command runs that code.
+    """
+    from keeneye.geometry import checks
+
+    checks.whole("--seed", seed, 0, 2**63 - 1)
+    folder = Path(os.path.expanduser(out))  # noqa: PTH111 - Path's own raises for an unknown user
+    if os.path.isfile(folder):  # noqa: PTH113 - Path's own raises for a name that is too long
+        raise InputError(f"--out must name a folder, and {out!r} is a file")
+    _check(scenario, map)
+    if find_spec("pygame") is None:
+        raise MissingExtraError(
+            'playing needs pygame-ce; run `pip install ".[play]"` in your clone of keeneye'
+        )
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    import pygame
+
+    if not getattr(pygame, "IS_CE", False):
+        raise MissingExtraError(
+            'playing needs pygame-ce, not pygame; run `pip uninstall pygame` and `pip install ".[play]"`'
+        )
+    from keeneye.cli.recording import _asked_to_stop
+    from keeneye.viewer.play.window import opened
+
+    about = {"scenario": scenario, "level": None, "map": map, "seed": seed}
+    with _asked_to_stop() as asked, opened(asked) as window:
+        tries = _tries(window, lambda: _screen(scenario, seed, map), folder, about)
+    _report(about, tries, window.pace.figures(), json)
+    status = INTERRUPTED if asked() else 0
+    if window.still_loading:
+        # The compiler cannot be stopped, and would crash if Python were torn down round it.
+        sys.stdout.flush()
+        os._exit(status)
+    raise typer.Exit(status)
+
+
+def _check(name: str, map: str | None) -> None:
+    """Refuses, before any window opens, what cannot be played."""
+    from keeneye.formats.spelling import nearest_or_all
+
+    if name in _BUILT_IN:
+        if map is not None:
+            raise InputError(f"{name} makes its own level, so it takes no --map")
+    elif name == "arena":
+        raise InputError(
+            "arena has no part for a player; watch it with `keeneye run arena`, "
+            "or play `heist` or `maze`"
+        )
+    elif name != options.DEMO and not os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
+        hint = f"; {nearest_or_all(name, _BUILT_IN)}" if name.isidentifier() else ""
+        raise InputError(f"there is no scenario or file {name!r}{hint}")
+
+
+def _screen(name: str, seed: int, map: str | None) -> "Screen":
+    from keeneye.cli.units import warn_of_units
+    from keeneye.percepts.eye import Eye
+    from keeneye.sim.arguments import checked_options
+    from keeneye.sim.game import setups
+    from keeneye.sim.game.sandbox import Sandbox
+    from keeneye.sim.preview import add_preview_lights
+    from keeneye.sim.scene_file import Scene, read_scene
+    from keeneye.viewer.play.maze import MazeScreen
+    from keeneye.viewer.play.stealth import Stealth
+
+    if name == "heist":
+        return Stealth(setups.gallery(seed), "The Heist")
+    if name == "maze":
+        return MazeScreen(Sandbox(seed), f"Maze {seed}")
+    title = options.level_title(name, map)
+    if name.lower().endswith(".toml"):
+        scene = read_scene(Path(name).expanduser(), checked_options(map=map))
+        add_preview_lights(scene.world)
+        return Stealth(setups.scene_game(scene, seed), title)
+    world = options.open_level(name, map, None, None, None, None)
+    warn_of_units(world, Eye(), {}, "in a scene file's [level], such as scale =")
+    add_preview_lights(world)
+    return Stealth(setups.level_game(Scene(world), seed), title)
+
+
+def _tries(
+    window: "Window", make: Callable[[], "Screen"], folder: Path, about: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Plays until the player leaves. Each try's trace is kept, however that try ends."""
+    from keeneye.geometry.writing import written_whole
+    from keeneye.sim.trace import Trace, plain
+
+    tries = []
+    for number in count(1):
+        if (screen := window.load(make)) is None:
+            break
+        path = folder / ("trace.jsonl" if number == 1 else f"trace-{number}.jsonl")
+        if path.is_dir():
+            raise FileError(f"cannot write {path}: it is a folder")
+        failure: BaseException | None = None
+        with written_whole(path) as file:
+            trace = Trace(file, screen.simulation, **about, title=screen.title)
+            screen.after_step = trace.follow
+            try:
+                again = window.play(screen)
+            except OSError:
+                raise
+            except BaseException as error:
+                failure = error
+            trace.finish()
+        if failure is not None:
+            raise failure
+        tries.append(
+            plain({"seconds": screen.simulation.time, **screen.results(), "trace": str(path)})
+        )
+        if not again:
+            break
+    return tries
+
+
+def _report(
+    about: dict[str, Any], tries: list[dict[str, Any]], figures: dict[str, Any], json: bool
+) -> None:
+    from keeneye.viewer.captions import worded
+
+    if json:
+        say_json(about | {"tries": tries} | figures)
+    for number, each in enumerate([] if json else tries, 1):
+        told = {
+            k: v
+            for k, v in each.items()
+            if k not in ("seconds", "trace", "peak_meters") and v is not None
+        }
+        say(f"Try {number}, {each['seconds']:.1f} s: {worded(told)}")
+    if figures and not json:
+        say(
+            "{frames_per_s:.1f} frames a second over {frames:,} frames; 99% within {frame_p99_ms} "
+            "ms, the worst {frame_worst_ms} ms; each {frame_cpu_ms:.1f} ms of CPU and "
+            "{frame_pixels:,} pixels".format_map(figures)
+        )
+    if tries:
+        (remark if json else say)(f"Wrote {', '.join(each['trace'] for each in tries)}")

@@ -1,0 +1,1 @@
+"""The rules of the games that `keeneye play` shows. None of them needs a window."""

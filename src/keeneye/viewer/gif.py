@@ -1,0 +1,50 @@
+"""Writes frames as a small GIF: one palette, and only the pixels that change enough to show."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image
+
+
+def palette_of(frames: Sequence[Image.Image]) -> Image.Image:
+    """255 colours, which leaves one to mean "as in the frame before"."""
+    sample = Image.fromarray(np.concatenate([np.asarray(frame)[::2, ::2] for frame in frames]))
+    # One way of choosing serves broad, smooth areas, and the other small, bright marks.
+    values = [level for level in range(10, 256, 8) for _ in "rgb"]  # A tinted grey stands out.
+    for way, count in ((Image.Quantize.MEDIANCUT, 128), (Image.Quantize.MAXCOVERAGE, 96)):
+        values += (sample.quantize(count, way).getpalette() or [])[: 3 * count]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(values)
+    return palette
+
+
+def save_gif(
+    file: BinaryIO,
+    frames: Iterable[Image.Image],
+    palette: Image.Image,
+    durations: list[int],
+    tolerance: int,
+) -> None:
+    """A looping GIF of RGB `frames`, each shown for its milliseconds.
+
+    A pixel is left as it is until some channel is more than `tolerance` (0..255) from what it was
+    when last drawn.
+    """
+    rest = _steadied(frames, palette, tolerance)
+    duration = durations if len(durations) > 1 else durations[0]
+    next(rest).save(file, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+
+
+def _steadied(
+    frames: Iterable[Image.Image], palette: Image.Image, tolerance: int
+) -> Iterator[Image.Image]:
+    shown = None
+    for frame in frames:
+        pixels = np.asarray(frame).astype(np.int16)
+        if shown is not None:
+            far = np.abs(pixels - shown) > tolerance
+            pixels = np.where((far[..., 0] | far[..., 1] | far[..., 2])[..., None], pixels, shown)
+        shown = pixels
+        image = Image.fromarray(pixels.astype(np.uint8))
+        yield image.quantize(palette=palette, dither=Image.Dither.NONE)

@@ -1,0 +1,1 @@
+"""The windows of `keeneye play`. Only this package imports pygame."""

@@ -1,0 +1,64 @@
+"""The player's lit view: shaded by the spare cores while the game steps, at a size that fits."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from keeneye.geometry.arrays import Bytes
+from keeneye.percepts.eye import Eye, rows_of
+from keeneye.render import workers
+from keeneye.scene.world import World
+from keeneye.senses.see import see
+from keeneye.viewer.play.rows import shade_rows
+
+# The player's eyes are used to the dark. Guards judge the picture as it is.
+TONES: Bytes = np.round(255 * np.linspace(0, 1, 2048) ** 0.8).astype(np.uint8)
+_MOST_THREADS = 8
+_FEWEST, _USUAL, _MOST = 256 * 144, 448 * 252, 1920 * 1080  # pixels
+_JUDGED = 12  # frames between changes of size
+_BUSIEST, _AIM, _IDLEST = 0.94, 0.85, 0.76  # shares of a frame's time
+
+
+def photograph(world: World, eye: Eye, meanwhile: Callable[[], object] = lambda: None) -> Bytes:
+    """The lit view as (h, w, 4) blue, green, red and a spare byte, through `TONES`.
+
+    `meanwhile` runs on this thread as the others start shading. It may change the world.
+    """
+    view, (width, height) = see(world, eye, threads=1)[0], eye.size
+    frame = view._snapshot.frame
+    out, taken = np.full((height, width, 4), 255, np.uint8), np.zeros(height, np.uint8)
+    scene = rows_of([eye]), view._picture, frame.stage, frame.lighting()
+
+    def work(thread: int, threads: int) -> None:
+        if thread == 0:
+            meanwhile()
+        shade_rows(*scene, TONES, taken, height * thread // threads, out.reshape(-1))
+
+    workers.share(work, workers.thread_count(None, _MOST_THREADS, _MOST))
+    return out
+
+
+class Resolution:
+    """Chooses how many pixels to shade, so that nearly all frames take under `period` seconds."""
+
+    def __init__(self, period: float) -> None:
+        self._period, self._pixels = period, float(_USUAL)
+        self._times: list[float] = []
+
+    def size(self, window: tuple[int, int]) -> tuple[int, int]:
+        """Of the window's shape, and no larger than it."""
+        width, height = window
+        self._pixels = min(self._pixels, max(width * height, _FEWEST))
+        across = max(min(8 * round(math.sqrt(self._pixels * width / height) / 8), width), 1)
+        return across, max(round(across * height / width), 1)
+
+    def took(self, seconds: float) -> None:
+        """Takes in how long a frame's work took. The slowest of each few is put down to chance."""
+        self._times.append(seconds)
+        if len(self._times) == _JUDGED:
+            share = sorted(self._times)[-2] / self._period
+            self._times.clear()
+            if not _IDLEST < share < _BUSIEST:
+                change = min(max(_AIM / max(share, 1e-9), 0.7), 1.15)
+                self._pixels = min(max(self._pixels * change, _FEWEST), _MOST)

@@ -1,0 +1,182 @@
+"""What is drawn over the player's view as he plays."""
+
+import math
+
+import numpy as np
+
+from keeneye.geometry.arrays import Triple
+from keeneye.percepts.eye import Eye, rows_of
+from keeneye.render.lens import axes_of
+from keeneye.sim.character import Character
+from keeneye.sim.game.rules import Game, Use
+from keeneye.sim.trace import alarm_of, state_of
+from keeneye.viewer.captions import state_caption
+from keeneye.viewer.cards import LEVEL_COLORS
+from keeneye.viewer.marks import Color
+from keeneye.viewer.play.controls import CONTROLS
+from keeneye.viewer.play.pen import DIM, FAINT, GOLD, INK, NIGHT, RED, Pen, Point
+
+MOST_LISTED = 6  # guards
+_MARGIN, _ROW = 20, 42
+_SEGMENTS = 12
+# The gauge from which each word holds.
+_EXPOSURES: tuple[tuple[float, str, Color], ...] = (
+    (0.0, "Hidden", (120, 176, 255)),
+    (0.1, "Faint", (150, 214, 190)),
+    (0.3, "Visible", (250, 220, 90)),
+    (0.6, "Exposed", (255, 130, 90)),
+)
+_NOISES = {"walking": ("quiet", FAINT), "running": ("LOUD", RED)}
+_STIRRED = 0.03  # of a meter, from which it shows over the guard's head
+
+
+def name_of(guard: Character) -> str:
+    """What the player calls him."""
+    return guard.name or guard.entity.kind or "guard"
+
+
+def alarm(guard: Character) -> tuple[float, str, Color]:
+    """His meter, his level, and its colour."""
+    value, level = alarm_of(guard.mind) or (0.0, "unaware")
+    return value, level, LEVEL_COLORS.get(level, INK)
+
+
+def objective(game: Game) -> tuple[str, str]:
+    """What to do now, and what after that."""
+    if (aim := game.aim) is None:
+        return "Keep out of sight" if game.guards else "Look around", "There is nothing to steal"
+    if not game.treasures:
+        return f"Get out by the {aim.name}", "Follow the green marker"
+    more = f" and {len(game.treasures) - 1} more" if len(game.treasures) > 1 else ""
+    way = f"by the {game.exits[0].name}" if len(game.exits) == 1 else "by any exit"
+    return f"Steal the {aim.name}{more}", f"Then get out {way}"
+
+
+def draw_objective(pen: Pen, game: Game, eye: Eye) -> None:
+    """In words, and as a marker that keeps to the window's edge when the place is out of view."""
+    now, then = objective(game)
+    color = GOLD if game.treasures else LEVEL_COLORS["unaware"]
+    if (aim := game.aim) is not None:
+        x, y, z = aim.position
+        above = (x, y, z + 0.6 if game.treasures else max(z, eye.position[2]))
+        (x, y), way = _place(pen, eye, above)
+        _pointer(pen, (x, y), way, color)
+        for radius, ink in ((11, NIGHT), (9, color), (4, NIGHT)):
+            pen.shape([(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)], ink)
+        metres = math.dist(aim.position[:2], eye.position[:2])
+        pen.text(f"{metres:.0f} m", (x, y + 12), 15, color, anchor=0.5)
+    width = min(max(pen.measure(now, 24) + 10, pen.measure(then, 16)), 400)
+    pen.panel((_MARGIN, _MARGIN, width + 32, 92))
+    pen.text("OBJECTIVE", (_MARGIN + 16, _MARGIN + 10), 13, color, bold=True)
+    pen.text(now, (_MARGIN + 16, _MARGIN + 28), 24, room=400, bold=True)
+    pen.text(then, (_MARGIN + 16, _MARGIN + 61), 16, FAINT, room=400)
+
+
+def draw_guards(pen: Pen, game: Game, eye: Eye, watched: Character | None) -> None:
+    """Each one's meter in a list, and over the head of any who is stirred."""
+    alarms = {each: alarm(each) for each in game.guards}
+    for guard, (value, level, color) in alarms.items():
+        if value > _STIRRED:
+            x, y, z = guard.body.position
+            (x, y), way = _place(pen, eye, (x, y, z + guard.body.build.height + 0.35))
+            _pointer(pen, (x, y), way, color)
+            pen.disc((x, y), 14, NIGHT)
+            _pie(pen, (x, y), 16, value, color)
+            pen.disc((x, y), 11, NIGHT)
+            pen.text(
+                "!" if level == "alert" else "?", (x, y - 11), 18, color, anchor=0.5, bold=True
+            )
+    pressing = set(sorted(alarms, key=lambda each: -alarms[each][0])[:MOST_LISTED])
+    listed = [(1 + index, each) for index, each in enumerate(game.guards) if each in pressing]
+    if not listed:
+        return
+    left = pen.width - _MARGIN - 280
+    pen.panel((left, _MARGIN, 280, 38 + _ROW * len(listed)))
+    pen.text("SUSPICION", (left + 16, _MARGIN + 10), 13, FAINT, bold=True)
+    for row, (number, guard) in enumerate(listed):
+        (value, level, color), top = alarms[guard], _MARGIN + 32 + _ROW * row
+        name = name_of(guard) if watched is None else f"{number}  {name_of(guard)}"
+        state = state_of(guard.mind)
+        doing = "ALERT" if level == "alert" else level if state is None else state_caption(state)
+        pen.text(name, (left + 16, top), 17, GOLD if guard is watched else INK, room=140)
+        pen.text(doing, (left + 264, top + 2), 15, color, anchor=1, room=105)
+        pen.bar((left + 16, top + 25, 248, 7), value, color)
+
+
+def draw_gauge(pen: Pen, exposure: float, stance: str, wearing: str | None) -> None:
+    """An eye that opens as he becomes easier to see, with how he moves and what he wears."""
+    _, word, color = max(each for each in _EXPOSURES if each[0] <= exposure)
+    left, top = _MARGIN, pen.height - 150
+    pen.panel((left, top, 330, 92))
+    across = np.linspace(-1, 1, 17)
+    lid = (3 + 15 * math.sqrt(exposure)) * (1 - across**2)
+    outline = np.stack([30 * np.r_[across, -across], np.r_[lid, -lid]], axis=1)
+    pen.shape(outline + np.array([left + 46, top + 46]), color)
+    pen.disc((left + 46, top + 46), min(lid.max() - 1, 11), NIGHT)
+    pen.text("VISIBILITY", (left + 90, top + 13), 13, FAINT, bold=True)
+    pen.text(word, (left + 314, top + 7), 20, color, anchor=1, bold=True)
+    for index in range(_SEGMENTS):
+        lit = index < math.ceil(exposure * _SEGMENTS - 0.1)
+        pen.box((left + 91 + 18.7 * index, top + 38, 15.5, 14), color if lit else DIM, 2)
+    noise, ink = _NOISES.get(stance, ("silent", FAINT))
+    pen.text(f"{stance}, {noise}", (left + 90, top + 61), 15, ink)
+    if wearing:
+        pen.text(wearing, (left + 314, top + 61), 15, FAINT, anchor=1, room=104)
+
+
+def draw_prompt(pen: Pen, use: Use | None) -> None:
+    """The crosshair, and what the key would do."""
+    x, y = pen.width / 2, pen.height / 2
+    pen.disc((x, y), 3, NIGHT)
+    pen.disc((x, y), 2, INK)
+    if use is not None:
+        width = min(pen.measure(use.caption, 21), 500) + 62
+        pen.disc((x, y), 10, GOLD, 2)
+        pen.panel((x - width / 2, y + 50, width, 44), 200)
+        pen.key("E", (x - width / 2 + 12, y + 60), GOLD)
+        pen.text(use.caption, (x - width / 2 + 46, y + 58), 21, room=500)
+
+
+def draw_news(pen: Pen, news: list[tuple[str, Color]]) -> None:
+    """The latest happenings, at the top."""
+    for row, (words, color) in enumerate(news):
+        width, top = min(pen.measure(words, 19), 380) + 28, _MARGIN + 40 * row
+        pen.panel((pen.width / 2 - width / 2 + 40, top, width, 34), 190, radius=17)
+        pen.text(words, (pen.width / 2 + 40, top + 4), 19, color, anchor=0.5, room=380)
+
+
+def draw_controls(pen: Pen) -> None:
+    """Along the bottom."""
+    pen.panel((0, pen.height - 40, pen.width, 41), 150, radius=0)
+    pen.keys(CONTROLS, pen.height - 32)
+
+
+def _place(pen: Pen, eye: Eye, point: Triple) -> tuple[Point, Point | None]:
+    """Where to mark `point`, and if that is at the edge, the unit way on toward it."""
+    ahead, right, up = (axes_of(rows_of([eye])) @ np.subtract(point, eye.position)).tolist()
+    middle, room = np.array([pen.width, pen.height]) / 2, (pen.width / 2 - 50, pen.height / 2 - 110)
+    focal = middle[0] / math.tan(math.radians(eye.fov / 2))
+    if ahead > 1e-3:
+        offset = np.array([right, -up]) * focal / ahead
+    else:  # What is behind him is marked on the side to turn to.
+        offset = np.array(
+            [math.copysign(pen.width, right), -ahead / math.hypot(ahead, right, 1e-9) * 200]
+        )
+    beyond = float((np.abs(offset) / room).max())
+    x, y = (middle + offset / max(beyond, 1)).tolist()
+    across, down = (offset / max(np.hypot(*offset), 1e-9)).tolist()
+    return (x, y), (across, down) if beyond > 1 else None
+
+
+def _pointer(pen: Pen, at: Point, way: Point | None, color: Color) -> None:
+    if way is not None:
+        along, across = np.array(way), np.array([-way[1], way[0]])
+        pen.shape(
+            [at + 32 * along, at + 21 * along + 8 * across, at + 21 * along - 8 * across], color
+        )
+
+
+def _pie(pen: Pen, at: Point, radius: float, share: float, color: Color) -> None:
+    angles = np.linspace(0, math.tau * min(share, 1), 24)
+    rim = np.stack([np.sin(angles), -np.cos(angles)], axis=1) * radius
+    pen.shape(np.concatenate([[(0, 0)], rim]) + at, color)

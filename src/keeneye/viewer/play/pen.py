@@ -1,0 +1,171 @@
+"""Draws on a window of any size as if it were at least 1280 by 720."""
+
+import functools
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pygame
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
+
+from keeneye.geometry.arrays import Bytes
+from keeneye.viewer.marks import Color
+from keeneye.viewer.text import fitted, font, wrapped
+
+Point: TypeAlias = tuple[float, float]
+Box: TypeAlias = tuple[float, float, float, float]  # left, top, width and height
+
+SIZE = 1280, 720
+INK, FAINT, DIM = (240, 242, 246), (176, 184, 198), (70, 77, 92)
+NIGHT, GOLD, RED = (10, 12, 18), (255, 206, 84), (255, 86, 80)
+_KEY_HEIGHT = 24
+
+
+class Pen:
+    """`anchor` is the share of a thing's width that lies left of its place: 0, 0.5 or 1."""
+
+    def __init__(self, surface: pygame.Surface) -> None:
+        self.surface = surface
+        self.scale = min(surface.width / SIZE[0], surface.height / SIZE[1])  # pixels to a unit
+        self.width, self.height = surface.width / self.scale, surface.height / self.scale
+
+    def text(
+        self,
+        words: str,
+        at: Point,
+        size: int = 18,
+        color: Color = INK,
+        *,
+        anchor: float = 0.0,
+        room: float = 1200.0,
+        bold: bool = False,
+    ) -> float:
+        """One line with its top at `at`, cut to `room`. Returns its width."""
+        image = _lettered(words, self._pixels(size), color, self._pixels(room), bold)
+        self.surface.blit(image, (at[0] * self.scale - anchor * image.width, at[1] * self.scale))
+        return image.width / self.scale
+
+    def measure(self, words: str, size: int) -> float:
+        """The width of `text`."""
+        return _lettered(words, self._pixels(size), INK, 10**5, False).width / self.scale
+
+    def paragraph(
+        self, words: str, at: Point, room: float, size: int = 18, color: Color = INK
+    ) -> float:
+        """Lines broken between words. Returns their height."""
+        lines = _wrapped(words, self._pixels(size), self._pixels(room))
+        for row, line in enumerate(lines):
+            self.text(line, (at[0], at[1] + 1.3 * size * row), size, color)
+        return 1.3 * size * len(lines)
+
+    def panel(self, box: Box, alpha: int = 170, color: Color = NIGHT, radius: float = 10) -> None:
+        """A rounded sheet that lets the picture show through."""
+        rect = self._rect(box)
+        self.surface.blit(_sheet(rect.size, (*color, alpha), round(radius * self.scale)), rect)
+
+    def veil(self, alpha: int) -> None:
+        """Darkens the whole window."""
+        self.surface.blit(_sheet(self.surface.size, (*NIGHT, alpha), 0), (0, 0))
+
+    def box(self, box: Box, color: Color, radius: float = 0, line: float = 0) -> None:
+        """Filled, unless it has a `line` width."""
+        width = self._pixels(line) if line else 0
+        pygame.draw.rect(self.surface, color, self._rect(box), width, round(radius * self.scale))
+
+    def bar(self, box: Box, share: float, color: Color) -> None:
+        """A trough that is filled from the left."""
+        self.box(box, DIM, box[3] / 2)
+        if share * box[2] >= 1:
+            self.box((*box[:2], min(share, 1) * box[2], box[3]), color, box[3] / 2)
+
+    def disc(self, at: Point, radius: float, color: Color, line: float = 0) -> None:
+        """Filled, unless it has a `line` width."""
+        width, middle = self._pixels(line) if line else 0, (at[0] * self.scale, at[1] * self.scale)
+        pygame.draw.aacircle(self.surface, color, middle, self._pixels(radius), width)
+
+    def shape(self, points: ArrayLike, color: Color, *, filled: bool = True) -> None:
+        """A polygon with smooth edges."""
+        corners = (np.asarray(points) * self.scale).tolist()
+        if filled:
+            pygame.draw.polygon(self.surface, color, corners)
+        pygame.draw.aalines(self.surface, color, True, corners)
+
+    def line(self, points: ArrayLike, color: Color, width: float) -> None:
+        """Through `points`, if there are two or more."""
+        if len(corners := (np.asarray(points) * self.scale).tolist()) > 1:
+            pygame.draw.lines(self.surface, color, False, corners, self._pixels(width))
+
+    def picture(self, image: pygame.Surface, box: Box, *, smooth: bool = False) -> None:
+        """Stretched to fill `box`. Unless it is `smooth`, its pixels show as squares."""
+        rect = self._rect(box)
+        if image.size != rect.size:
+            stretch = pygame.transform.smoothscale if smooth else pygame.transform.scale
+            image = stretch(image, rect.size)
+        self.surface.blit(image, rect)
+
+    def key(self, name: str, at: Point, color: Color = INK) -> float:
+        """A key cap. Returns its width."""
+        width = self._key_width(name)
+        self.box((*at, width, _KEY_HEIGHT), (34, 39, 52), 5)
+        self.box((*at, width, _KEY_HEIGHT), color, 5, 1)
+        self.text(name, (at[0] + width / 2, at[1] + 2), 15, color, anchor=0.5)
+        return width
+
+    def keys(self, controls: Sequence[tuple[str, str]], top: float, size: int = 16) -> None:
+        """A row of keys with what each does, in the middle of the window."""
+        widths = [self._key_width(key) + 6 + self.measure(does, size) for key, does in controls]
+        left = (self.width - sum(widths) - 20 * (len(widths) - 1)) / 2
+        for (key, does), width in zip(controls, widths, strict=True):
+            right = left + self.key(key, (left, top), FAINT)
+            self.text(does, (right + 6, top + 11 - 0.62 * size), size)
+            left += width + 20
+
+    def _key_width(self, name: str) -> float:
+        return max(self.measure(name, 15) + 10, _KEY_HEIGHT)
+
+    def _pixels(self, units: float) -> int:
+        return max(round(units * self.scale), 1)
+
+    def _rect(self, box: Box) -> pygame.Rect:
+        left, top = (round(each * self.scale) for each in box[:2])
+        return pygame.Rect(left, top, self._pixels(box[2]), self._pixels(box[3]))
+
+
+def surface_of(pixels: Bytes) -> pygame.Surface:
+    """Of (h, w, 4) blue, green, red and a spare byte, as `photograph` gives."""
+    size = pixels.shape[1], pixels.shape[0]
+    return pygame.image.frombuffer(pixels.data, size, "BGRA").convert()
+
+
+def surface_of_colors(colors: ArrayLike) -> pygame.Surface:
+    """Of (h, w, 3) sRGB from 0 to 1."""
+    levels = (np.clip(colors, 0, 1) * 255 + 0.5).astype(np.uint8)
+    return pygame.surfarray.make_surface(levels.swapaxes(0, 1)).convert()
+
+
+@functools.lru_cache(512)
+def _lettered(words: str, size: int, color: Color, room: int, bold: bool) -> pygame.Surface:
+    """With a shadow, to be read over any picture."""
+    face, drop = font(size), max(size // 20, 1)
+    line, weight = fitted(words, face, room), size / 44 if bold else 0
+    edge = round(weight) + 1
+    image = Image.new("RGBA", (round(face.getlength(line)) + 2 * edge + drop, round(1.4 * size)))
+    for shift, ink in ((drop, (0, 0, 0)), (0, color)):
+        mask, layer = Image.new("L", image.size), Image.new("RGBA", image.size, ink)
+        ImageDraw.Draw(mask).text((edge + shift, shift), line, 255, face, stroke_width=weight)
+        layer.putalpha(mask)
+        image.alpha_composite(layer)
+    return pygame.image.frombytes(image.tobytes(), image.size, "RGBA").convert_alpha()
+
+
+@functools.lru_cache(64)
+def _wrapped(words: str, size: int, room: int) -> list[str]:
+    return wrapped(words, font(size), room)
+
+
+@functools.lru_cache(24)
+def _sheet(size: tuple[int, int], color: tuple[int, ...], radius: int) -> pygame.Surface:
+    sheet = pygame.Surface(size, pygame.SRCALPHA)
+    pygame.draw.rect(sheet, color, sheet.get_rect(), border_radius=radius)
+    return sheet

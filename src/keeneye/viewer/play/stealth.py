@@ -1,0 +1,184 @@
+"""The first-person game."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pygame
+
+from keeneye.percepts.eye import Eye
+from keeneye.sim.character import Character
+from keeneye.sim.game.exposure import Exposure
+from keeneye.sim.game.inquest import Inquest
+from keeneye.sim.game.player import Player
+from keeneye.sim.game.rehearsal import rehearse
+from keeneye.sim.game.rules import Game, Use
+from keeneye.sim.own_minds import own_code
+from keeneye.viewer.marks import Color
+from keeneye.viewer.play import hud, pages
+from keeneye.viewer.play.camera import Resolution, photograph
+from keeneye.viewer.play.controls import Controls
+from keeneye.viewer.play.insight import Insight, draw_insight, insight_of, views_of
+from keeneye.viewer.play.pace import PERIOD
+from keeneye.viewer.play.pen import GOLD, INK, RED, Pen, surface_of
+from keeneye.viewer.play.screen import Screen
+
+_UPRIGHT_FOV, _WIDEST_FOV = 56.0, 110.0  # degrees from top to bottom, and at most across
+_STILL = 1280 * 720  # pixels, at most, of the view behind a page
+_EASE = 0.35  # the share of the way that the gauge and the eye's height go in each step
+_NEWS_SECONDS = 3.0
+_NEWS: dict[str, tuple[str, Color]] = {
+    "took the treasure": ("You have the treasure", GOLD),
+    "changed": ("You are wearing the {clothes}", INK),
+    "locked": ("It is locked", RED),
+    "investigating": ("The {character} is coming to look", GOLD),
+    "searching": ("The {character} is searching", GOLD),
+    "chasing": ("The {character} is after you!", RED),
+}
+
+
+class Stealth(Screen):
+    """`game`, whose thief has a `Player` for his mind, through that thief's eyes."""
+
+    def __init__(self, game: Game, title: str) -> None:
+        super().__init__(game.simulation, title)
+        assert isinstance(game.thief.mind, Player)
+        self.game, self.player = game, game.thief.mind
+        self.offer: Use | None = None  # what the key would do
+        self.watched: Character | None = None  # the guard whose eyes are shown
+        self._inquest, self._controls = Inquest(game), Controls(self.player)
+        self._exposure = Exposure(game.simulation.world, game.thief.entity)
+        self._resolution = Resolution(PERIOD)
+        self._gauge, self._height = 0.0, game.thief.body.eye(Eye()).position[2]
+        self._steps = 0
+        self._pinned = False  # whether the player chose `watched`
+        self._insight: Insight | None = None
+        self._news: deque[tuple[float, str, Color]] = deque(maxlen=2)
+        self._page: pygame.Surface | None = None
+
+    def warm_up(self) -> Iterator[str]:
+        yield "Lighting the level"
+        photograph(self.simulation.world, self._eye((64, 36)))
+        yield "Teaching the guards to see"
+        self._exposure.refresh()
+        self.game.uses()
+        for guard in self.game.guards[:1]:
+            views_of(self._inquest.look_of(guard))
+        for _ in rehearse():
+            yield "Teaching the guards to search"
+
+    def handle(self, event: pygame.Event) -> None:
+        self._controls.handle(event, playing=self.running)
+        key = event.key if event.type == pygame.KEYDOWN else None
+        clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
+        if not self.running:
+            if key in (pygame.K_r, pygame.K_q):
+                self.wish = "restart" if key == pygame.K_r else "quit"
+            elif clicked or key in (pygame.K_RETURN, pygame.K_SPACE, pygame.K_ESCAPE):
+                self._run(not self.game.finished())
+        elif key == pygame.K_ESCAPE or event.type == pygame.WINDOWFOCUSLOST:
+            self._run(False)
+        elif clicked or key == pygame.K_e:
+            self.player.use = self.offer
+        elif key == pygame.K_TAB:
+            self.watched, self._pinned = None if self.watched else self._most_pressing(), False
+        elif key is not None and 0 <= key - pygame.K_1 < min(len(self.game.guards), 9):
+            self.watched, self._pinned = self.game.guards[key - pygame.K_1], True
+
+    def frame(self, pen: Pen, steps: int) -> None:
+        if not self.running:
+            self._draw_page(pen)
+            return
+        self._controls.apply(steps * PERIOD)
+        eye = self._draw_view(pen, self._resolution.size(pen.surface.size), steps)
+        game, now = self.game, self.simulation.time
+        hud.draw_objective(pen, game, eye)
+        hud.draw_guards(pen, game, eye, self.watched)
+        hud.draw_gauge(pen, self._gauge, self.player.state, game.wearing)
+        if self.watched is not None and self._insight is not None:
+            draw_insight(pen, hud.name_of(self.watched), self._insight)
+        hud.draw_prompt(pen, self.offer)
+        hud.draw_news(pen, [(words, color) for until, words, color in self._news if until > now])
+        hud.draw_controls(pen)
+        if game.finished():
+            self._run(False)
+
+    def results(self) -> dict[str, Any]:
+        return self.game.results()
+
+    def took(self, seconds: float) -> None:
+        self._resolution.took(seconds)
+
+    def _run(self, running: bool) -> None:
+        if running != self.running:
+            self.running, self.wants_mouse, self._page = running, running, None
+
+    def _eye(self, size: tuple[int, int]) -> Eye:
+        across = math.atan(math.tan(math.radians(_UPRIGHT_FOV / 2)) * size[0] / size[1])
+        fov = min(2 * math.degrees(across), _WIDEST_FOV)
+        eye = self.game.thief.body.eye(Eye(fov=fov, size=size))
+        return replace(eye, position=(*eye.position[:2], self._height), forward=self.player.look)
+
+    def _draw_view(self, pen: Pen, size: tuple[int, int], steps: int) -> Eye:
+        """The world as it is before the steps, which are taken while it is shaded."""
+        eye, self.pixels = self._eye(size), size[0] * size[1]
+        view = surface_of(photograph(self.simulation.world, eye, partial(self._advance, steps)))
+        pygame.transform.smoothscale(view, pen.surface.size, pen.surface)
+        return eye
+
+    def _draw_page(self, pen: Pen) -> None:
+        if self._page is not None and self._page.size == pen.surface.size:
+            pen.surface.blit(self._page, (0, 0))
+            return
+        width, height = pen.surface.size
+        shrink = min(math.sqrt(_STILL / (width * height)), 1.0)
+        self._draw_view(pen, (math.ceil(width * shrink), math.ceil(height * shrink)), 0)
+        if self.game.finished():
+            pages.draw_ending(pen, self.game, self._inquest)
+        else:
+            pages.draw_briefing(pen, self.game, self.title, begun=self._steps > 0)
+        self._page = pen.surface.copy()
+
+    def _advance(self, steps: int) -> None:
+        """The chores that can wait are shared out among the frames."""
+        for _ in range(steps):
+            if not self.game.finished():
+                self._step()
+        if not steps:
+            return
+        head = self.game.thief.body.eye(Eye()).position
+        self._height += max(_EASE, min(abs(head[2] - self._height), 1)) * (head[2] - self._height)
+        self._gauge += _EASE * (self._exposure.value - self._gauge)
+        self.offer = self.player.choose(self.game.uses(), head)
+        if self.watched is None:
+            self._insight = None
+        if self.watched is not None and (self._steps % 3 == 0 or self._insight is None):
+            self.watched = self.watched if self._pinned else self._most_pressing()
+            self._insight = self.watched and insight_of(self._inquest.look_of(self.watched))
+        elif self._steps % 3 != 1:
+            self._exposure.refresh()
+
+    def _step(self) -> None:
+        with own_code():
+            self.simulation.step()
+        self._steps += 1
+        self.after_step()
+        guards = {each.name: hud.name_of(each) for each in self.game.guards}
+        for event in self.simulation.events:
+            who = event.get("character")
+            if event["event"] in _NEWS and (who in guards or who == self.game.thief.name):
+                words, color = _NEWS[event["event"]]
+                words = words.format_map(event | {"character": guards.get(who)})
+                self._news.append((self.simulation.time + _NEWS_SECONDS, words, color))
+
+    def _most_pressing(self) -> Character | None:
+        """The most suspicious guard, or among equals the nearest."""
+        feet = self.game.thief.body.position
+        return min(
+            self.game.guards,
+            key=lambda e: (-round(hud.alarm(e)[0], 1), math.dist(e.body.position, feet)),
+            default=None,
+        )

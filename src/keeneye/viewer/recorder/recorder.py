@@ -1,0 +1,127 @@
+"""`Recorder`: the public face of a recording, which checks all that it is given."""
+
+import os
+import weakref
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from keeneye.errors import InputError, MissingExtraError
+from keeneye.geometry import checks
+from keeneye.mind.map import Map
+from keeneye.mind.memory import Memory
+from keeneye.mind.suspicion import Suspicion
+from keeneye.percepts.percept import Percept
+from keeneye.scene.world import World
+from keeneye.senses.view import View
+from keeneye.sim.body import require
+from keeneye.sim.simulation import Simulation
+from keeneye.viewer.recorder.thoughts import thoughts_of
+
+if TYPE_CHECKING:
+    from keeneye.viewer.recorder.session import Session
+
+_LATEST = 9e9  # seconds: Rerun counts nanoseconds in 63 bits
+
+
+class Recorder:
+    """Writes one world, and what its characters see and believe, to a Rerun `.rrd` file.
+
+    The file appears at `close`, which a `with` block calls however it ends, and so does the end
+    of the program. It opens no viewer and no connection.
+
+    title: the recording's name in the viewer; by default the file's.
+    rate: > 0, the most times a second that the world and each character's views are written.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, title: str | None = None, rate: float = 10.0
+    ) -> None:
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+            raise InputError(f"path must name a file, not {path!r}")
+        target = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises for an unknown user
+        title, rate = checks.text("title", title) or target.stem, checks.positive("rate", rate)
+        require_rerun()
+        from keeneye.viewer.recorder.session import Session
+
+        self._session = Session(target, title, rate)
+        self._close = weakref.finalize(self, self._session.close)
+
+    def log_simulation(self, simulation: Simulation) -> None:
+        """Its world, characters and events. Call it after every step."""
+        require("simulation", simulation, Simulation)
+        self._open(simulation.world, simulation.time).follow(simulation)
+
+    def log_world(self, world: World, time: float) -> None:
+        """The world at `time`, in seconds that never fall. What is logged next is of that time."""
+        require("world", world, World)
+        time = checks.number("time", time, -_LATEST, _LATEST)
+        self._open(world, time).show_world(world, time)
+
+    def log_character(
+        self,
+        name: str,
+        seen: Percept | View,
+        *,
+        mind: object = None,
+        memory: Memory | None = None,
+        map: Map | None = None,
+        suspicion: Suspicion | None = None,
+    ) -> None:
+        """What he sees, and what he makes of it.
+
+        mind: any object. Its `memory`, `map`, `suspicion`, `state`, `path`, `goal` and
+            `likelihood` are shown, where it has them. The next three take the place of its own.
+        """
+        _require_text("name", name)
+        if not isinstance(seen, Percept | View):
+            raise InputError(f"seen must be one Percept or View, not {type(seen).__name__}")
+        for part, kind in ((memory, Memory), (map, Map), (suspicion, Suspicion)):
+            if part is not None:
+                require(kind.__name__.lower(), part, kind)
+        thoughts = thoughts_of(mind, memory=memory, map=map, suspicion=suspicion)
+        self._begun().show_character(name, seen, thoughts)
+
+    def log_event(self, text: str) -> None:
+        """A line in the list of events."""
+        _require_text("text", text)
+        self._begun().tape.tell(text)
+
+    def close(self) -> None:
+        """Adds a layout for those who were logged, and puts the file in place."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self, world: World | None, time: float) -> "Session":
+        session = self._session
+        if not self._close.alive:
+            raise InputError("this recorder is closed")
+        if session.world not in (None, world):
+            raise InputError("a recording is of one world; make another Recorder for this one")
+        if time < session.time:
+            raise InputError(f"time must never fall, but {time:g} comes after {session.time:g}")
+        return session
+
+    def _begun(self) -> "Session":
+        session = self._open(self._session.world, self._session.time)
+        if session.world is None:
+            raise InputError("call log_world or log_simulation first, which sets the time")
+        return session
+
+
+def require_rerun() -> None:
+    """Raises `MissingExtraError` unless Rerun's SDK is there. Others take the name `rerun` too."""
+    if find_spec("rerun") is None or find_spec("rerun_bindings") is None:
+        raise MissingExtraError(
+            'recording needs Rerun; run `pip install ".[rerun]"` in your clone of keeneye'
+        )
+
+
+def _require_text(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be a string, not {type(value).__name__}")

@@ -1,0 +1,114 @@
+"""The file that a recording streams into, with one timeline."""
+
+import math
+import os
+import re
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import rerun as rr
+from rerun.blueprint import Blueprint
+
+from keeneye.errors import FileError, InputError
+from keeneye.geometry.writing import written_whole
+from keeneye.viewer.marks import Color
+
+TIMELINE = "time"
+# Each chunk repeats its schema, so rows are held back to share one. This bounds how many.
+_HELD_ROWS = 4000
+_INK = (220, 224, 232)
+_EARLY = 1e-6  # seconds, so that rounding skips no turn
+
+
+class Tape:
+    """A stream of its own, so that a program's other use of Rerun is left alone."""
+
+    def __init__(self, path: Path, title: str) -> None:
+        self.time = 0.0  # seconds, of what is logged next
+        self._path, self._held = path, 0
+        self._shown: dict[str, object] = {}
+        if os.path.isdir(path):  # noqa: PTH112 - Path's own raises for a name that is too long
+            raise FileError(f"cannot write {path}: it is a folder")
+        batches = rr.ChunkBatcherConfig(flush_tick=timedelta(hours=1), flush_num_bytes=2**20)
+        self._stream = rr.RecordingStream("keeneye", batcher_config=batches)
+        if not self._stream.is_enabled():
+            raise InputError("the environment variable RERUN turns recording off; unset it")
+        with ExitStack() as stack:
+            draft = stack.enter_context(written_whole(path))
+            try:
+                self._stream.save(draft.name)
+            except (RuntimeError, UnicodeError) as error:
+                raise self._failure(error) from None
+            self._draft = stack.pop_all()
+        self._stream.set_log_time_enabled(False)
+        self._stream.set_log_tick_enabled(False)
+        self._stream.send_recording_name(printable(title))
+
+    def log(self, path: str, *what: Any, static: bool = False) -> None:
+        """Logs Rerun's archetypes."""
+        self._stream.set_time(TIMELINE, duration=self.time)  # Each thread has a clock of its own.
+        self._stream.log(path, *what, static=static, strict=True)
+        self._held += 1
+        if self._held >= _HELD_ROWS:
+            self._flush()
+
+    def changes(self, path: str, token: object) -> bool:
+        """Whether `token` differs from the last that was given for `path`; at first, from None."""
+        if self._shown.get(path) == token:
+            return False
+        self._shown[path] = token
+        return True
+
+    def clear(self, path: str) -> None:
+        """Takes away all that is at `path` and under it, from now on."""
+        self.log(path, rr.Clear(recursive=True))
+        for each in [key for key in self._shown if f"{key}/".startswith(f"{path}/")]:
+            del self._shown[each]
+
+    def tell(self, text: str, color: Color | None = None) -> None:
+        """Adds an event."""
+        line = f"{self.time:.1f} s  {printable(text)}"
+        self.log("events", rr.TextLog(line, color=color or _INK))
+
+    def close(self, blueprint: Blueprint) -> None:
+        """Puts the file in place, unless some of it could not be written."""
+        with self._draft:
+            try:
+                self._stream.send_blueprint(blueprint)
+                self._flush()
+            finally:
+                self._stream.disconnect()
+
+    def _flush(self) -> None:
+        self._held = 0
+        try:
+            self._stream.flush()
+        except RuntimeError as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> FileError:
+        return FileError(f"cannot write {self._path}: {str(error).rpartition(': ')[2].lower()}")
+
+
+class Pace:
+    """Lets something happen at most `rate` times a second."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._turn = rate, -math.inf
+
+    def is_due(self, time: float) -> bool:
+        """Whether it should happen at `time`. A yes uses up the turn."""
+        last, self._turn = self._turn, max(self._turn, math.floor((time + _EARLY) * self._rate))
+        return self._turn > last
+
+
+def slug(name: str) -> str:
+    """`name` as one part of a path, with nothing that Rerun would need escaped."""
+    return re.sub(r"[\W_]+", "_", name).strip("_")[:60] or "unnamed"
+
+
+def printable(text: str) -> str:
+    """`text` without the lone surrogates that a file's name may hold."""
+    return text.encode(errors="replace").decode()

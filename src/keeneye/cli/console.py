@@ -42,20 +42,22 @@ def remark(line: str) -> None:
 
 
 @contextmanager
-def progress(doing: str, total: float, unit: str) -> Iterator[Callable[[float], None]]:
+def progress(
+    doing: str, total: float, unit: str, start: float = 0
+) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with how much is done. Only a terminal shows the bar."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-    count = f"{{task.completed:.0f}} of {total:g} {unit}"
-    columns = (doing, BarColumn(), count, TimeElapsedColumn())
+    count = f"{{task.completed:.0f}} of {total:.10g} {unit}"
+    columns = (doing, BarColumn(), count, TimeElapsedColumn(), "and", TimeRemainingColumn(), "left")
     on_terminal = sys.stdout is not None and sys.stdout.isatty()
     terminal = Console(file=sys.stderr)
     with Progress(*columns, console=terminal, transient=True, redirect_stdout=on_terminal) as bar:
-        task = bar.add_task(doing, total=total)
+        task = bar.add_task(doing, total=total, completed=int(start))
         yield lambda done: bar.update(task, completed=done)
 
 

@@ -9,6 +9,7 @@ import typer
 from keeneye import __version__
 from keeneye.cli.audit import audit
 from keeneye.cli.console import remark, reporting, say
+from keeneye.cli.farming import FarmingCommand
 from keeneye.cli.look import look
 from keeneye.cli.play import play
 from keeneye.cli.run import run
@@ -25,9 +26,9 @@ app = typer.Typer(
 )
 app.command()(look)
 app.command()(spot)
-app.command()(run)
+app.command(cls=FarmingCommand)(run)
 app.command()(play)
-app.command()(audit)
+app.command(cls=FarmingCommand)(audit)
 
 
 def _show_version(wanted: bool) -> None:

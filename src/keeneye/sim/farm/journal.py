@@ -1,0 +1,114 @@
+"""The finished jobs of a batch, in a file that only grows. docs/batches.md gives the format.
+
+Each record is sealed with a hash, so one that a kill or a full disk cut short is dropped.
+"""
+
+import hashlib
+import os
+import struct
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from keeneye.errors import FileError
+from keeneye.sim.farm.fingerprint import SIZE
+
+VERSION = 1
+_MAGIC = b"keeneye journal "
+_HEAD = struct.Struct(f"<Q{SIZE}s{SIZE}s")  # the result's length, the job's key, and the seal
+_SYNC_SECONDS = 2.0  # the most work that a power cut loses, beyond the jobs in hand
+
+
+class Journal:
+    """Starts afresh unless the file is of this version and `stamp`. With no path, keeps nothing."""
+
+    def __init__(self, path: Path | None, stamp: bytes) -> None:
+        self.earlier: dict[bytes, bytes] = {}  # results, by the keys of their jobs
+        self._path, self._stamp, self._synced = path, stamp, time.monotonic()
+        self._file: FileIO | None = None
+        if path is None:
+            return
+        try:
+            with self._writing():
+                if not path.parent.exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = FileIO(path, "a+")
+                self._take_up(self._file)
+        except BaseException:
+            self.close()
+            raise
+
+    def add(self, key: bytes, result: bytes) -> None:
+        """Once this returns, the result outlives the process."""
+        if self._file is None:
+            return
+        with self._writing():
+            _append(self._file, _HEAD.pack(len(result), key, self._seal(key, result)) + result)
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+
+    def close(self) -> None:
+        """Lets another batch have the file."""
+        if self._file is not None:
+            with suppress(OSError):
+                self._file.close()
+
+    def _take_up(self, file: FileIO) -> None:
+        if not _locked(file):
+            raise FileError(f"another batch is using {self._path}; wait, or choose another folder")
+        file.seek(0)
+        header = b"%s%d %s\n" % (_MAGIC, VERSION, self._stamp.hex().encode())
+        start = file.read(len(header))
+        # After a power cut, a new file may hold only zeros.
+        if not _MAGIC.startswith(start[: len(_MAGIC)]) and any(start):
+            raise FileError(f"{self._path} is not a journal of keeneye's; move it away")
+        if start == header:
+            file.truncate(len(header) + self._read(file.readall()))
+        else:
+            file.truncate(0)
+            _append(file, header)
+
+    def _read(self, records: bytes) -> int:
+        """Takes in the whole records, and returns their length."""
+        end = 0
+        while end + _HEAD.size <= len(records):
+            length, key, seal = _HEAD.unpack_from(records, end)
+            result = records[end + _HEAD.size : end + _HEAD.size + length]
+            if len(result) != length or seal != self._seal(key, result):
+                break
+            self.earlier[key] = result
+            end += _HEAD.size + length
+        return end
+
+    def _seal(self, key: bytes, result: bytes) -> bytes:
+        return hashlib.sha256(self._stamp + key + result).digest()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = str(error.strerror or error).lower()
+            raise FileError(f"cannot write {self._path}: {cause}") from None
+
+
+def _append(file: FileIO, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
+def _locked(file: FileIO) -> bool:
+    """False if another process has it. Where there are no locks, the seals still keep it true."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+    return True

@@ -1,5 +1,6 @@
 """Honest eyes for game characters. The names exported here are the whole public interface."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -104,6 +105,10 @@ _EXPORTS = {
     "viewer.recorder": ["Recorder"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+# Whoever has imported Gymnasium can make the environments. Nobody else waits for it.
+if hasattr(sys.modules.get("gymnasium"), "make_vec"):
+    import_module("keeneye.rl")
 
 if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)

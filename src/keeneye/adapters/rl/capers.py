@@ -1,0 +1,105 @@
+"""Sets up an episode of Sneak, in the heist's gallery or in the user's level."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keeneye.adapters.rl.floor import floor_of
+from keeneye.adapters.rl.goals import Goal, goals_in
+from keeneye.adapters.rl.level import cleared, copy_of
+from keeneye.adapters.rl.walkers import SECONDS, Walkers
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.guard import Guard
+from keeneye.scene import physique
+from keeneye.scene.figure import figure
+from keeneye.scene.world import Spawn, World
+from keeneye.sim.body import HUMAN
+from keeneye.sim.character import Character
+from keeneye.sim.heist import props
+from keeneye.sim.heist.estate import OUTFITS, ROUNDS, START, estate
+from keeneye.sim.heist.game import GUARD, post
+from keeneye.sim.scene_file import Scene
+from keeneye.sim.simulation import Simulation
+from keeneye.sim.staging import _enter
+from keeneye.sim.trace import alarm_of
+
+_POSTED = 3  # guards, in a level that has none
+
+
+class Caper(NamedTuple):
+    """One episode."""
+
+    simulation: Simulation
+    thief: Walkers
+    guards: list[Character]
+    loot: list[Goal]
+
+
+class Gallery:
+    """The seed sets where on his round each guard starts, and the noise in their senses."""
+
+    def __init__(self) -> None:
+        place = estate()
+        self._world, self._loot = place.world, [Goal(place.treasure)]
+
+    def stage(self, random: np.random.Generator) -> Caper:
+        simulation = _simulation(self._world, random)
+        guards = [post(simulation, each) for each in ROUNDS]
+        return Caper(simulation, _thief(simulation.world, START, {}), guards, self._loot)
+
+
+class OwnLevel:
+    """Whatever the scene lacks of player, treasure and guards is placed afresh each episode."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._world = scene.world
+        player = next((each for each in scene.roles if each.body["kind"] == "player"), None)
+        self._roles = [each for each in scene.roles if each is not player]
+        self._looks: dict[str, Any] = {} if player is None else player.body
+        open_plan, start = cleared(scene.world), self._looks.get("position")
+        floor = self._floor = floor_of(open_plan, start, self._looks.get("build", HUMAN))
+        self._loot, taken = goals_in(open_plan, "treasure", floor)
+        taken += [floor.nearest(each.body["position"]) for each in self._roles]
+        self._starts = floor.far_from(taken) if taken else np.arange(len(floor.places))
+
+    def stage(self, random: np.random.Generator) -> Caper:
+        floor, looks, simulation = self._floor, self._looks, _simulation(self._world, random)
+        if "position" in looks:
+            start = Spawn(looks["position"], looks.get("yaw", 0.0))
+        else:
+            start = Spawn(floor.places[random.choice(self._starts)], random.uniform(-180, 180))
+        far = floor.places[floor.far_from([floor.nearest(start.position)])]
+        loot = self._loot or [_add_treasure(simulation.world, random.choice(far))]
+        cast = [_enter(simulation, each, int(random.integers(2**32))) for each in self._roles]
+        guards = [each for each in cast if alarm_of(each.mind) is not None]
+        if not guards:
+            for place in random.choice(far, min(_POSTED, len(far)), replace=False):
+                mind = Guard([floor.places[floor.anywhere(random)], place])
+                guards.append(simulation.add(mind, place, yaw=random.uniform(-180, 180), **GUARD))
+        return Caper(simulation, _thief(simulation.world, start, looks), guards, loot)
+
+
+def _simulation(world: World, random: np.random.Generator) -> Simulation:
+    seed, rate = int(random.integers(2**63)), 1 / SECONDS
+    return Simulation(copy_of(world), seed=seed, rate=rate, think_rate=rate)
+
+
+def _thief(world: World, start: Spawn, looks: dict[str, Any]) -> Walkers:
+    """A model of the user's keeps its own colours, unless it is given one."""
+    model, build = looks.get("model"), looks.get("build", HUMAN)
+    entity = world.add(
+        model or figure(),
+        name="thief",
+        kind="player",
+        scale=1.0 if model else build.height / physique.HEIGHT,
+        color=looks.get("color", None if model else OUTFITS["dark"].color),
+    )
+    thief = Walkers(world, [entity], build)
+    thief.place(0, start.position, start.yaw)
+    return thief
+
+
+def _add_treasure(world: World, feet: Triple) -> Goal:
+    """It hovers, to be seen from as near as it is taken."""
+    place = np.add(feet, (0, 0, 0.7))
+    return Goal(world.add(props.chalice(), kind="treasure", position=place, solid=False))

@@ -1,0 +1,125 @@
+"""Gather: walk into health and keep clear of poison. After ViZDoom's health gathering."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.adapters.rl.court import court
+from keeneye.adapters.rl.floor import floor_of
+from keeneye.adapters.rl.level import cleared, copy_of
+from keeneye.adapters.rl.sight import Sight
+from keeneye.adapters.rl.task import Task
+from keeneye.adapters.rl.walkers import IDLE, ghosts
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Bools, Doubles, Ints
+from keeneye.geometry.kernel import entry
+from keeneye.geometry.material import Material
+from keeneye.geometry.mesh import Mesh
+from keeneye.sim import patterns
+from keeneye.sim.body import HUMAN
+from keeneye.sim.scene_file import Scene
+
+_WORTHS = {"health": 1.0, "poison": -1.0}
+_HOVER = np.array([0.0, 0.0, 1.0])  # high enough to stay in view until it is taken
+# Metres. He and each item are a radius from any wall, so nothing is taken through one.
+_REACH = 2 * HUMAN.radius
+_REACH_UP = 0.9
+_APART = 1.5  # metres from him, within which no item appears
+_MOST_ITEMS = 1000
+
+
+class Gather(Task):
+    """An item that is taken appears somewhere else at once.
+
+    health, poison: how many there are of each, 0..1000.
+    """
+
+    def __init__(
+        self, sight: Sight, scene: Scene | None, *, health: int = 16, poison: int = 8
+    ) -> None:
+        super().__init__(sight)
+        kinds = ["health"] * checks.whole("health", health, 0, _MOST_ITEMS)
+        kinds += ["poison"] * checks.whole("poison", poison, 0, _MOST_ITEMS)
+        level = cleared(court() if scene is None else scene.world, _WORTHS)
+        self._spots = floor_of(level).spots()
+        if len(kinds) > (room := len(self._spots) - _most_near(self._spots) - 1):
+            raise InputError(
+                f"this level has room for {max(room, 0)} items, not {len(kinds)}; "
+                "ask for less health or poison"
+            )
+        self._walkers = ghosts(level, self.count)
+        ids = [level.add(_model(kind), kind=kind, solid=False).id for kind in kinds]
+        worlds = [copy_of(level) for _ in range(self.count)]
+        for index, world in enumerate(worlds):
+            sight.enter(index, world)
+        self._items = [[world.entity(each) for each in ids] for world in worlds]
+        self._worths = [_WORTHS[kind] for kind in kinds]
+        self._homes = np.zeros((self.count, len(ids)), np.int32)  # the spot of each item
+        self._touched = np.empty((self._homes.size, 2), np.int32)
+        self._randoms: dict[int, np.random.Generator] = {}
+
+    def begin(self, index: int, random: np.random.Generator) -> None:
+        start = self._spots[random.integers(len(self._spots))]
+        self._randoms[index] = random
+        self._walkers.place(index, start, random.uniform(-180, 180))
+        self._walkers.aim(self.sight.eyes)
+        free = np.flatnonzero(self._apart_from(index))
+        for item, spot in enumerate(random.choice(free, len(self._worths), replace=False)):
+            self._put(index, item, spot)
+
+    def advance(self, actions: Ints) -> tuple[Doubles, Bools]:
+        walkers, rewards = self._walkers, np.zeros(self.count)
+        walkers.act(actions)
+        walkers.aim(self.sight.eyes)
+        if count := _find_touched(walkers.feet, actions, self._spots, self._homes, self._touched):
+            for index, item in self._touched[:count].tolist():
+                rewards[index] += self._worths[item]
+                free = self._apart_from(index)
+                free[self._homes[index]] = False
+                spots = np.flatnonzero(free)
+                self._put(index, item, spots[self._randoms[index].integers(len(spots))])
+        return rewards, np.zeros(self.count, np.bool_)
+
+    def facts(self) -> dict[str, NDArray[Any]]:
+        return {"position": self._walkers.feet.copy()}
+
+    def _apart_from(self, index: int) -> Bools:
+        offsets = self._spots - self._walkers.feet[index]
+        apart: Bools = np.einsum("ij,ij->i", offsets, offsets) > _APART**2
+        return apart
+
+    def _put(self, index: int, item: int, spot: int) -> None:
+        self._homes[index, item] = spot
+        self._items[index][item].position = self._spots[spot] + _HOVER
+
+
+def _most_near(spots: Doubles) -> int:
+    """No fewer than the spots that can be within `_APART` of any one point."""
+    cells = np.floor(spots / _APART).astype(int)
+    around = np.indices((3, 3, 3)).reshape(3, -1).T
+    blocks = (cells[:, None] - around).reshape(-1, 3)
+    return int(np.unique(blocks, axis=0, return_counts=True)[1].max(initial=0))
+
+
+@cache
+def _model(kind: str) -> Mesh:
+    if kind == "health":
+        return Mesh.box(0.5, material=Material(color=(1, 1, 1), texture=patterns.cross()))
+    return Mesh.sphere(0.3, segments=8, material=Material(color=(0.75, 0.15, 0.8)))
+
+
+@entry
+def _find_touched(feet: Doubles, actions: Ints, spots: Doubles, homes: Ints, out: Ints) -> int:
+    """Lists each copy and item that have met, and counts them."""
+    count = 0
+    for index in range(len(feet)):
+        for item in range(0 if actions[index] == IDLE else homes.shape[1]):
+            spot = spots[homes[index, item]]
+            x, y, z = spot[0] - feet[index, 0], spot[1] - feet[index, 1], spot[2] - feet[index, 2]
+            if x * x + y * y < _REACH * _REACH and abs(z) < _REACH_UP:
+                out[count, 0], out[count, 1] = index, item
+                count += 1
+    return count

@@ -1,0 +1,104 @@
+"""Maze: find the goal, in a maze that is new each episode or in the user's level."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.adapters.rl.floor import floor_of
+from keeneye.adapters.rl.goals import Goal, goals_in
+from keeneye.adapters.rl.level import cleared, copy_of
+from keeneye.adapters.rl.sight import Sight
+from keeneye.adapters.rl.task import Task
+from keeneye.adapters.rl.walkers import IDLE, Walkers, ghosts
+from keeneye.errors import InputError
+from keeneye.geometry import checks
+from keeneye.geometry.arrays import Bools, Doubles, Ints, Triple
+from keeneye.geometry.mesh import Mesh
+from keeneye.scene.world import World
+from keeneye.sim.maze import generate
+from keeneye.sim.scene_file import Scene
+
+_CELLS = 5
+_POST = (0.4, 0.4, 1.6)  # metres
+_GOLD = (1.0, 0.8, 0.1)
+
+
+class _Trip(NamedTuple):
+    """One copy's episode."""
+
+    world: World
+    walker: Walkers
+    goals: list[Goal]
+
+
+class Maze(Task):
+    """In a level that has entities of the kind "goal", reaching any will do.
+
+    cells: corridors to a side of the generated maze, 2..64.
+    """
+
+    def __init__(self, sight: Sight, scene: Scene | None, *, cells: int | None = None) -> None:
+        super().__init__(sight)
+        if scene is not None and cells is not None:
+            raise InputError("cells is the size of a generated maze; give it or level, not both")
+        self._cells = _CELLS if cells is None else checks.whole("cells", cells, 2, 64)
+        self._level = None if scene is None else _Course(cleared(scene.world))
+        self._trips: dict[int, _Trip] = {}
+
+    def begin(self, index: int, random: np.random.Generator) -> None:
+        if self._level is None:
+            maze = generate(int(random.integers(2**63)), self._cells)
+            world, start = maze.world(), maze.start
+            walker, goals = ghosts(world, 1), [_add_goal(world, maze.goal)]
+        else:
+            old = self._trips.get(index)
+            walker = ghosts(self._level.world, 1) if old is None else old.walker
+            world, start, goals = self._level.lay_out(random)
+        self._trips[index] = _Trip(world, walker, goals)
+        self.sight.enter(index, world)
+        walker.place(0, start, random.uniform(-180, 180))
+        walker.aim(self.sight.eyes[index : index + 1])
+
+    def advance(self, actions: Ints) -> tuple[Doubles, Bools]:
+        reached = np.zeros(self.count, np.bool_)
+        for index, (world, walker, goals) in self._trips.items():
+            if actions[index] != IDLE:
+                walker.act(actions[index : index + 1])
+                walker.aim(self.sight.eyes[index : index + 1])
+                reached[index] = any(each.is_reached(world, walker.feet[0]) for each in goals)
+        return reached.astype(np.float64), reached
+
+    def facts(self) -> dict[str, NDArray[Any]]:
+        feet = [self._trips[index].walker.feet for index in range(self.count)]
+        return {"position": np.concatenate(feet)}
+
+
+class _Course:
+    """The user's level. Start and goal are a long walk apart."""
+
+    def __init__(self, world: World) -> None:
+        self.world, self._floor = world, floor_of(world)
+        self._goals, ends = goals_in(world, "goal", self._floor)
+        self._starts = self._floor.far_from(ends) if ends else None
+
+    def lay_out(self, random: np.random.Generator) -> tuple[World, Triple, list[Goal]]:
+        floor = self._floor
+        if self._starts is not None:
+            return self.world, floor.places[random.choice(self._starts)], self._goals
+        start, world = floor.anywhere(random), copy_of(self.world)
+        goal = _add_goal(world, floor.places[random.choice(floor.far_from([start]))])
+        return world, floor.places[start], [goal]
+
+
+def _add_goal(world: World, feet: Triple) -> Goal:
+    middle = np.add(feet, (0, 0, _POST[2] / 2))
+    post = world.add(_post(), kind="goal", position=middle, color=_GOLD, solid=False)
+    post.emission = (0.6, 0.45, 0.0)
+    return Goal(post)
+
+
+@cache
+def _post() -> Mesh:
+    return Mesh.box(_POST)

@@ -1,0 +1,73 @@
+"""Sneak: get to the treasure past real guards, who judge by pixels and grow suspicious."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keeneye.adapters.rl.capers import Caper, Gallery, OwnLevel
+from keeneye.adapters.rl.sight import Sight
+from keeneye.adapters.rl.task import Task
+from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE
+from keeneye.geometry.arrays import Bools, Doubles, Ints
+from keeneye.sim.character import Character
+from keeneye.sim.scene_file import Scene
+from keeneye.sim.trace import alarm_of
+
+_TOUCH = 0.1  # metres between two bodies: less than any wall is thick
+
+
+class Sneak(Task):
+    """He is caught when a guard is alert, or touches him. A door opens when he walks into it."""
+
+    actions = ALL_ACTIONS
+
+    def __init__(self, sight: Sight, scene: Scene | None) -> None:
+        super().__init__(sight)
+        self._setting = Gallery() if scene is None else OwnLevel(scene)
+        self._capers: dict[int, Caper] = {}
+
+    def begin(self, index: int, random: np.random.Generator) -> None:
+        caper = self._capers[index] = self._setting.stage(random)
+        self.sight.enter(index, caper.simulation.world, caper.thief.bodies[0].entity.id)
+        caper.thief.aim(self.sight.eyes[index : index + 1])
+
+    def advance(self, actions: Ints) -> tuple[Doubles, Bools]:
+        rewards = np.zeros(self.count)
+        for index, caper in self._capers.items():
+            if actions[index] != IDLE:
+                rewards[index] = _play(caper, actions[index : index + 1])
+                caper.thief.aim(self.sight.eyes[index : index + 1])
+        return rewards, rewards != 0
+
+    def facts(self) -> dict[str, NDArray[Any]]:
+        capers = [self._capers[index] for index in range(self.count)]
+        meters = [max([_alarm(each)[0] for each in caper.guards]) for caper in capers]
+        feet = np.concatenate([caper.thief.feet for caper in capers])
+        return {"position": feet, "suspicion": np.array(meters)}
+
+
+def _play(caper: Caper, action: Ints) -> float:
+    simulation, (body,) = caper.simulation, caper.thief.bodies
+    caper.thief.act(action)
+    for bump in body.bumps[:1]:
+        simulation._doors.work(body, "open", bump)
+    simulation.step()
+    if any(_alarm(each)[1] == "alert" or _touches(caper, each) for each in caper.guards):
+        return -1.0
+    feet = caper.thief.feet[0]
+    return float(
+        any(each.is_reached(simulation.world, feet, body.entity.id) for each in caper.loot)
+    )
+
+
+def _alarm(guard: Character) -> tuple[float, str]:
+    return alarm_of(guard.mind) or (0.0, "unaware")
+
+
+def _touches(caper: Caper, guard: Character) -> bool:
+    one, other = caper.thief.bodies[0], guard.body
+    (*here, low), (*there, base) = one.position, other.position
+    beside = math.dist(here, there) < one.build.radius + other.build.radius + _TOUCH
+    return beside and -one.build.height < low - base < other.build.height

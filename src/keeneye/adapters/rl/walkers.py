@@ -1,0 +1,115 @@
+"""Bodies that are driven by numbered actions, many at once, through the collision of `sim`."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keeneye.adapters.rl.level import copy_of
+from keeneye.geometry.arrays import Doubles, Ints, Records
+from keeneye.geometry.kernel import entry
+from keeneye.geometry.mesh import Mesh
+from keeneye.percepts.build import Build
+from keeneye.scene.entity import Entity
+from keeneye.scene.world import World
+from keeneye.sim.body import HUMAN, Body
+from keeneye.sim.crowd import crowd_of
+from keeneye.sim.motion import EYE_HEIGHT, wrapped
+
+SECONDS = 0.1  # of one step
+# Wait, left, right; the same three going forward; and then those six crouched.
+UPRIGHT_ACTIONS, ALL_ACTIONS = 6, 12
+IDLE = -1  # in place of an action: he takes no part in the step
+
+_SPEED, _CROUCHED_SPEED = 3.0, 1.2  # metres a second
+_TURN = math.radians(15)  # in one step
+# A body with no path brakes as hard as it can. With no grip it keeps the speed that it is given.
+_NO_GRIP = 1e-12
+_UNSEEN = Mesh([], [])
+
+
+class Walkers:
+    """Gives a body to each of these entities of `world`. They never walk off a drop."""
+
+    def __init__(self, world: World, entities: Sequence[Entity], build: Build = HUMAN) -> None:
+        self.bodies = [Body(world, each, build=build, acceleration=_NO_GRIP) for each in entities]
+        self.world = world
+        self._crowd = crowd_of(world._table)
+        self._slots = np.array([each._slot for each in self.bodies], np.int32)
+        self._moved = np.empty_like(self._slots)
+        self._blank = self._crowd.bodies[self._slots]
+        self.feet: Doubles = np.zeros((len(entities), 3))  # as of the latest step or placing
+
+    def place(self, index: int, feet: ArrayLike, yaw: float) -> None:
+        """Stands one upright and at rest, facing `yaw` degrees, with no trace of his past."""
+        self.bodies[index].place(feet, yaw)
+        body, blank = self._crowd.bodies[self._slots[index]], self._blank[index]
+        for name in ("height", "phase", "travelled"):
+            body[name] = blank[name]
+        self._crowd.step(self._slots[index : index + 1], SECONDS)
+        self.feet[index] = body["x"], body["y"], body["z"]
+
+    def act(self, actions: Ints) -> None:
+        """One step, with an action or `IDLE` for each."""
+        count = _command(self._crowd.bodies, self._slots, actions, self._moved)
+        self._crowd.step(self._moved[:count], SECONDS)
+        _read_feet(self._crowd.bodies, self._slots, self.feet)
+
+    def try_ways(self, starts: Doubles, ways: Doubles, seconds: float) -> Doubles:
+        """Where bodies get to from `starts` (n, 3), if they set out to walk `ways` (n, 2)."""
+        table, ends = self.world._table, np.empty_like(starts)
+        rows = np.array([table.rows[each.entity.id] for each in self.bodies])
+        for first in range(0, len(starts), len(rows)):
+            east, north = ways[first : first + len(rows)].T
+            span, slots = slice(first, first + len(east)), self._slots[: len(east)]
+            bodies = self._crowd.bodies
+            table.states["position"][rows[: len(east)]] = starts[span]
+            bodies["yaw"][slots], bodies["falling"][slots] = np.arctan2(north, east), 0.0
+            bodies["speed"][slots] = np.hypot(east, north) / seconds
+            bodies["grounded"][slots] = bodies["supported"][slots] = False
+            self._crowd.step(slots, seconds)
+            _read_feet(bodies, slots, ends[span])
+            ends[span][bodies["supported"][slots] == 0] = np.nan
+        return ends
+
+    def aim(self, eyes: Records) -> None:
+        """Puts each of `eyes`, which are of the type `EYE`, in a walker's head."""
+        _aim(self._crowd.bodies, self._slots, eyes)
+
+
+def ghosts(level: World, count: int, build: Build = HUMAN) -> Walkers:
+    """Walkers who collide with `level` alone. They are in a copy of it, so nobody sees them."""
+    world = copy_of(level)
+    return Walkers(world, [world.add(_UNSEEN, solid=False) for _ in range(count)], build)
+
+
+@entry
+def _command(bodies: Records, slots: Ints, actions: Ints, moved: Ints) -> int:
+    """Turns each body and sets its speed. Lists the slots that take part, and counts them."""
+    count = 0
+    for index in range(len(slots)):
+        body, action = bodies[slots[index]], actions[index]
+        if action != IDLE:
+            crouched, forward, turn = action >= UPRIGHT_ACTIONS, action // 3 % 2, action % 3
+            body["yaw"] = wrapped(body["yaw"] + (-_TURN if turn == 2 else turn * _TURN))
+            body["speed"] = forward * (_CROUCHED_SPEED if crouched else _SPEED)
+            body["crouch"], body["bump_count"] = crouched, 0
+            moved[count] = slots[index]
+            count += 1
+    return count
+
+
+@entry
+def _read_feet(bodies: Records, slots: Ints, feet: Doubles) -> None:
+    for index in range(len(slots)):
+        body = bodies[slots[index]]
+        feet[index, 0], feet[index, 1], feet[index, 2] = body["x"], body["y"], body["z"]
+
+
+@entry
+def _aim(bodies: Records, slots: Ints, eyes: Records) -> None:
+    for index in range(len(slots)):
+        body, head, forward = bodies[slots[index]], eyes[index]["position"], eyes[index]["forward"]
+        head[0], head[1], head[2] = body["x"], body["y"], body["z"] + EYE_HEIGHT * body["height"]
+        forward[0], forward[1], forward[2] = math.cos(body["yaw"]), math.sin(body["yaw"]), 0.0

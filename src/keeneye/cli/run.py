@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keeneye.cli import options
+from keeneye.cli import farming, options
 from keeneye.cli.console import INTERRUPTED, remark, say, say_json
 from keeneye.errors import InputError
 
 if TYPE_CHECKING:
     from keeneye.sim.scenario import Scenario
+    from keeneye.sim.scenarios import Recipe
+    from keeneye.sim.scene_file import Scene
 
 _MOST_ROWS = 12
 _ENDINGS = {"finished": "finished after", "time": "ran for", "interrupted": "interrupted after"}
@@ -27,7 +29,13 @@ def run(
             metavar="SCENARIO", help="A built-in name such as `maze`, a scene file, or a level."
         ),
     ],
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same run.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The same seed gives the same run. Default: 0.")
+    ] = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="A:B", help="Run each seed from A to B - 1, and sum them up."),
+    ] = None,
     seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Simulated seconds to run for, at most.")
     ] = None,
@@ -43,23 +51,37 @@ def run(
         str | None,
         typer.Option(metavar="FILE.rrd", help="Also write a recording for the Rerun viewer."),
     ] = None,
+    workers: farming.WorkersOption = None,
+    ray: farming.RayOption = None,
     json: options.JsonOption = False,
 ) -> None:
     """Run characters in a level, and record what they do.
 
     It writes trace.jsonl, run.gif and summary.json. A level without characters gets one explorer.
+    With --seeds it writes each seed's summary and their aggregate instead, and can resume.
     A scene file may name a Python class as a mind, and this command runs that code.
     """
     from keeneye.cli.recording import record
     from keeneye.geometry import checks
 
-    checks.whole("--seed", seed, 0, 2**63 - 1)
+    if seeds is None and (workers, ray) != (None, None):
+        raise InputError(
+            "--workers and --ray are for many runs; add --seeds, such as --seeds 0:500"
+        )
+    if seeds is not None and (seed, rerun) != (None, None):
+        raise InputError(
+            f"--{'rerun' if seed is None else 'seed'} is for one run; leave out --seeds"
+        )
+    seed = checks.whole("--seed", seed or 0, 0, 2**63 - 1)
     limit = None if seconds is None else checks.positive("--seconds", seconds)
     folder = Path(os.path.expanduser(out))  # noqa: PTH111 - Path's own raises for an unknown user
     if os.path.isfile(folder):  # noqa: PTH113 - Path's own raises for a name that is too long
         raise InputError(f"--out must name a folder, and {out!r} is a file")
     if rerun is not None:
         _check_recording(rerun)
+    if seeds is not None:
+        _run_many(scenario, level, map, seeds, limit, folder, workers, ray, json)
+        return
 
     about = {"scenario": scenario, "level": level, "map": map, "seed": seed}
     # What a user's mind prints must not spoil the JSON.
@@ -78,6 +100,40 @@ def run(
         raise typer.Exit(INTERRUPTED)
 
 
+def _run_many(
+    name: str,
+    level: str | None,
+    map: str | None,
+    seeds: str,
+    seconds: float | None,
+    folder: Path,
+    workers: int | None,
+    ray: str | None,
+    json: bool,
+) -> None:
+    from keeneye.cli.seeds import complaints, parse_seeds, report, survey
+    from keeneye.sim.farm.seeds import series_of
+
+    chosen = parse_seeds(seeds)
+    # Workers print to stderr, and so must a mind that runs in this process.
+    with redirect_stdout(sys.stderr):
+        recipe = _recipe(name, level, map)
+        series = series_of(recipe, seconds, {"scenario": name, "level": level, "map": map})
+        with farming.opened(workers, ray) as farm:
+            document, files = survey(farm, series, chosen, folder)
+
+    if json:
+        say_json(document)
+    else:
+        for line in report(document, recipe.name):
+            say(line)
+    (remark if json else say)(f"Wrote {', '.join(str(each) for each in files)}")
+    for line in complaints(document["failed"]):
+        remark(f"error: {line}")
+    if document["failed"]:
+        raise typer.Exit(1)
+
+
 def _check_recording(path: str) -> None:
     """Before a level is loaded, which may be slow."""
     from keeneye.viewer.recorder.recorder import require_rerun
@@ -89,29 +145,33 @@ def _check_recording(path: str) -> None:
 
 def open_scenario(name: str, seed: int, level: str | None, map: str | None) -> "Scenario":
     """The built-in of this name, or else the scenario of the scene file or level at this path."""
-    from keeneye.sim.scenarios import BUILT_IN, built_in, takes_level
+    return _recipe(name, level, map).scenario(seed)
+
+
+def _recipe(name: str, level: str | None, map: str | None) -> "Recipe":
+    from keeneye.sim.scenarios import BUILT_IN, Recipe, takes_level
+    from keeneye.sim.scene_file import Scene
 
     if name not in BUILT_IN:
         if level is not None:
             raise InputError("--level is for built-in scenarios; a scene file names its own level")
-        return _from_file(name, seed, map)
+        return Recipe(options.level_title(name, map), _scene(name, map), is_built_in=False)
     if level is None and map is None:
-        return built_in(name)(seed)
+        return Recipe(name)
     if not takes_level(name):
         raise InputError(f"{name} makes its own level, so it takes no --level or --map")
     if level is None:
         raise InputError("--map needs --level, the PK3 or folder that holds the map")
-    return built_in(name)(seed, world=options.open_level(level, map, None, None, None, None))
+    return Recipe(name, Scene(options.open_level(level, map, None, None, None, None)))
 
 
-def _from_file(name: str, seed: int, map: str | None) -> "Scenario":
+def _scene(name: str, map: str | None) -> "Scene":
     from keeneye.cli.units import warn_of_units
     from keeneye.formats.spelling import nearest_or_all
     from keeneye.percepts.eye import Eye
     from keeneye.sim.arguments import checked_options
     from keeneye.sim.scenarios import BUILT_IN
     from keeneye.sim.scene_file import Scene, read_scene
-    from keeneye.sim.staging import staged
 
     if name.lower().endswith(".toml"):
         path = Path(os.path.expanduser(name))  # noqa: PTH111
@@ -121,7 +181,7 @@ def _from_file(name: str, seed: int, map: str | None) -> "Scenario":
     else:
         scene = Scene(options.open_level(name, map, None, None, None, None))
         warn_of_units(scene.world, Eye(), {}, "in a scene file's [level], such as scale =")
-    return staged(scene, options.level_title(name, map), seed)
+    return scene
 
 
 def _report(summary: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:

@@ -17,19 +17,28 @@ from keeneye.sim.scene_text import located
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
+# Modules' names, by scene file and source, where a worker has been given the files to import.
+known: dict[tuple[Path, str], str] = {}
+
 
 def mind_class(scene: Path, name: str) -> Any:
     """What "module:Class" or "file.py:Class" means. A module is first sought beside `scene`."""
     source, _, attribute = name.rpartition(":")
-    beside = scene.parent / f"{source}.py"
-    if source.lower().endswith(".py"):
-        module = _from_file(located(scene, source))
-    else:
-        module = _from_file(beside) if beside.is_file() else _by_name(source, scene.parent)
+    module = mind_module(scene, source)
     if not callable(found := getattr(module, attribute, None)):
         classes = [key for key, value in vars(module).items() if hasattr(value, "think")]
         raise FileError(f"{source} has no class {attribute!r}; {suggest(attribute, classes)}")
     return found
+
+
+def mind_module(scene: Path, source: str) -> ModuleType:
+    """What "module" or "file.py" means."""
+    if (scene, source) in known:
+        return importlib.import_module(known[scene, source])
+    if source.lower().endswith(".py"):
+        return _from_file(located(scene, source))
+    beside = scene.parent / f"{source}.py"
+    return _from_file(beside) if beside.is_file() else _by_name(source, scene.parent)
 
 
 @contextmanager
@@ -50,14 +59,15 @@ def _located(error: BaseException) -> str | None:
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}: {error.msg}"
     calls = traceback.extract_tb(error.__traceback__)
-    call = next((each for each in reversed(calls) if _is_theirs(each.filename)), None)
+    call = next((each for each in reversed(calls) if is_theirs(each.filename)), None)
     if call is None:
         return None
     kind = "" if isinstance(error, KeeneyeError) else f"{type(error).__name__}: "
     return f"{call.filename}, line {call.lineno}, in {call.name}: {kind}{error}"
 
 
-def _is_theirs(file: str) -> bool:
+def is_theirs(file: str) -> bool:
+    """Whether this is neither keeneye's source nor an installed library's."""
     return not (Path(file).is_relative_to(_PACKAGE) or file.startswith(("<", *_LIBRARIES)))
 
 

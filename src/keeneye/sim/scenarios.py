@@ -3,8 +3,12 @@
 import inspect
 from collections.abc import Callable
 from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from keeneye.sim.scenario import Scenario
+
+if TYPE_CHECKING:
+    from keeneye.sim.scene_file import Scene
 
 # Each is "module:function" in this package. The function takes a seed; if it can play in a
 # user's level, it takes that as the keyword `world`.
@@ -13,6 +17,24 @@ BUILT_IN = {
     "heist": "heist.scenario:heist",
     "maze": "maze_trips:maze",
 }
+
+
+class Recipe(NamedTuple):
+    """A scenario for any seed, with its level already loaded."""
+
+    name: str  # a key of BUILT_IN, or else the scene's title
+    scene: "Scene | None" = None  # for a built-in, only its world counts
+    is_built_in: bool = True
+
+    def scenario(self, seed: int) -> Scenario:
+        """This uses up the scene's world."""
+        if self.scene is None:
+            return built_in(self.name)(seed)
+        if self.is_built_in:
+            return built_in(self.name)(seed, world=self.scene.world)
+        from keeneye.sim.staging import staged
+
+        return staged(self.scene, self.name, seed)
 
 
 def built_in(name: str) -> Callable[..., Scenario]:

@@ -90,6 +90,7 @@ class Farm:
             stamp = fingerprint((code_stamp(), work, shared))
             keys = [fingerprint(job) for job in jobs]
         with closing(Journal(journal, stamp or b"")) as book:
+            found: list[bytes | None]
             found = [book.earlier.get(key) for key in keys] if keys else [None] * len(jobs)
             waiting = [index for index, each in enumerate(found) if each is None]
             resumed, failures, warned = len(jobs) - len(waiting), {}, set()

@@ -1,0 +1,151 @@
+"""`keeneye run --seeds`: the batch, its four files and its report."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keeneye.errors import FileError, InputError, KeeneyeError
+from keeneye.geometry.writing import written_whole
+from keeneye.sim.farm import Farm, tally
+from keeneye.sim.farm.seeds import Series, play
+from keeneye.sim.farm.tally import Row
+from keeneye.sim.trace import VERSION as SUMMARY_VERSION
+
+VERSION = 1  # of the aggregate
+MAX_SEEDS = 100_000  # Every summary is held in memory.
+_FILES = ("seeds.jsonl", "seeds.csv", "aggregate.json", "aggregate.csv")
+_MOST_ROWS, _MOST_VALUES, _MOST_COMPLAINTS, _MOST_SEEDS = 24, 6, 5, 8
+
+
+class Survey(NamedTuple):
+    """How a batch of seeds went."""
+
+    document: dict[str, Any]  # all of aggregate.json
+    files: list[Path]
+
+
+def parse_seeds(text: str) -> range:
+    """From "A:B", the seeds from A up to B, and without B."""
+    match = re.fullmatch(r"\s*(\d{0,19})\s*:\s*(\d{1,19})\s*", text)
+    if not match or int(match[2]) > 2**63:
+        raise InputError(f"--seeds must be FIRST:END, such as 0:500 for 0 to 499, not {text!r}")
+    first, end = int(match[1] or 0), int(match[2])
+    if end <= first:
+        raise InputError(
+            f"--seeds {text} is no seeds, as the end is left out; try {first}:{first + 1}"
+        )
+    if end - first > MAX_SEEDS:
+        raise InputError(f"--seeds {text} is over the limit of {MAX_SEEDS:,}; run it in parts")
+    return range(first, end)
+
+
+def survey(farm: Farm, series: Series, seeds: range, folder: Path) -> Survey:
+    """Runs every seed. No file is replaced until all are written, or if every seed fails."""
+    paths, journal = [folder / name for name in _FILES], folder / "seeds.journal"
+    with suppress(OSError):  # The journal will tell of a folder that cannot be used.
+        if folders := [path for path in paths if path.is_dir()]:
+            raise FileError(f"cannot write {folders[0]}: it is a folder")
+    harvest = farm.run(play, series, seeds, journal=journal, doing="Running", unit="seeds")
+    failed = [{"seed": seeds[at], "error": error} for at, error in harvest.failures.items()]
+    if len(failed) == len(seeds):
+        raise KeeneyeError(f"every seed failed; {next(complaints(failed))}")
+
+    summaries = [json.loads(each) for each in harvest.results if each is not None]
+    rows = tally.rows_of(summaries)
+    document = {"version": VERSION, **series.about, "seeds": [seeds.start, seeds.stop]}
+    document |= {"runs": len(rows), "failed": failed, "measures": tally.aggregate(rows)}
+
+    table = [{"seed": each["seed"]} | row for each, row in zip(summaries, rows, strict=True)]
+    errors = [{"seed": each["seed"], "ended": "error"} | each for each in failed]
+    summaries += [{"version": SUMMARY_VERSION, **series.about, **each} for each in errors]
+    lines = (json.dumps(each, separators=(",", ":")) + "\n" for each in _by_seed(summaries))
+    texts = (
+        "".join(lines),
+        _csv(["seed", *rows[0], "error"], _by_seed(table + errors)),
+        json.dumps(document, indent=2) + "\n",
+        _csv(
+            ["measure", "value", "count", "share", *tally.STATISTICS], _long(document["measures"])
+        ),
+    )
+    with ExitStack() as drafts:
+        for path, text in zip(paths, texts, strict=True):
+            file = drafts.enter_context(written_whole(path))
+            file.write(text.encode(errors="backslashreplace"))
+            file.flush()
+    return Survey(document, paths)
+
+
+def report(document: dict[str, Any], title: str) -> Iterator[str]:
+    """The aggregate, for a terminal."""
+    (first, end), failed = document["seeds"], len(document["failed"])
+    tail = f", {failed:,} failed" if failed else ""
+    yield f"{title}, seeds {first} to {end - 1}: {document['runs']:,} ran{tail}"
+    yield ""
+    measures = {name: each for name, each in document["measures"].items() if each["count"]}
+    shown = [name for name in measures if not name.startswith("characters.")]
+    if all(name in ("ended", "seconds") or name.startswith("events.") for name in shown):
+        shown = list(measures)  # With no results of its own, the characters are the news.
+    shown = shown[:_MOST_ROWS]
+    width = max(map(len, shown))
+    for name in shown:
+        yield f"{name:<{width}}  {_worded(measures[name])}"
+    if more := len(measures) - len(shown):
+        yield f"... and {more:,} more; the aggregate lists them all."
+    yield ""
+
+
+def complaints(failed: Sequence[Row]) -> Iterator[str]:
+    """A line for each of the first few errors, with the seeds that met it."""
+    seeds_of: dict[str, list[int]] = {}
+    for each in failed:
+        seeds_of.setdefault(each["error"], []).append(each["seed"])
+    for error, seeds in list(seeds_of.items())[:_MOST_COMPLAINTS]:
+        some = ", ".join(map(str, seeds[:_MOST_SEEDS]))
+        more = f" and {len(seeds) - _MOST_SEEDS:,} more" if len(seeds) > _MOST_SEEDS else ""
+        yield f"seed{'s' * (len(seeds) > 1)} {some}{more}: {error}"
+    if len(seeds_of) > _MOST_COMPLAINTS:
+        yield f"{len(seeds_of) - _MOST_COMPLAINTS:,} other errors are in the aggregate"
+
+
+def _worded(measure: Row) -> str:
+    if "values" in measure:
+        counts = list(measure["values"].items())
+        words = [f"{value} {count / measure['count']:.1%}" for value, count in counts]
+        return ", ".join(words[:_MOST_VALUES] + ["..."] * (len(words) > _MOST_VALUES))
+    mean, low, high = (f"{round(measure[key], 2):z.10g}" for key in ("mean", "min", "max"))
+    spread = "" if measure["sd"] is None else f", sd {round(measure['sd'], 2):.10g}"
+    return f"mean {mean}{spread}, from {low} to {high} (n = {measure['count']:,})"
+
+
+def _by_seed(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: row["seed"])
+
+
+def _long(measures: dict[str, Row]) -> Iterator[Row]:
+    """A row for each measure that is a number, and for each value of the others."""
+    for name, each in measures.items():
+        if not each.get("values"):
+            yield {"measure": name, **each}
+        for value, count in each.get("values", {}).items():
+            share = round(count / each["count"], 4)
+            yield {"measure": name, "value": value, "count": count, "share": share}
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value)
+    return f"'{value}" if re.match(r"[\t\r]|\s*[-=+@]", value) else value

@@ -1,7 +1,8 @@
 """Builds the world that a TOML scene file describes: a level, and what is added to it."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keeneye.errors import FileError
 from keeneye.formats import dispatch, limits
@@ -16,6 +17,7 @@ from keeneye.scene.rig import Rig, anatomy_of
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import scene_schema as schema
 from keeneye.sim.arguments import checked_options
+from keeneye.sim.expectations import Expectation, checked_expectation, checked_settings
 from keeneye.sim.roles import Role, checked_role, stand_in, with_places
 from keeneye.sim.scene_schema import Keys, Table, blaming, checked, made
 from keeneye.sim.scene_text import located, read_document
@@ -27,11 +29,13 @@ _LIGHTS = {"point": PointLight, "spot": SpotLight, "sun": SunLight}
 
 
 class Scene(NamedTuple):
-    """A world, and the characters who are yet to enter it."""
+    """A world, the characters who are yet to enter it, and what an audit is to find."""
 
     world: World
     roles: tuple[Role, ...] = ()
     seconds: float | None = None
+    audit: Mapping[str, Any] = {}  # the fields of `Settings` that were given
+    expectations: tuple[Expectation, ...] = ()
 
 
 def read_world(path: Path, given: Table) -> World:
@@ -62,6 +66,8 @@ def read_scene(path: Path, given: Table, within: tuple[Path, ...] = ()) -> Scene
         colors = schema.checked_colors(scene.get("class_colors", {}), "class_colors")
         roles = [_role(path, *each) for each in _listed(scene, "characters")]
         seconds = checks.positive("seconds", scene["seconds"]) if "seconds" in scene else None
+        audit = checked_settings(scene.get("audit", {}))
+        expected = [checked_expectation(path, *each) for each in _listed(scene, "expectations")]
         level = _level(path, scene, given, within)
         world = level.world
         _set_atmosphere(world, path, scene, fog)
@@ -72,7 +78,8 @@ def read_scene(path: Path, given: Table, within: tuple[Path, ...] = ()) -> Scene
         world.spawns[:0] = spawns
         _add_props(world, path, props)
         cast = (*level.roles, *with_places(roles, world.spawns, level.roles))
-        return Scene(world, cast, seconds or level.seconds)
+        audit, expected = {**level.audit, **audit}, [*level.expectations, *expected]
+        return Scene(world, cast, seconds or level.seconds, audit, tuple(expected))
 
 
 def read_model(path: Path, given: Table, turn: float) -> Mesh | Rig:

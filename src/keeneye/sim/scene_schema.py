@@ -53,6 +53,8 @@ _VECTOR = Value(Triple, "three numbers, such as [1, 0, 2.5]")
 _ONE_OR_THREE = Value(float | Triple, "a number or three numbers")
 _COLOR = Value(Triple, "red, green and blue from 0 to 1, such as [1, 0.5, 0]")
 _FILE = Value(str | Table, "a path, or a table with a path")
+_BOX = Value(tuple[Triple, Triple], "two corners, such as [[0, 0, 0], [4, 4, 1]]")
+_PLACE = Value(Triple | str, "three numbers, or the name of a prop")
 _TABLE = Value(Table, "a table")
 _TABLES = Value(list[Table], "a list of tables, each headed in double brackets")
 
@@ -68,6 +70,8 @@ SCENE: Keys = {
     "spawns": _TABLES,
     "characters": _TABLES,
     "seconds": _NUMBER,
+    "audit": _TABLE,
+    "expectations": _TABLES,
 }
 _READING = {
     "path": _required(_TEXT),
@@ -83,11 +87,7 @@ LEVEL: Keys = {
     "kinds": Value(dict[str, str], 'patterns and kinds, such as { "Medkit.*" = "health" }'),
     "light_scale": _NUMBER,
 }
-FOG: Keys = {
-    "color": _COLOR,
-    "density": _NUMBER,
-    "box": Value(tuple[Triple, Triple], "two corners, such as [[0, 0, 0], [4, 4, 1]]"),
-}
+FOG: Keys = {"color": _COLOR, "density": _NUMBER, "box": _BOX}
 SPAWN: Keys = {"position": _required(_VECTOR), "yaw": _NUMBER}
 
 _LIGHT = {
@@ -140,7 +140,7 @@ PROPS: Mapping[str, Keys] = {
 
 # These three are short for the same keys of `settings`.
 ORDERS: Keys = {
-    "goal": Value(Triple | str, "three numbers, or the name of a prop"),
+    "goal": _PLACE,
     "patrol": Value(list[Triple | str], "a list of places, such as [[0, 0, 0], [8, 0, 0]]"),
     "speed": _NUMBER,
 }
@@ -163,6 +163,25 @@ EYE: Keys = {
     "size": Value(tuple[int, int], "a width and a height in pixels, such as [160, 120]"),
     "far": _NUMBER,
     "projection": _one_of(*PROJECTIONS),
+}
+
+AUDIT: Keys = {
+    "spacing": _NUMBER,
+    "interval": _NUMBER,
+    "guards": Value(int, "a whole number"),
+    "box": _BOX,
+    "color": _COLOR,
+    "build": _TABLE,
+}
+EXPECTATION: Keys = {
+    "name": _TEXT,
+    "at": _PLACE,
+    "radius": _NUMBER,
+    "box": _BOX,
+    "stance": _one_of("standing", "crouching", "both"),
+    "hidden_for": Value(float, "a number of seconds, or inf"),
+    "seen_within": Value(float, "a number of seconds, or inf"),
+    "alarm": _one_of("curious", "searching", "alert"),
 }
 
 

@@ -1,0 +1,157 @@
+"""Where each guard looks, and when: found by running him in the level with nobody to find."""
+
+import math
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.audit.graphs import Indices
+from keeneye.errors import InputError, KeeneyeWarning
+from keeneye.geometry.arrays import Triple
+from keeneye.geometry.pose import heading
+from keeneye.mind.guard import Guard
+from keeneye.mind.suspicion import Suspicion
+from keeneye.mind.temperament import Temperament
+from keeneye.percepts.eye import Eye
+from keeneye.percepts.keenness import Keenness
+from keeneye.sim.character import Character
+from keeneye.sim.expectations import HORIZON
+from keeneye.sim.simulation import Simulation
+from keeneye.sim.standing import rounded
+
+_SETTLED = 0.5  # seconds for which a posted guard's eye must be still
+_ABYSS = 50.0  # metres a second, at which he is falling for good
+_ASTRAY = 4.0  # of his radius, from a place of his patrol
+
+
+class Gaze(NamedTuple):
+    """An eye's place and aim, rounded so that they can be typed."""
+
+    position: Triple
+    yaw: float
+    pitch: float
+
+
+@dataclass(frozen=True, eq=False)
+class Beat:
+    """One round of one guard, which he is taken to repeat. A post is a round of one sample."""
+
+    name: str
+    lens: Eye
+    keenness: Keenness
+    mood: Temperament
+    gazes: tuple[Gaze, ...]  # each once
+    samples: Indices  # his gaze at even steps through the round
+    seconds: float  # that the round takes; 0 for a post
+
+    @property
+    def eyes(self) -> list[Eye]:
+        """One for each of `gazes`."""
+        aims = ((each.position, heading(each.yaw, each.pitch)) for each in self.gazes)
+        return [replace(self.lens, position=at, forward=ahead, up=None) for at, ahead in aims]
+
+
+def temperament_of(character: Character) -> Temperament | None:
+    """None unless he is a guard, which is anyone whose mind has a `suspicion`."""
+    suspicion = getattr(character.mind, "suspicion", None)
+    return suspicion._state.mood if isinstance(suspicion, Suspicion) else None
+
+
+def rehearse(simulation: Simulation, interval: float, seconds: float) -> list[Beat]:
+    """Uses up a `simulation` whose characters are all guards, and samples them every `interval`.
+
+    A patrol's second round is taken, since he explores on his first. A mind of the user's own has
+    no known round, and is followed for `seconds`.
+    """
+    shadows = [
+        _Shadow(each, each.name or f"guard {number}", min(seconds, HORIZON))
+        for number, each in enumerate(simulation.characters, 1)
+    ]
+    moods = [each.mood for each in shadows]
+    for entity in simulation.world.entities:
+        troubles = any(mood.is_foe(entity.kind) or entity.kind in mood.clues for mood in moods)
+        if troubles and all(entity is not each.guard.entity for each in shadows):
+            simulation.world.remove(entity)
+    following = list(shadows)
+    while following:
+        simulation.step()
+        for each in [each for each in following if each.has_finished(simulation.time)]:
+            following.remove(each)
+            simulation.remove(each.guard)
+    return [each.beat(interval, simulation._rate) for each in shadows]
+
+
+@dataclass(eq=False)
+class _Shadow:
+    """Follows one guard, and notes his gaze on every step."""
+
+    guard: Character
+    name: str
+    seconds: float
+    gazes: list[Gaze] = field(default_factory=list)
+    legs: int = 0  # that he has set out on, after the first
+    leg: int = 0
+
+    def __post_init__(self) -> None:
+        mood, mind = temperament_of(self.guard), self.guard.mind
+        assert mood is not None
+        self.mood, self.start = mood, self.guard.body.position
+        self.patrol = mind.patrol if isinstance(mind, Guard) else ()
+        self.missed: set[Triple] = set()
+
+    def has_finished(self, time: float) -> bool:
+        body, mind = self.guard.body, self.guard.mind
+        if body.velocity[2] < -_ABYSS:
+            raise InputError(f"there is no floor under {self.name!r}, at {rounded(self.start, 2)}")
+        eye = body.eye(self.guard._lens)
+        x, y, z = eye.forward
+        angles = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+        yaw, pitch = (round(math.degrees(each), 1) + 0.0 for each in angles)
+        self.gazes.append(Gaze(rounded(eye.position, 3), yaw, pitch))
+        if isinstance(mind, Guard) and len(self.patrol) > 1:
+            return self._has_come_round(mind, time)
+        if type(mind) is not Guard:
+            return time >= self.seconds
+        lately = self.gazes[-round(_SETTLED * len(self.gazes) / time) :]
+        if time > _SETTLED and len(set(lately)) == 1 and mind._watch.stopped_at is not None:
+            self._check_arrival(0)
+            self.gazes = self.gazes[-1:]
+            return True
+        return time >= HORIZON
+
+    def _has_come_round(self, mind: Guard, time: float) -> bool:
+        if mind._watch.leg != self.leg:
+            if self.legs > len(self.patrol):
+                self._check_arrival(self.leg)
+            self.leg, self.legs = mind._watch.leg, self.legs + 1
+            if self.legs == len(self.patrol) + 1:
+                self.gazes = self.gazes[-1:]
+            elif self.legs == 2 * len(self.patrol) + 1:
+                self.gazes.pop()
+                return True
+        if time >= 2 * HORIZON:
+            _warn(f"{self.name!r} has not been round twice in {time:g} s; a part is audited")
+        return time >= 2 * HORIZON
+
+    def _check_arrival(self, leg: int) -> None:
+        body = self.guard.body
+        for place in self.patrol[leg : leg + 1]:
+            if math.dist(place[:2], body.position[:2]) > _ASTRAY * body.build.radius:
+                _warn(f"{self.name!r} does not get to {rounded(place, 2)} on his patrol")
+
+    def beat(self, interval: float, rate: float) -> Beat:
+        seconds = len(self.gazes) / rate if len(set(self.gazes)) > 1 else 0.0
+        count = max(round(seconds / interval), 1)
+        taken = [self.gazes[index * len(self.gazes) // count] for index in range(count)]
+        numbers = {gaze: number for number, gaze in enumerate(dict.fromkeys(taken))}
+        samples = np.array([numbers[each] for each in taken])
+        keenness = self.guard._keenness or Keenness()
+        return Beat(
+            self.name, self.guard._lens, keenness, self.mood, tuple(numbers), samples, seconds
+        )
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, KeeneyeWarning, stacklevel=2)

@@ -1,0 +1,93 @@
+"""The figure that is put at each place: its looks, its two poses, and which way it faces."""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.audit.lines import are_clear
+from keeneye.errors import KeeneyeWarning
+from keeneye.geometry.arrays import Doubles, Triple
+from keeneye.geometry.mesh import Mesh
+from keeneye.percepts.build import Build
+from keeneye.render.frame import Frame
+from keeneye.scene import physique
+from keeneye.scene.entity import Entity
+from keeneye.scene.figure import figure
+from keeneye.scene.posing import AT_REST
+from keeneye.scene.rig import Rig
+from keeneye.scene.world import World
+from keeneye.sim.gait import gait_of
+from keeneye.sim.motion import GAITS
+
+_CLIPS = ("stand", "crouch")  # in the order of `STANCES`
+_JOINTS = ("head", "chest", "left_shoulder", "right_shoulder")
+_JOINTS += ("left_wrist", "right_wrist", "left_knee", "right_knee")
+_TURNS = np.array([0.0, 45.0, -45.0, 90.0, -90.0, 135.0, -135.0, 180.0])  # the least first
+
+
+class Outline(NamedTuple):
+    """Points of a pose, from its feet, as it faces +X."""
+
+    centre: Doubles  # of its box
+    joints: Doubles  # (8, 3): the head, the chest, and the shoulders, wrists and knees
+    extremes: Doubles  # (8, 3): what sticks out farthest, all round
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """Whoever is hiding. Every guard takes him for a foe."""
+
+    build: Build
+    model: Mesh | Rig | None = None  # by default the built-in one, as tall as `build`
+    color: Triple | None = None
+
+    def add(self, world: World, stance: int) -> Entity:
+        """He holds still, at the origin, in the stance with this index."""
+        model, scale = self.model or figure(), self.build.height / physique.HEIGHT
+        entity = world.add(model, kind="player", color=self.color, scale=1 if self.model else scale)
+        entity.name = "figure"
+        if isinstance(model, Rig) and (clip := self._clip(stance)) != AT_REST:
+            entity.play(list(model.clips)[clip], speed=0)
+        return entity
+
+    def outline(self, stance: int) -> Outline:
+        """Every model gets the built-in one's joints, since its own could have any names."""
+        corners = self.add(World(), stance).triangles().reshape(-1, 3)
+        corners = corners if len(corners) else np.zeros((1, 3))
+        joints = Figure(self.build).add(World(), stance).joints()
+        extremes = corners[(turned(np.array([[1.0, 0, 0]]), _TURNS)[:, 0] @ corners.T).argmax(1)]
+        extremes[:, 2] = np.maximum(extremes[:, 2], self.build.step)  # Toes may be in a stair.
+        centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
+        return Outline(centre, np.array([joints[each] for each in _JOINTS]), extremes)
+
+    def warn_of_stances(self) -> None:
+        """Says so if the two stances are one."""
+        if self._clip(0) == self._clip(1):
+            text = "the player's model has no clip named crouch, so he stands in both stances"
+            warnings.warn(text, KeeneyeWarning, stacklevel=2)
+
+    def _clip(self, stance: int) -> int:
+        return gait_of(self.model or figure(), None).clips[GAITS.index(_CLIPS[stance])]
+
+
+def turned(points: Doubles, yaws: Doubles) -> Doubles:
+    """`points` (k, 3) turned about Z by each of `yaws` (...), as (..., k, 3)."""
+    angles = np.radians(yaws)[..., None]
+    (x, y, z), cosine, sine = points.T, np.cos(angles), np.sin(angles)
+    return np.stack([x * cosine - y * sine, x * sine + y * cosine, z + 0 * sine], axis=-1)
+
+
+def facings(frame: Frame, outline: Outline, feet: Doubles, toward: Doubles) -> Doubles:
+    """The yaw at each of `feet` (n, 3): at its point of `toward`, unless a wall is in the way.
+
+    A crouch reaches past a body's cylinder, so he could be seen through a thin wall that he faced.
+    """
+    x, y, _ = (toward - feet).T
+    yaws = (np.degrees(np.arctan2(y, x))[:, None] + _TURNS + 180).round() % 360 - 180
+    ends = (feet[:, None, None] + turned(outline.extremes, yaws)).reshape(len(feet), -1, 3)
+    axis = feet + np.array([0.0, 0.0, outline.extremes[:, 2].mean()])
+    clear = are_clear(frame, axis, ends).reshape(*yaws.shape, -1).sum(axis=2)
+    chosen: Doubles = yaws[np.arange(len(feet)), clear.argmax(axis=1)]
+    return chosen

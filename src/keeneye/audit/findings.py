@@ -1,0 +1,70 @@
+"""All that an audit found, and what follows from it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.audit.floor import Floor
+from keeneye.audit.graphs import Indices, groups_of
+from keeneye.audit.measuring import Site
+from keeneye.audit.rules import LEAST_SCORE
+from keeneye.audit.verdicts import Verdict
+from keeneye.geometry.arrays import Bools, Doubles, Records
+from keeneye.sim.expectations import Settings
+
+LEAST_BLIND_SPOT = 1.0  # square metres
+
+
+class BlindSpot(NamedTuple):
+    """Joined places of one storey, at which no guard ever grows curious."""
+
+    area: float  # square metres
+    middle: int  # the place nearest to its middle
+    places: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Rows are the floor's places, and then the spots of expectations."""
+
+    site: Site
+    settings: Settings
+    floor: Floor
+    posted: bool  # whether the audit chose the guards' posts
+    start: Doubles  # (3,): where the figure enters the level
+    feet: Doubles  # (rows, 3)
+    readings: Records  # (rows, stances) of `READING`
+    patches: list[bytes]  # of `glimpses`, in the order of the readings
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def on_floor(self) -> Records:
+        """The readings (places, stances) of the floor's own places."""
+        return self.readings[: len(self.floor.feet)]
+
+    def blind_spots(self, stance: int) -> list[BlindSpot]:
+        """The largest first."""
+        floor, own = self.floor, self.on_floor[:, stance]
+        blind, pairs = own["fits"] & ~noticed(own), floor.links[floor.walks]
+        level = floor.storeys[pairs[:, 0]] == floor.storeys[pairs[:, 1]]
+        groups = groups_of(len(blind), pairs[blind[pairs].all(axis=1) & level])
+        areas = np.bincount(groups, floor.areas * blind)
+        spots = []
+        for group in np.argsort(-areas, kind="stable")[: (areas >= LEAST_BLIND_SPOT).sum()]:
+            places = np.flatnonzero(groups == group)
+            offsets = floor.feet[places] - floor.feet[places].mean(axis=0)
+            middle = places[np.linalg.norm(offsets, axis=1).argmin()]
+            spots.append(BlindSpot(float(areas[group]), int(middle), places))
+        return spots
+
+
+def noticed(readings: Records) -> Bools:
+    """Whether some guard can grow curious. It is what the rules of rays are compared with."""
+    seen: Bools = readings["fits"] & np.isfinite(readings["soonest"][..., 0])
+    return seen
+
+
+def by_rules(readings: Records) -> dict[str, Bools]:
+    """Whether each rule of rays ever sees him."""
+    return {"one_ray": readings["one_ray"], "eight_rays": readings["eight_rays"] >= LEAST_SCORE}

@@ -1,0 +1,188 @@
+"""Floods a lattice with the places that a crouching body can reach, by the collision of bodies.
+
+Neighbouring nodes are less than his width apart, so if he fits at both, no wall lies between. A
+node may be pushed anywhere within its cell, which finds a doorway that he only just fits through.
+"""
+
+import math
+
+import numpy as np
+
+from keeneye.errors import InputError
+from keeneye.geometry.arrays import Doubles, Ints, Record, Records, Triple
+from keeneye.geometry.kernel import entry, i64, kernel, subroutine
+from keeneye.geometry.obstacles import Obstacles
+from keeneye.percepts.build import Build
+from keeneye.sim.contacts import deepest, look_around, settle
+from keeneye.sim.motion import BODY, NEEDED, TOUCHES, Scratch
+from keeneye.sim.walking import crouched_height
+
+WIDEST_CELL = 0.85  # of his radius
+LONGEST_DROP = 2.25  # of his height
+MOST_NODES = 2**21
+
+NODE = np.dtype(
+    [
+        ("cell", "i8", 2),
+        ("feet", "f8", 3),
+        ("links", "i8", 4),  # the node that he gets to by going +X, +Y, -X and -Y, or -1
+        ("stands", "i8"),  # whether there is room to stand up
+    ]
+)
+_FULL = -1
+
+
+def flood(obstacles: Obstacles, build: Build, cell: float, seeds: Doubles, box: Doubles) -> Records:
+    """The `NODE`s within `box` (2, 3) that he can walk or drop to from any of `seeds` (n, 3)."""
+    room, capacity = 512, 2**16
+    seeds, box = np.array(seeds, np.float64, order="C"), np.array(box, np.float64, order="C")
+    while True:
+        scratch, nodes = _scratch(obstacles, build, room), np.zeros(capacity, NODE)
+        count = _flood(scratch, cell, seeds, box, nodes, np.full(2 * capacity, -1, np.int32))
+        if scratch.counts[NEEDED] > room:
+            room = 4 * int(scratch.counts[NEEDED])
+        elif count != _FULL:
+            return nodes[:count].copy()
+        elif capacity < MOST_NODES:
+            capacity = min(8 * capacity, MOST_NODES)
+        else:
+            raise InputError(
+                f"there are over {MOST_NODES * cell**2:,.0f} square metres of floor; check the "
+                "level's scale, or choose a part of it with box under [audit] in a scene file"
+            )
+
+
+def fit(obstacles: Obstacles, build: Build, feet: Triple) -> Record | None:
+    """A `NODE` exactly at `feet`, or a step above or below, if he can crouch there."""
+    room, found = 512, np.zeros(1, NODE)
+    while True:
+        scratch = _scratch(obstacles, build, room)
+        fits = _fit(scratch, feet, found)
+        if scratch.counts[NEEDED] <= room:
+            return found[0] if fits else None
+        room = int(scratch.counts[NEEDED])
+
+
+def _scratch(obstacles: Obstacles, build: Build, room: int) -> Scratch:
+    body = np.zeros(1, BODY)
+    body["radius"], body["full_height"] = build.radius, build.height
+    body["step"], body["slope"] = build.step, math.radians(build.slope)
+    counts = np.zeros(NEEDED + 1, np.int32)
+    return Scratch(
+        obstacles, body, np.empty((room, 3, 3)), np.empty(1, np.int32), np.empty((8, 5)), counts
+    )
+
+
+@subroutine
+def _try(scratch: Scratch, goal: Triple, leeway: float) -> tuple[Triple, bool, bool]:
+    """His feet, whether he is clear within `leeway` of `goal` each way, and whether he is borne."""
+    body = scratch.bodies[0]
+    body["x"], body["y"], body["z"] = goal
+    body["height"] = crouched_height(body)
+    look_around(scratch, body, body["radius"])
+    scratch.counts[TOUCHES] = 0
+    feet, clear, borne = settle(scratch, body, goal, True)
+    clear = clear and max(abs(feet[0] - goal[0]), abs(feet[1] - goal[1])) <= leeway
+    return feet, clear, clear and borne
+
+
+@subroutine
+def _land(scratch: Scratch, start: Triple, leeway: float) -> tuple[Triple, bool]:
+    """Where he comes to rest if let go at `start`, and whether he does."""
+    body = scratch.bodies[0]
+    stride = max(min(body["step"], crouched_height(body) - body["step"]), body["radius"] / 30)
+    for count in range(i64((LONGEST_DROP * body["full_height"] - body["step"]) / stride) + 2):
+        feet, clear, borne = _try(scratch, (start[0], start[1], start[2] - count * stride), leeway)
+        if borne or not clear:
+            return feet, borne
+    return start, False
+
+
+@kernel
+def _record(scratch: Scratch, node: Record, feet: Triple) -> None:
+    """The triangles round `feet` must be those last gathered."""
+    body = scratch.bodies[0]
+    node["feet"][0], node["feet"][1], node["feet"][2] = feet
+    node["stands"] = deepest(scratch, body, feet, body["full_height"])[0] <= 0
+    for way in range(4):
+        node["links"][way] = -1
+
+
+@subroutine
+def _slot(nodes: Records, table: Ints, i: int, j: int, z: float, within: float) -> int:
+    """The entry of the hash table with this cell's node near the height `z`, or an empty one."""
+    slot = ((i * 73856093 + j * 19349663) * 2654435761 >> 16) & (len(table) - 1)
+    while table[slot] >= 0:
+        node = nodes[table[slot]]
+        if node["cell"][0] == i and node["cell"][1] == j and abs(node["feet"][2] - z) <= within:
+            break
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@subroutine
+def _enter(
+    scratch: Scratch, box: Doubles, nodes: Records, table: Ints, count: int, cell: float, at: Triple
+) -> int:
+    """The node where he has just been found to fit: an old one, `count` for a new one, or -1."""
+    for axis in range(3):
+        if not box[0, axis] <= at[axis] <= box[1, axis]:
+            return -1
+    i, j = math.floor(at[0] / cell + 0.5), math.floor(at[1] / cell + 0.5)
+    slot = _slot(nodes, table, i, j, at[2], scratch.bodies[0]["step"] + 1e-3)
+    if table[slot] < 0:
+        table[slot] = count
+        nodes[count]["cell"][0], nodes[count]["cell"][1] = i, j
+        _record(scratch, nodes[count], at)
+    return i64(table[slot])
+
+
+@subroutine
+def _go(scratch: Scratch, node: Record, east: int, north: int, cell: float) -> tuple[Triple, bool]:
+    """Where he gets to by a step, or by walking clear of a ledge and dropping, if anywhere."""
+    beyond = 1 + math.ceil(scratch.bodies[0]["radius"] / cell)
+    leeway, goal = 0.499 * cell, (0.0, 0.0, 0.0)
+    for steps in range(1, beyond + 1):
+        x, y = (node["cell"][0] + steps * east) * cell, (node["cell"][1] + steps * north) * cell
+        goal = x, y, node["feet"][2]
+        feet, clear, borne = _try(scratch, goal, leeway)
+        if borne or not clear:
+            return feet, borne and steps == 1  # Ground beyond a gap would take a jump.
+    return _land(scratch, goal, leeway)
+
+
+@entry
+def _flood(
+    scratch: Scratch, cell: float, seeds: Doubles, box: Doubles, nodes: Records, table: Ints
+) -> int:
+    count, done, step = 0, 0, scratch.bodies[0]["step"]
+    for seed in range(len(seeds)):
+        for attempt in range(9):  # Its own cell first, and then those round it.
+            i = math.floor(seeds[seed, 0] / cell + 0.5) + (attempt + 1) % 3 - 1
+            j = math.floor(seeds[seed, 1] / cell + 0.5) + (attempt // 3 + 1) % 3 - 1
+            feet, found = _land(scratch, (i * cell, j * cell, seeds[seed, 2]), 0.499 * cell)
+            if found:
+                count += _enter(scratch, box, nodes, table, count, cell, feet) == count
+                break
+        while done < count:
+            if count + 5 > len(nodes) or scratch.counts[NEEDED] > len(scratch.triangles):
+                return _FULL
+            node = nodes[done]
+            for way in range(4):
+                east, north = (1 - way) * (1 - way % 2), (2 - way) * (way % 2)
+                i, j = node["cell"][0] + east, node["cell"][1] + north
+                other = i64(table[_slot(nodes, table, i, j, node["feet"][2], step)])
+                if other < 0:
+                    feet, found = _go(scratch, node, east, north, cell)
+                    other = _enter(scratch, box, nodes, table, count, cell, feet) if found else -1
+                node["links"][way] = other
+                count += other == count
+            done += 1
+    return count
+
+
+@entry
+def _fit(scratch: Scratch, goal: Triple, found: Records) -> bool:
+    feet, _, borne = _try(scratch, goal, 0.0)
+    _record(scratch, found[0], feet)
+    return borne

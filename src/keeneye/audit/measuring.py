@@ -1,0 +1,185 @@
+"""One job of an audit: puts the figure at some places, and has every guard's gaze judge him."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from keeneye.audit import glimpses
+from keeneye.audit.aiming import Aims
+from keeneye.audit.beats import Beat
+from keeneye.audit.figure import Figure, Outline, facings
+from keeneye.audit.graphs import Indices
+from keeneye.audit.lines import are_clear
+from keeneye.audit.meters import reaction_times
+from keeneye.audit.rules import ray_verdicts
+from keeneye.geometry.arrays import Bools, Doubles, Floats, Records
+from keeneye.percepts.eye import Eye
+from keeneye.percepts.keenness import Keenness
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.scene.world import World
+from keeneye.senses.see import see
+from keeneye.senses.visibility import Visibilities, visibility
+from keeneye.sim.expectations import STANCES
+from keeneye.sim.farm import fresh_copy
+
+_MOST_VIEWS_KEPT = 512
+_UP = np.array([0.0, 0.0, 1.0])
+
+# One place in one stance. Arrays of three are for curious, searching and alert.
+READING = np.dtype(
+    [
+        ("fits", "?"),  # all else is 0 where he cannot take up the stance
+        ("yaw", "f8"),
+        # The view in which he stands out most.
+        ("gaze", "i4"),  # an index into all the guards' gazes, one guard after another
+        ("guard", "i4"),
+        ("stimulus", "f8"),
+        ("recognized", "?"),
+        *[(name, "i4") for name in ("covered", "pixels", "shadow")],
+        ("aim", "f8", 2),  # how far across and down that picture his centre is, or -1
+        # Over all rounds.
+        ("share", "f8"),  # of a round in which he gives a stimulus, at most
+        ("exposure", "f8"),  # meters filled a second, summed over the guards
+        ("soonest", "f8", 3),  # seconds, or inf
+        ("latest", "f8", 3),
+        ("first", "i4", 3),  # the guard whose time is `soonest`
+        ("one_ray", "?"),
+        ("eight_rays", "f8"),
+    ]
+)
+# What one gaze makes of one place. `drive` is the most that any one meter gets.
+_JUDGED = np.dtype(
+    [(name, READING[name]) for name in ("stimulus", "recognized", "covered", "pixels", "shadow")]
+    + [("drive", "f8")]
+)
+
+
+class Places(NamedTuple):
+    """A job."""
+
+    feet: Doubles  # (n, 3)
+    stands: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """What every job shares. Nobody is in the world."""
+
+    world: World
+    figure: Figure
+    beats: tuple[Beat, ...]
+
+
+class Gazes:
+    """The gazes of all the guards, one guard after another."""
+
+    def __init__(self, site: Site) -> None:
+        self._world, beats = site.world, site.beats
+        self.eyes: list[Eye] = [eye for beat in beats for eye in beat.eyes]
+        self.guards = np.repeat(np.arange(len(beats)), [len(each.gazes) for each in beats])
+        self.keenness: list[Keenness] = [beats[each].keenness for each in self.guards]
+        self.reach = np.array([each.mood.reach for each in beats])[self.guards]
+        self._views: dict[int, Floats] = {}
+
+    @cached_property
+    def aims(self) -> Aims:
+        """The eyes, as arrays."""
+        return Aims(self.eyes)
+
+    def empty_view(self, gaze: int) -> Floats:
+        """The colours that a gaze sees without the figure."""
+        if gaze not in self._views:
+            if len(self._views) == _MOST_VIEWS_KEPT:
+                del self._views[next(iter(self._views))]
+            eye = glimpses.pictured(self.eyes[gaze])
+            self._views[gaze] = see(self._world, eye, threads=1)[0].color
+        return self._views[gaze]
+
+
+def measure(site: Site, places: Places) -> tuple[Records, list[bytes]]:
+    """A `READING` (places, stances) and, in the same order, each one's patch of `glimpses`."""
+    gazes = vars(site).get("_gazes") or vars(site).setdefault("_gazes", Gazes(site))
+    readings = np.zeros((len(places.feet), len(STANCES)), READING)
+    patches = np.full(readings.shape, b"", object)
+    for stance, fits in enumerate((places.stands, np.ones_like(places.stands))):
+        if fits.any():
+            found = _in_stance(site, gazes, places.feet[fits], stance)
+            readings[fits, stance], patches[fits, stance] = found[0], np.array(found[1], object)
+    return readings, patches.ravel().tolist()
+
+
+def _in_stance(site: Site, gazes: Gazes, feet: Doubles, stance: int) -> tuple[Records, list[bytes]]:
+    readings, judged = np.zeros(len(feet), READING), np.zeros((len(feet), len(gazes.eyes)), _JUDGED)
+    empty, outline = snapshot_of(site.world).frame, site.figure.outline(stance)
+    nearness = _nearness(site, gazes, outline, feet)
+    yaws = facings(empty, outline, feet, gazes.aims.positions[nearness.argmax(axis=1)])
+    world = fresh_copy(site.world)
+    figure, instances, patches = site.figure.add(world, stance), [], []
+    for index, row in enumerate(judged):
+        figure.position, figure.yaw = feet[index], yaws[index]
+        seen = visibility(world, gazes.eyes, figure, keenness=gazes.keenness, threads=1)
+        instances.append(snapshot_of(world).frame.instances[-1])
+        _take(seen, gazes, row)
+        keys = nearness[index], row["covered"], row["stimulus"], row["recognized"]
+        best = readings["gaze"][index] = int(np.lexsort(keys)[-1])
+        patches.append(b"")
+        if row["stimulus"][best] or row["covered"][best]:
+            view = see(world, glimpses.pictured(gazes.eyes[best]), threads=1)[0]
+            behind = gazes.empty_view(best)
+            patches[-1] = glimpses.patch_of(view, behind, figure.id, gazes.keenness[best])
+
+    best_of_each = np.arange(len(feet)), readings["gaze"]
+    for name in ("stimulus", "recognized", "covered", "pixels", "shadow"):
+        readings[name] = judged[name][best_of_each]
+    aims, shown = gazes.aims.project(feet + _UP * outline.centre[2])
+    readings["aim"] = np.where(shown[best_of_each][:, None], aims[best_of_each], -1)
+    readings["fits"], readings["yaw"], readings["guard"] = (
+        True,
+        yaws,
+        gazes.guards[readings["gaze"]],
+    )
+    verdicts = ray_verdicts(empty, gazes.aims, outline, feet, yaws, np.array(instances))
+    readings["one_ray"], readings["eight_rays"] = verdicts
+    _follow_rounds(site.beats, gazes.guards, judged, readings)
+    return readings, patches
+
+
+def _nearness(site: Site, gazes: Gazes, outline: Outline, feet: Doubles) -> Doubles:
+    """Ranks (places, gazes): first those with his head in sight, then in view; then by range."""
+    heads, eyes = feet + _UP * outline.joints[0, 2], gazes.aims.positions
+    shown = gazes.aims.project(heads)[1]
+    ends = np.where(shown[..., None], eyes, heads[:, None])
+    clear = shown & are_clear(snapshot_of(site.world).frame, heads, ends)
+    ranks: Doubles = 1 / (2 + np.linalg.norm(eyes - heads[:, None], axis=2)) + shown + clear
+    return ranks
+
+
+def _take(seen: Visibilities, gazes: Gazes, row: Records) -> None:
+    """Unrecognised, his body and his shadow are two cues, which share a meter only if near."""
+    for name in ("stimulus", "recognized", "covered", "pixels", "shadow"):
+        row[name] = getattr(seen, name)
+    row["drive"], parts = row["stimulus"], seen._comparison.stimuli
+    if len(two := np.flatnonzero(~row["recognized"] & (parts.of_body > 0) & (parts.of_shadow > 0))):
+        body, shadow = (
+            each["moment"][two] / each["stimulus"][two, None] for each in (parts.body, parts.shadow)
+        )
+        apart = two[np.linalg.norm(body - shadow, axis=1) > gazes.reach[two]]
+        row["drive"][apart] = np.maximum(parts.of_body, parts.of_shadow)[apart]
+
+
+def _follow_rounds(
+    beats: tuple[Beat, ...], guards: Indices, judged: Records, readings: Records
+) -> None:
+    """Rounds keep no step with each other, so each guard's times are found alone."""
+    readings["soonest"] = readings["latest"] = np.inf
+    for guard, beat in enumerate(beats):
+        own = judged[:, guards == guard][:, beat.samples]
+        drives = np.ascontiguousarray(own["drive"])
+        times = reaction_times(beat.mood, drives, own["recognized"], beat.seconds)
+        readings["first"][times.soonest < readings["soonest"]] = guard
+        readings["soonest"] = np.minimum(readings["soonest"], times.soonest)
+        readings["latest"] = np.minimum(readings["latest"], times.latest)
+        readings["share"] = np.maximum(readings["share"], (drives > 0).mean(axis=1))
+        readings["exposure"] += np.mean(beat.mood.fill_rate(drives), axis=1)  # type: ignore[arg-type]

@@ -1,0 +1,116 @@
+"""Runs an audit: sorts out the cast, finds the floor and the beats, and has the places measured."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from keeneye.audit.beats import rehearse, temperament_of
+from keeneye.audit.figure import Figure
+from keeneye.audit.findings import Findings
+from keeneye.audit.floor import Floor, Ground
+from keeneye.audit.measuring import Places, Site, measure
+from keeneye.audit.posts import posts_for
+from keeneye.audit.verdicts import Scope, scope_of, verdict_on
+from keeneye.errors import InputError
+from keeneye.geometry.arrays import Doubles
+from keeneye.mind.guard import Guard
+from keeneye.percepts.build import Build
+from keeneye.percepts.keenness import Keenness
+from keeneye.scene.figure import figure
+from keeneye.scene.world import World
+from keeneye.sim.character import Character
+from keeneye.sim.expectations import Expectation, Settings
+from keeneye.sim.farm import Farm, fresh_copy
+from keeneye.sim.own_minds import own_code
+from keeneye.sim.scenario import Scenario
+from keeneye.sim.staging import _place_to_start
+from keeneye.sim.standing import EYE_HEIGHT, standing_room
+
+_JUDGEMENTS, _MOST_PLACES = 8192, 128  # in one job
+
+
+def survey(
+    scenario: Scenario,
+    settings: Settings,
+    expectations: Sequence[Expectation],
+    farm: Farm,
+    journal: Path | None = None,
+) -> Findings:
+    """Uses up `scenario`. Its first "player" is the figure, and its rules do not run."""
+    simulation = scenario.simulation
+    simulation.rules.clear()
+    cast = simulation.characters
+    guards = [each for each in cast if temperament_of(each) is not None]
+    players = [each for each in cast if each.entity.kind == "player" and each not in guards]
+    if guards and settings.guards is not None:
+        raise InputError("the scene has guards of its own, so a number of guards cannot be given")
+    hider = _figure(players[0] if players else None, settings)
+    places = [each.body.position for each in players]
+    places += [each.position for each in simulation.world.spawns]
+    places += [each.body.position for each in cast]
+    world = fresh_copy(simulation.world)
+    for each in cast:
+        world.remove(each.entity.id)
+        if each not in guards:
+            simulation.remove(each)
+
+    ground, seeds = Ground(world, hider.build), _seeds(world, np.reshape(places, (-1, 3)))
+    if (floor := ground.floor(seeds, settings.spacing, settings.box)) is None:
+        raise InputError(
+            f"there is no floor with room to crouch{' in audit.box' if settings.box else ''} under "
+            "any spawn or character; check the level with `keeneye look`, or add one of [[spawns]]"
+        )
+    scopes = [scope_of(each, world, ground, floor) for each in expectations]
+    for post in [] if guards else posts_for(world, floor, settings.guards):
+        simulation.add(Guard(), post.position, yaw=post.yaw, kind="guard", keenness=Keenness())
+    with own_code():
+        site = Site(world, hider, tuple(rehearse(simulation, settings.interval, scenario.seconds)))
+
+    everywhere, rows = _with_spots(floor, scopes)
+    size = min(math.ceil(_JUDGEMENTS / sum(len(each.gazes) for each in site.beats)), _MOST_PLACES)
+    starts = range(0, len(everywhere.feet), size)
+    jobs = [Places(*(each[start : start + size].copy() for each in everywhere)) for start in starts]
+    results = farm.run(
+        measure, site, jobs, journal=journal, doing="Measuring", unit="parts"
+    ).whole()
+    readings = np.concatenate([each for each, _ in results])
+    patches = [patch for _, each in results for patch in each]
+    verdicts = tuple(verdict_on(*each, readings) for each in zip(expectations, rows, strict=True))
+    return Findings(
+        site, settings, floor, not guards, seeds[0], everywhere.feet, readings, patches, verdicts
+    )
+
+
+def _figure(player: Character | None, settings: Settings) -> Figure:
+    if player is None:
+        return Figure(settings.build or Build(), None, settings.color)
+    model = None if player.entity.model is figure() else player.entity.model
+    hider = Figure(
+        settings.build or player.body.build, model, settings.color or player.entity.color
+    )
+    hider.warn_of_stances()
+    return hider
+
+
+def _seeds(world: World, places: Doubles) -> Doubles:
+    """Where someone is known to be able to go. A pickup may lie beyond a lift or a teleporter."""
+    if not len(places):
+        heads = np.reshape(standing_room(world, world.triangles()), (-1, 3))
+        places = np.vstack([_place_to_start(world, 0).position, heads - (0, 0, EYE_HEIGHT)])
+    pickups = [e.position for e in world.entities if e.kind is not None and not e.solid]
+    return np.vstack([places, np.reshape(pickups, (-1, 3))])
+
+
+def _with_spots(floor: Floor, scopes: Sequence[Scope]) -> tuple[Places, list[np.ndarray]]:
+    """The floor's places followed by the scopes' own spots, and the rows that each scope has."""
+    feet, stands, rows = [floor.feet], [floor.stands], []
+    for scope in scopes:
+        if scope.spot is None:
+            rows.append(scope.places)
+        else:
+            rows.append(np.array([len(floor.feet) + len(feet) - 1]))
+            feet.append(np.array([scope.spot[0]]))
+            stands.append(np.array([scope.spot[1]]))
+    return Places(np.concatenate(feet), np.concatenate(stands)), rows

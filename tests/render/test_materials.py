@@ -92,9 +92,9 @@ def test_faded_entity_is_one_layer_however_many_faces_it_has(projection):
     for opacity in (0.25, 0.0, 1.0, 0.97):
         ghost.opacity = opacity
         assert_ahead(world, projection, (opacity, 0, 1 - opacity))
+        assert (ghost.id in look(world, projection=projection).ids) == (opacity == 1)
     ghost.opacity = 0.99  # as good as solid
     assert_ahead(world, projection, (1, 0, 0))
-        assert (ghost.id in look(world, projection=projection).ids) == (opacity == 1)
 
 
 def test_layers_behind_a_wall_beyond_far_or_of_the_owner_do_not_show(projection):

@@ -23,6 +23,7 @@ from keeneye.sim.farm.parcel import PROTOCOL
 
 SIZE = hashlib.sha256().digest_size
 _PACKAGE = Path(__file__).parents[2]
+_FRONT_ENDS = ("adapters", "cli", "viewer", "rl.py")  # They show results, and make none.
 _ATOMS = (type(None), bool, int, float, complex, str)
 _GIVEN = list(INSTANCE.names or ())[: list(INSTANCE.names or ()).index("has_kind") + 1]
 
@@ -39,9 +40,11 @@ def fingerprint(value: object) -> bytes:
 
 @functools.cache
 def code_stamp() -> bytes:
-    """A hash of keeneye's source, which is the same wherever it is installed."""
+    """A hash of the source that work may use, which is the same wherever it is installed."""
     stamp = hashlib.sha256()
     for name in sorted(each.relative_to(_PACKAGE).as_posix() for each in _PACKAGE.rglob("*.py")):
+        if name.partition("/")[0] in _FRONT_ENDS:
+            continue
         with suppress(OSError):
             stamp.update(name.encode() + (_PACKAGE / name).read_bytes().replace(b"\r\n", b"\n"))
     return stamp.digest()

@@ -8,12 +8,13 @@ import os
 import struct
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from keeneye.errors import FileError
+from keeneye.errors import FileError, KeeneyeWarning
 from keeneye.sim.farm.fingerprint import SIZE
 
 VERSION = 1
@@ -69,6 +70,10 @@ class Journal:
         if start == header:
             file.truncate(len(header) + self._read(file.readall()))
         else:
+            if file.read(1):
+                why = "was made from other inputs, or by another keeneye"
+                news = f"{self._path} {why}, so the work in it is done again"
+                warnings.warn(news, KeeneyeWarning, stacklevel=1)
             file.truncate(0)
             _append(file, header)
 

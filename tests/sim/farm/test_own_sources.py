@@ -1,0 +1,58 @@
+import pickle
+import shutil
+import sys
+
+import pytest
+
+from keeneye.sim.farm.fingerprint import fingerprint
+from keeneye.sim.farm.own_sources import OwnSources
+from keeneye.sim.own_minds import mind_class
+from keeneye.sim.roles import Role
+
+FILES = {
+    "brain.py": "import lobe\nclass Mind:\n def think(self): import herd.late as m; return m.N",
+    "lobe.py": "from herd import tools",
+    "herd/__init__.py": "",
+    "herd/tools.py": "from . import late",
+    "herd/late.py": "from .deep.down import N",
+    "herd/deep/down.py": "N = 42",
+    "herd/wit.py": "from brain import Mind",
+    "weights.bin": "1 2 3",
+    "unrelated.py": "",
+}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name, text in FILES.items():
+        (tmp_path / "scene" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "scene" / name).write_text(text)
+    yield tmp_path / "scene"
+    for name in [each for each in sys.modules if each.split(".")[0] in ("brain", "lobe", "herd")]:
+        del sys.modules[name]
+
+
+def sources(folder, mind="brain.py:Mind"):
+    settings = {"network": {"file": "weights.bin"}, "motto": "x" * 5000 + "\0"}
+    return OwnSources([Role(folder / "scene.toml", "characters[0]", mind, {}, settings, {})])
+
+
+@pytest.mark.parametrize("mind", ["brain.py:Mind", "brain:Mind", "herd.wit:Mind"])
+def test_a_mind_runs_afresh_where_none_of_its_files_are(folder, mind):
+    carried = pickle.loads(pickle.dumps(sources(folder, mind)))
+    shutil.rmtree(folder)
+    modules, classes = dict(sys.modules), []
+    for _ in range(2):
+        with carried.at_hand():
+            classes.append(mind_class(folder / "scene.toml", mind))
+            assert classes[-1]().think() == 42
+    assert classes[0] is not classes[1]
+    assert sys.modules == modules
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_change_to_a_file_counts_if_the_mind_uses_it(folder, name):
+    before = fingerprint(sources(folder))
+    (folder / name).write_text(FILES[name] + "\n# changed")
+    assert (fingerprint(sources(folder)) == before) == (name in ("unrelated.py", "herd/wit.py"))

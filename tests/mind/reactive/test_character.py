@@ -61,6 +61,33 @@ def test_he_keeps_off_drops_by_sight_even_with_bait_beyond(seed):
     assert walker.body.travelled > 25
 
 
+@pytest.mark.parametrize("walled", [False, True])
+def test_a_way_narrower_than_he_is_will_do_between_drops_but_not_between_walls(walled):
+    world, goal = yard() if walled else ke.World(), (6, 0, 0.5)
+    if walled:
+        for y in (-9.27, 0.27):
+            block(world, (3, y, 0), (4, y + 9, 0.9))
+    else:
+        for low, high in (((-5, -5), (3, 5)), ((3, -0.27), (4, 0.27)), ((4, -5), (9, 5))):
+            block(world, (*low, -3), (*high, 0))
+    pickup(world, "health", goal)
+    sim, walker = enter(world, HURT, eye=ke.Eye(), careful=False)
+    sim.step()
+    assert (walker.mind._steering.purpose == "fetch") != walled
+    places = track(sim, walker, 3, goal)
+    assert arrived(places, goal) != walled
+    assert places[:, 2].min() > -0.01
+
+
+def test_he_turns_aside_on_a_whim_in_the_open_but_not_in_a_passage():
+    passage = yard()
+    for y in (-1.8, 1.5):
+        block(passage, (-20, y, 0), (20, y + 0.3, 3))
+    for world, whims in ((yard(), True), (passage, False)):
+        moment = moment_in(world, size=(96, 72))
+        assert any(not ke.Reactive(seed=n).think(moment).path for n in range(40)) == whims
+
+
 def test_glass_before_a_pickup_does_not_hold_him():
     world = room()
     block(world, (4, -10, 0), (4.1, 10, 3), opacity=0.2)

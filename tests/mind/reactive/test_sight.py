@@ -38,7 +38,7 @@ def test_floor_ends_at_a_drop_but_goes_over_a_grating():
     world = ke.World()
     block(world, (-2, -9, -1), (4, 9, 0))
     block(world, (-2, -9, -4), (30, 9, -3))
-    assert 3.2 < room_ahead(world) < 3.7
+    assert 3.4 < room_ahead(world) < 3.9
     for x in np.arange(4.06, 6, 0.2):
         block(world, (x, -9, -0.02), (x + 0.14, 9, 0))
     assert 2.2 < room_ahead(world, (3, 0, 0)) < 3

@@ -10,6 +10,7 @@ from keeneye.mind.reactive.curves import Curve, curve_through
 from keeneye.percepts.moment import Moment
 
 _MARGIN = 0.2  # metres that he likes to have between himself and an obstacle
+_BRINK = 0.4  # of his radius, from his middle to a drop: unlike a wall, he can overhang it
 _SLACKS = (1.0, 0.3, 0.05)
 _COVER_DISTANCES = np.arange(1.5, 12.0, 0.75)
 _COVER_SHARE = 0.8  # of his height, for an obstacle to hide him
@@ -29,14 +30,18 @@ class Ground:
         self.gaze = float(bearings[len(bearings) // 2])
         self._build = moment.build
         self._ends = np.stack([rays["x"], rays["y"]], axis=1)
-        self._obstacles = self._ends[rays["stopped"] > 0]
+        obstacles = self._ends[rays["stopped"] > rays["edge"]]
         if moment.bumps:
             felt = np.array(moment.bumps)[:, :2] - self.feet[:2]
-            self._obstacles = np.concatenate([self._obstacles, felt])
+            obstacles = np.concatenate([obstacles, felt])
+        edges, radius = self._ends[rays["edge"] > 0], self._build.radius
+        self._obstacles = np.concatenate([obstacles, edges])
+        self._berths = np.repeat([radius, _BRINK * radius], [len(obstacles), len(edges)])
         self.reach: Doubles = rays["reach"]  # the same, for someone of no width
         self.descends: Bools = rays["descends"] > 0  # where stairs may lead down from its end
         self.room: Doubles = self.reach.copy()
-        scanning.find_room(bearings, self._obstacles, self._build.radius, _MARGIN, self.room)
+        scanning.find_room(bearings, obstacles, radius, _MARGIN, self.room)
+        scanning.find_room(bearings, edges, _BRINK * radius, _BRINK * _MARGIN, self.room)
 
     def bearing_of(self, point: Doubles) -> float:
         """Radians from +X."""
@@ -77,7 +82,7 @@ class Ground:
         if not len(self._obstacles) or not len(points):
             return True
         gaps = (points[:, :2] - self.feet[:2])[:, None] - self._obstacles
-        return bool(np.einsum("ijk,ijk->ij", gaps, gaps).min() > (0.9 * self._build.radius) ** 2)
+        return bool((np.einsum("ijk,ijk->ij", gaps, gaps) > (0.9 * self._berths) ** 2).all())
 
     def straight_to(self, goal: Doubles) -> Curve:
         """A curve of one piece to `goal`, to which there is room."""

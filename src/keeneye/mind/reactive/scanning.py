@@ -17,9 +17,9 @@ SOUGHT = HEALTH
 RING = 0.5  # metres between the heights that are kept along a ray
 RINGS = 48
 FARTHEST = RING * (RINGS - 1)
-# A ray: how far the ground goes, where it ends, whether something ends it, how tall that is, and
-# whether it is an edge that may be the top of stairs.
-RAY = np.dtype([(name, "f8") for name in ("reach", "x", "y", "stopped", "top", "descends")])
+# A ray: how far the ground goes, where it ends, whether something ends it, how tall that is,
+# whether it is the edge of a drop, and whether that may be the top of stairs.
+RAY = np.dtype([(name, "f8") for name in ("reach", "x", "y", "stopped", "top", "edge", "descends")])
 # A blob: its pixels are `order[first : first + count]`.
 BLOB = np.dtype([(name, "i8") for name in ("label", "first", "count")])
 _SAME_COLOR = 0.02
@@ -115,7 +115,7 @@ def _follow(
 ) -> None:
     """Walks outward over one ray's samples: (distance, height, x, y, label), lowest first."""
     reach = level = top = face = climbed = 0.0
-    end, ring, started, stopped, descends = -1, 1, False, False, False
+    end, ring, started, stopped, drops, descends = -1, 1, False, False, False, False
     ground[0] = 0.0
     for k in range(count):
         distance, height, floor = profile[k, 0], profile[k, 1], profile[k, 4] == FLOOR
@@ -123,7 +123,7 @@ def _follow(
         if distance < reach - RING / 2:  # Something hangs over ground that he has passed.
             over = height - ground[min(i64(distance / RING), ring - 1)]
             if legs.step < over < legs.height:
-                reach, end, stopped, top = distance, k, True, 0.0
+                reach, end, stopped, top, drops = distance, k, True, 0.0, False
         elif stopped:
             if distance < reach + RING:
                 top = max(top, rise)
@@ -157,11 +157,11 @@ def _follow(
                 # An edge that is under his view is no farther than where this ray is at his feet.
                 edge = reach if started else distance * eye / (eye - height)
                 if not _floor_resumes(profile, k, count, legs, edge, level):
-                    reach, stopped = edge, True
+                    reach, stopped, drops = edge, True, True
                     descends = floor and -rise <= (distance - edge) * legs.gradient
     ground[ring:] = level
     ray[0]["reach"], ray[0]["stopped"], ray[0]["top"] = reach, stopped, top
-    ray[0]["descends"] = descends
+    ray[0]["edge"], ray[0]["descends"] = drops, descends
     if end >= 0:
         ray[0]["x"], ray[0]["y"] = profile[end, 2], profile[end, 3]
     else:

@@ -31,7 +31,8 @@ _GREED = 3  # the power of its room by which a bearing is weighted
 _SHUFFLE = 1.0  # metres
 _CRAMPED = 2.0  # seconds
 _SWEEP = 2.0  # seconds for his head to look both ways
-_GLANCES = 0.1  # the share of his choices at which he turns to look elsewhere
+_GLANCES = 0.1  # the share of his choices in the open at which he turns to look elsewhere
+_OPEN = 5.0  # metres of room on most bearings
 
 
 @dataclass
@@ -123,7 +124,8 @@ class Steering:
             if room.max() < (_SHUFFLE if self.is_cramped else _DEAD_END):
                 leaning = float(room @ (ground.bearings - ground.gaze))
                 return self.turn(math.copysign(0.3, leaning or random.uniform(-1, 1)))
-            if random.random() < _GLANCES:
+            # In a passage a turn could only send him back the way that he came.
+            if random.random() < _GLANCES and np.median(room) > _OPEN:
                 return self.turn(random.choice((-1, 1)) * random.uniform(0.8, 1.8))
         elif self.turned < self.least_turn:
             return None

@@ -1,12 +1,18 @@
-"""Goals reached on real levels by a navigator who starts with no map."""
+"""Goals reached on real levels by a navigator who starts with no map.
 
+`python -m benchmarks.wayfinding [LEVEL ...] [--goals N]` runs some of the levels, or of the goals.
+"""
+
+import argparse
 import math
 import os
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from rich.console import Console
 from rich.table import Table
 
 import keeneye as ke
@@ -110,19 +116,32 @@ def attempt(world, trial, watch=None):
     return outcome, walked
 
 
-def wayfinding():
+def wayfinding(levels=LEVELS, goals=GOALS):
     columns = "level", "reached", "shortest, m", "walked / shortest", "90th percentile", "failures"
-    table = Table(*columns, title=f"{GOALS} goals on foot, each with no map, in {SECONDS} s")
-    for name in LEVELS:
+    table = Table(
+        *columns, title=f"{min(goals, GOALS)} goals on foot, each with no map, in {SECONDS} s"
+    )
+    for name in levels:
         world = open_level(name)
-        results = [(trial.shortest, *attempt(world, trial)) for trial in trials(world)]
+        chosen = islice(trials(world), goals)
+        results = [(trial.shortest, *attempt(world, trial)) for trial in chosen]
         ratios = [walked / best for best, outcome, walked in results if outcome == "reached"]
         failures = Counter(outcome for _, outcome, _ in results if outcome != "reached")
         table.add_row(
             name,
             str(len(ratios)),
             f"{np.median([best for best, *_ in results]):.0f}",
-            *(f"{each:.2f}" for each in np.percentile(ratios, [50, 90])),
+            *(f"{each:.2f}" for each in np.percentile(ratios or [math.nan], [50, 90])),
             ", ".join(f"{count} {cause}" for cause, count in failures.most_common()),
         )
     return table
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("levels", nargs="*", default=LEVELS, help=", ".join(LEVELS))
+    parser.add_argument("--goals", type=int, default=GOALS, help="the first so many, from 1")
+    arguments = parser.parse_args()
+    if arguments.goals < 1 or not set(arguments.levels) <= set(LEVELS):
+        parser.error(f"give at least one goal, and levels among {', '.join(LEVELS)}")
+    Console(width=120).print(wayfinding(arguments.levels, arguments.goals))

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import gc
 import math
 import pickle
@@ -256,3 +257,56 @@ def test_memory_stays_flat_as_characters_come_and_go():
         assert held(10) == held(10)
     finally:
         tracemalloc.stop()
+
+
+def test_restored_mind_carries_on_in_a_new_simulation_whose_clock_is_set(tmp_path):
+    world, mind = ke.World(), ke.Guard([(3, 0, 0), (0, 0, 0)])
+    world.add(ke.Mesh.box((20, 20, 1)), position=(0, 0, -0.5))
+    first = ke.Simulation(copy.deepcopy(world))
+    body = first.add(mind, (0, 0, 0)).body
+    first.run(1.5)
+    mind.save(tmp_path / "guard.mind")
+    (mind := ke.Guard()).restore(tmp_path / "guard.mind")
+    unset = ke.Simulation(copy.deepcopy(world))
+    unset.add(mind, body.position)
+    with pytest.raises(ke.KeeneyeError, match=r"needs Simulation\(time=2\)"):
+        unset.step()
+    second = ke.Simulation(world, time=first.time)
+    body = second.add(mind, body.position).body
+    second.run(2)
+    assert second.time == pytest.approx(3.5)
+    assert body.position[0] == pytest.approx(3, abs=0.2)
+    with pytest.raises(ke.KeeneyeError, match="time must be"):
+        ke.Simulation(world, time=-1)
+
+
+def test_one_mind_is_refused_for_two_characters():
+    simulation, mind = ke.Simulation(ke.World()), ke.Navigator()
+    ann = simulation.add(mind, (0, 0, 0), name="ann")
+    with pytest.raises(ke.KeeneyeError, match="already character 'ann'"):
+        simulation.add(mind, (2, 0, 0))
+    assert len(simulation.world.entities) == 1
+    bob = simulation.add(ke.Mind(), (2, 0, 0))
+    ann.mind, bob.mind = bob.mind, ann.mind
+    simulation.step()
+    ann.mind = bob.mind
+    with pytest.raises(ke.KeeneyeError, match="already character 'ann'"):
+        simulation.run(0.2)
+
+
+def test_unchecked_eye_moment_and_intent_are_what_checking_would_make():
+    world, lens = ke.World(), ke.Eye(up=(0, 1, 0), fov=70, size=(40, 30), far=20, owner=9)
+    world.add(ke.Mesh.box((20, 20, 1)), position=(0, 0, -0.5))
+    simulation = ke.Simulation(world)
+    guard = simulation.add(ke.Guard([(3, 2, 0)], speed=2), (0, 0, 0), eye=lens, stats={"a": 1})
+    simulation.run(1)
+    for made in (guard.body.eye(lens), guard.moment, guard.intent):
+        checked = dataclasses.replace(made)
+        assert {k: repr(v) for k, v in vars(made).items()} == {
+            k: repr(v) for k, v in vars(checked).items()
+        }
+
+
+def test_small_build_is_told_that_the_default_step_is_too_high():
+    with pytest.raises(ke.KeeneyeError, match=r"0\.55, the default.*a step of 0\.12 would"):
+        ke.Build(radius=0.1, height=0.4)

@@ -16,7 +16,9 @@ _Coordinate: TypeAlias = Annotated[float, msgspec.Meta(ge=-checks.LARGEST, le=ch
 _Length: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
 Point: TypeAlias = tuple[_Coordinate, _Coordinate, _Coordinate]
 
+FIRST_RETRY = 5.0  # seconds
 _SAME_GOAL = 0.05  # metres
+_NOWHERE = (checks.LARGEST,) * 3
 
 
 def _no_path() -> Doubles:
@@ -49,6 +51,28 @@ class Journey:
     retreating: bool = False  # whether the path is that trail
     door: Point | None = None  # the middle of one that he has tried to open
     door_tried_at: float = 0.0
+    stood: Point | None = None  # his feet, at his last thought
+    moved_yaw: float = 0.0  # at `moved_at`
+    nearing: bool = False  # whether the path only ends near a goal that he cannot get to
+
+    # Why the map has marks that may be taken back.
+    felt: list[tuple[Point, float]] = field(default_factory=list)  # the latest bumps, and when
+    stuck: list[tuple[Point, float]] = field(default_factory=list)  # places, and until when
+    rooted: dict[int, Point] = field(default_factory=dict)  # those who would not make way
+    pushed_at: float = -math.inf  # when he bumped into what he cannot see, and tried to open it
+    pushed_from: Point = _NOWHERE
+    locked: list[int] = field(default_factory=list)  # the doors that stayed shut
+    untried: list[int] = field(default_factory=list)  # those of them that he will try again
+    retry_at: float = math.inf
+    retry_after: _Length = FIRST_RETRY  # seconds from giving up to trying again
+
+    # Giving way.
+    stalled_at: float = math.inf  # as `moved_at`, but shuffling and turning are no headway
+    stalled_to: Point = (0.0, 0.0, 0.0)
+    held_up: tuple[int, Point, float] | None = None  # by whom, standing where, since when
+    gives_way_to: Point | None = None  # while he goes to a refuge, or waits there
+    waiting_since: float = -math.inf
+    waits_until: float = -math.inf
 
     def aim(self, goal: Point | None) -> None:
         """Sets the goal. What he concluded about another no longer holds."""
@@ -58,10 +82,10 @@ class Journey:
 
     def stop(self, status: Status) -> None:
         self.status, self.path, self.moved_at = status, _no_path(), math.inf
-        self.retreating = False
+        self.retreating, self.stalled_at, self.gives_way_to = False, math.inf, None
 
     def to_data(self) -> dict[str, Any]:
-        return vars(self) | {"trail": list(self.trail)}
+        return {k: v.copy() if isinstance(v, list | dict) else v for k, v in vars(self).items()}
 
     @staticmethod
     def from_data(data: Any) -> "Journey":

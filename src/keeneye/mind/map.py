@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Doubles, Ints, Records, Triple, frozen_copy
+from keeneye.geometry.arrays import Doubles, Ints, Triple, frozen_copy
+from keeneye.geometry.instances import INSTANCE
 from keeneye.geometry.lanes import LANES
-from keeneye.mind.terrain import footing, search, surveying, things, voxels
+from keeneye.mind.terrain import footing, nearby, search, surveying, things, voxels
 from keeneye.mind.terrain.straighten import straightened
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import rows_of
@@ -146,6 +147,26 @@ class Map:
         known = not (unseen[search.GAP :] - unseen[: -search.GAP] == search.GAP).any()
         return Route(frozen_copy(points), ending == search.ARRIVES, known), work
 
+    def _pocket(self, start: Triple, goal: Triple, within: float) -> float:
+        """If `goal` is seen to be shut off, metres from it to the edge of that place; else inf."""
+        quest = search.Quest(start, goal, True, within, 1.0, voxels.FIRM)
+        return nearby.pocket(self._voxels.address, quest, _NO_CROWD)
+
+    def _refuge(self, start: Triple, other: Triple, crowd: Doubles, people: Doubles) -> Doubles:
+        """The way (n, 3) to where someone who stands at `other` could pass; or no rows."""
+        address, quest = (
+            self._voxels.address,
+            search.Quest(start, other, True, 0.0, 1.0, voxels.FELT),
+        )
+        places = nearby.refuge(address, quest, crowd, people)
+        if len(places) < 2:
+            return places
+        places[0] = start
+        return straightened(address, voxels.FELT, crowd, places)
+
+    def _judge_one(self, point: Triple, trusted: int) -> int:
+        return int(self._judge_way(np.array([point]), trusted)[0])
+
     def _judge(self, points: Doubles) -> Ints:
         kinds = np.empty(len(points), np.int32)
         footing.judge_places(self._voxels.address, points, voxels.FELT, kinds)
@@ -164,6 +185,9 @@ class Map:
     def _bump(self, point: Triple, firmly: bool) -> None:
         self._write(footing.feel, point, 1 << voxels.FELT | firmly << voxels.FIRM)
 
+    def _unbump(self, point: Triple) -> None:
+        footing.unfeel(self._voxels.address, point)
+
     def _tread(self, feet: Triple) -> None:
         self._write(footing.tread, feet)
 
@@ -173,11 +197,15 @@ class Map:
     def _erase(self, plane: int) -> None:
         self._chunks()["planes"][:, :, plane] = 0
 
-    def _place_things(self, instances: Records) -> None:
-        """Replaces the objects that stand in it. Their shapes must be alive."""
-        if (placed := instances.tobytes()) != self._things:
-            self._erase(voxels.THING)
-            self._write(things.stamp, instances)
+    def _place_things(self, placed: bytes) -> None:
+        """Replaces the objects that stand in it by these instances, whose shapes must be alive."""
+        if placed != self._things:
+            if placed.startswith(self._things):  # He has only seen more.
+                fresh = placed[len(self._things) :]
+            else:
+                fresh = placed
+                self._erase(voxels.THING)
+            self._write(things.stamp, np.frombuffer(bytearray(fresh), INSTANCE))
             self._things = placed
 
     def _write(self, kernel: Callable[..., None], *arguments: Any) -> None:
@@ -206,12 +234,15 @@ class Map:
         restored = cls(Build(radius=radius, height=height, step=step, slope=slope))
         places = arrays["places"]
         for name, (kind, shape) in _CHUNKS.items():
-            if (arrays[name].dtype, arrays[name].shape) != (np.dtype(kind), places.shape[:1] + shape):
+            if (arrays[name].dtype, arrays[name].shape) != (
+                np.dtype(kind),
+                places.shape[:1] + shape,
+            ):
                 raise InputError(f"a map's {name} have the wrong type or shape")
         if len(np.unique(places, axis=0)) != len(places):
             raise InputError("a map has two chunks in one place")
         restored._hold(*(arrays[name] for name in _CHUNKS))
-        restored._things = b"?"  # whichever were stamped in when it was saved
+        restored._things = b"?" * INSTANCE.itemsize  # whichever were stamped in when it was saved
         return restored
 
     def __reduce__(self) -> tuple[Any, ...]:

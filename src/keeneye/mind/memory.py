@@ -5,6 +5,7 @@ Humans", 1999.
 """
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
@@ -13,7 +14,7 @@ from keeneye.errors import InputError
 from keeneye.geometry import checks
 from keeneye.mind.observation import Change, Observation
 from keeneye.mind.recollection import Recollection, Recollections
-from keeneye.percepts.eye import pixel_area, rows_of
+from keeneye.percepts.eye import Eye, Projection, pixel_area, rows_of
 from keeneye.percepts.percept import HasPercept, Percept, as_percept
 
 Rule: TypeAlias = Callable[["Memory", float], object]
@@ -59,7 +60,10 @@ class Memory:
         percept = as_percept(percept)
         time = checks.number("time", time, -1e12, 1e12)
         if time < self._time:
-            raise InputError(f"time must never fall, but {time:g} comes after {self._time:g}")
+            raise InputError(
+                f"time must never fall, but {time:g} comes after {self._time:g}; a mind that was "
+                f"restored, or used before, needs Simulation(time={math.ceil(self._time)}) or later"
+            )
         sizes = {percept.depth.shape, percept.readable.shape, percept.eye.size[::-1]}
         columns = percept._columns()
         if len(percept._evidence.shapes) != len(columns[0]) or len(sizes) > 1:
@@ -91,7 +95,8 @@ class Memory:
     def _drop_what_has_gone(self, percept: Percept, time: float) -> list[Change]:
         least: float = self._margin
         if recognition := percept._evidence.recognition:
-            least = max(least, _SURELY * recognition / pixel_area(rows_of([percept.eye]))[0])
+            eye = percept.eye
+            least = max(least, _SURELY * recognition / _pixel(eye.fov, eye.size, eye.projection))
         changes = []
         for missing in self._held.absent_from(percept, least):
             # A cue there may well be the object itself, glimpsed but not recognised.
@@ -124,11 +129,17 @@ class _Objects(Mapping[int, Observation]):
         return repr(dict(self))
 
 
+@functools.lru_cache(maxsize=64)
+def _pixel(fov: float, size: tuple[int, int], projection: Projection) -> float:
+    """The area of the middle one, in square degrees."""
+    return float(pixel_area(rows_of([Eye(fov=fov, size=size, projection=projection)]))[0])
+
+
 def _news(pairs: list[tuple[Recollection | None, Recollection]], time: float) -> list[Change]:
     changes = []
     for before, after in pairs:
         if before is None or _differs(before, after):
-            old = before and before.observation()
+            old = None if before is None else before.observation()
             changes.append(Change(time=time, before=old, after=after.observation()))
     return changes
 

@@ -31,7 +31,8 @@ class Navigator(Mind):
 
     speed: metres a second, >= 0.
     caution: >= 1, what a metre of the unknown counts for. At inf he takes any known way first.
-    within: metres, >= 0: how near is near enough, if he cannot stand on the goal itself.
+    within: metres, >= 0: how near is near enough, if he cannot stand on the goal itself. If he
+        cannot get so near, he goes as near as he can, and then reports it "unreachable".
     passable: the kinds that he expects to walk through.
     memory, map: what he knows already. By default, nothing.
     """
@@ -110,7 +111,7 @@ class Navigator(Mind):
 
     def think(self, moment: Moment) -> Intent:
         """Learns from the moment, and walks on."""
-        return self._observe(moment).steer()
+        return self._observe(moment).steer(nearest=True)
 
     def _observe(self, moment: Moment) -> Pilot:
         """Learning apart from walking, so that a subclass can choose its goal between them."""

@@ -1,11 +1,12 @@
 """Which remembered objects are in a walker's way, and how."""
 
+import struct
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.geometry.arrays import Doubles, Records, Triple
+from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.geometry.instances import INSTANCE
 from keeneye.mind.memory import STILL, Memory
 from keeneye.mind.recollection import Recollection
@@ -13,6 +14,12 @@ from keeneye.percepts.build import Build
 
 _FLEETING = 1.5  # seconds for which something that moves is taken to be where it was
 _BOUNDS = INSTANCE.fields["bounds"][1]  # type: ignore[index]
+_SHAPE = INSTANCE.fields["geometry"][1]  # type: ignore[index]
+_VELOCITY = INSTANCE.fields["velocity"][1]  # type: ignore[index]
+_BOX, _ADDRESS, _MOTION = struct.Struct("6f"), struct.Struct("q"), struct.Struct("6d")
+_AT_REST = bytes(_MOTION.size)
+_PEOPLE = frozenset(["npc", "guard", "player"])  # whatever their models, as are all with a rig
+_NOBODY = np.zeros((0, 6))
 
 
 class Obstacles(NamedTuple):
@@ -24,45 +31,62 @@ class Obstacles(NamedTuple):
     swinging: list[Recollection]  # doors, which will soon be out of the way
     passable: list[Recollection]
 
-    def instances(self) -> Records:
+    def instances(self) -> bytes:
         """Of the fixed ones."""
-        rows = np.frombuffer(bytearray().join([held.instance for held in self.fixed]), INSTANCE)
-        rows["geometry"] = [held.shape.address for held in self.fixed]
-        return rows
+        pieces: list[bytes] = []
+        for held in self.fixed:
+            row, address = held.instance, _ADDRESS.pack(held.shape.address)
+            pieces += row[:_SHAPE], address, row[_SHAPE + _ADDRESS.size :]
+        return b"".join(pieces)
 
     def crowd(self, build: Build) -> Doubles:
         """The boxes (n, 6) in which his feet would bring him up against something that moves."""
-        side = 1.3 * build.radius
-        margin = np.array([-side, -side, -build.height, side, side, -build.step])
-        boxes: Doubles = np.array([box_of(held) for held in self.moving]).reshape(-1, 6) + margin
-        return boxes
+        if not self.moving:
+            return _NOBODY
+        side, boxes = 1.3 * build.radius, []
+        for x, y, z, east, north, top in map(box_of, self.moving):
+            low = x - side, y - side, z - build.height
+            boxes.append((*low, east + side, north + side, top - build.step))
+        return np.array(boxes)
 
 
-def obstacles_in(memory: Memory, passable: Container[str], time: float) -> Obstacles:
+def obstacles_in(
+    memory: Memory, passable: Container[str], time: float, untried: Container[int] = ()
+) -> Obstacles:
+    """`untried` are doors that he has found locked, but means to try again."""
     sorted_out = Obstacles([], [], [], [], [])
     for held in memory._held.by_id.values():
-        properties = held.learnt | held.seen
+        properties = held.learnt | held.seen if held.learnt else held.seen
         if not properties.get("solid", held.kind not in passable):
             sorted_out.passable.append(held)
-        elif held.kind == "door" and held.is_moving(STILL):
+        elif held.kind == "door" and _moves(held):
             sorted_out.swinging.append(held)
-        elif held.kind == "door" and not (properties.get("open") or properties.get("locked")):
+        elif (
+            held.kind == "door"
+            and not properties.get("open")
+            and not (held.seen if held.id in untried else properties).get("locked")
+        ):
             sorted_out.doors.append(held)
-        elif not (held.shape._base is not None or held.is_moving(STILL)):
+        elif not (held.kind in _PEOPLE or held.shape._base is not None or _moves(held)):
             sorted_out.fixed.append(held)
         elif time - held.time <= _FLEETING:
             sorted_out.moving.append(held)
     return sorted_out
 
 
-def box_of(held: Recollection) -> Doubles:
+def _moves(held: Recollection) -> bool:
+    return not held.instance.startswith(_AT_REST, _VELOCITY) and held.is_moving(STILL)
+
+
+def box_of(held: Recollection) -> tuple[float, ...]:
     """Its lowest corner and its highest, as six numbers."""
-    return np.frombuffer(held.instance, np.float32, 6, _BOUNDS).astype(np.float64)
+    return _BOX.unpack_from(held.instance, _BOUNDS)
 
 
 def touching(objects: list[Recollection], point: Triple, margin: float) -> Iterator[Recollection]:
     """Those whose boxes come within `margin` metres of `point`."""
+    x, y, z = point
     for held in objects:
-        box = box_of(held).tolist()
-        if all(box[axis] - margin <= point[axis] <= box[axis + 3] + margin for axis in range(3)):
+        west, south, bottom, east, north, top = box_of(held)
+        if max(west - x, x - east, south - y, y - north, bottom - z, z - top) <= margin:
             yield held

@@ -4,22 +4,26 @@ import math
 from collections.abc import Container
 
 import numpy as np
-from numpy.typing import NDArray
 
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Ints, Triple
-from keeneye.mind.journey import Journey, same_goal
-from keeneye.mind.map import Map
+from keeneye.geometry.arrays import Triple
+from keeneye.mind.journey import FIRST_RETRY, Journey, same_goal
+from keeneye.mind.map import Map, Route
+from keeneye.mind.marks import Marks
 from keeneye.mind.memory import Memory
 from keeneye.mind.obstacles import box_of, obstacles_in, touching
+from keeneye.mind.planner import Planner
 from keeneye.mind.terrain import footing, search, voxels
-from keeneye.percepts.intent import Intent
+from keeneye.mind.traffic import Traffic
+from keeneye.percepts.intent import STILL, Intent, points_of
 from keeneye.percepts.moment import Moment
 
 # Seconds.
 _MAP_SOONEST, _MAP_LATEST = 0.15, 0.45
 _PLAN_SOONEST, _PLAN_LATEST = 0.25, 2.0
 _PATIENCE = 1.5  # without headway, or at a door that stays shut
+_DITHERING = 6.0  # without headway, even if he is turning or among people
+_PUSHING = 0.8  # at what he cannot see, in case it is a door
 _SWEEP = 2.6  # for the head to look both ways
 # Cells of the map.
 _URGENT = 10  # ahead, where a spoilt path must be mended at once
@@ -27,9 +31,10 @@ _ATTENTION = 20  # ahead, where he watches unseen ground
 _STRAYED = 5
 
 _PLACES_A_SECOND = 30_000  # that he can consider, when he plans without need
-_CORNERED = 200  # places: a search that ends sooner has not left the spot
-_NEW_VIEW = math.cos(math.radians(20))
+_NEW_VIEW = 2 * math.sin(math.radians(20) / 2)  # between two unit directions
 _WARY = 1.6  # metres a second, just before unseen ground
+_PLUMMETING = 25.0  # metres a second, after a fall of 32 m
+_TURNED = 20.0  # degrees
 _GLANCE, _STOOP = math.radians(45), math.radians(15)  # to either side, and down
 
 
@@ -40,48 +45,85 @@ class Pilot:
         self, journey: Journey, map: Map, memory: Memory, passable: Container[str], moment: Moment
     ) -> None:
         self._journey, self._map, self._memory, self._moment = journey, map, memory, moment
-        self._obstacles = obstacles_in(memory, passable, moment.time)
-        self._crowd = self._obstacles.crowd(moment.build)
+        self._passable, self._firm, self._falling = passable, True, False
+        self._sort_obstacles()
 
     def learn(self) -> None:
         """Brings the map up to date with what he sees, stands on and has bumped into."""
         journey, moment, eye = self._journey, self._moment, self._moment.percept.eye
-        waited, forward = moment.time - journey.mapped_at, checks.direction("forward", eye.forward)
-        turned = sum(a * b for a, b in zip(forward, journey.mapped_toward, strict=True)) < _NEW_VIEW
-        moved = math.dist(eye.position, journey.mapped_from) > 3 * self._map.cell
-        if waited >= (_MAP_SOONEST if turned or moved else _MAP_LATEST):
-            self._map.observe(moment.percept)
-            journey.mapped_at, journey.mapped_from = moment.time, eye.position
-            journey.mapped_toward = forward
+        waited = moment.time - journey.mapped_at
+        if waited >= _MAP_SOONEST:
+            (x, y, z), length = eye.forward, math.hypot(*eye.forward)
+            forward = x / length, y / length, z / length
+            turned = math.dist(forward, journey.mapped_toward) > _NEW_VIEW
+            moved = math.dist(eye.position, journey.mapped_from) > 3 * self._map.cell
+            if turned or moved or waited >= _MAP_LATEST:
+                self._map.observe(moment.percept)
+                journey.mapped_at, journey.mapped_from = moment.time, eye.position
+                journey.mapped_toward = forward
         self._map._place_things(self._obstacles.instances())
-        x, y, z = moment.velocity
-        if abs(z) <= math.hypot(x, y) * math.tan(math.radians(moment.build.slope)) + 1e-6:
-            self._map._tread(moment.position)
+        self._feel_the_ground()
         self._extend_trail()
         for bump in moment.bumps:
-            self._feel(bump)
+            self._marks.feel(bump)
+        self._marks.review()
 
-    def steer(self) -> Intent:
-        journey = self._journey
+    def steer(self, *, nearest: bool = False) -> Intent:
+        """With `nearest`, he goes as near as he can to a goal before he reports it unreachable."""
+        journey, moment = self._journey, self._moment
+        if self._falling:
+            if moment.velocity[2] < -_PLUMMETING:
+                journey.stop("explored" if journey.goal is None else "unreachable")
+            journey.moved_at = journey.stalled_at = math.inf
+            return STILL
         self._advance()
+        if journey.gives_way_to is not None and not len(journey.path) and self._traffic().waits():
+            x, y, _ = journey.gives_way_to
+            return Intent(look_at=(x, y, moment.percept.eye.position[2]))
         kinds = self._judge()
         if self._must_plan(kinds):
-            self._plan()
+            self._plan(nearest)
             self._advance()
             kinds = self._judge()
         if not len(journey.path):
             lost = journey.status != "arrived"
-            return Intent(look_at=self._gaze(self._heading() + 2 * _GLANCE) if lost else None)
-        unseen = np.flatnonzero(kinds[1:_ATTENTION] != footing.KNOWN) + 1
+            return Intent(look_at=self._gaze(self._heading() + 2 * _GLANCE)) if lost else STILL
+        unseen = [at for at, kind in enumerate(kinds[:_ATTENTION]) if at and kind != footing.KNOWN]
         wary = len(unseen) > search.GAP and unseen[search.GAP] < _URGENT
-        door = self._door_to_open()
-        return Intent(
-            path=journey.path[1:],
-            speed=min(journey.speed, _WARY) if wary else journey.speed,
-            look_at=self._focus(unseen),
+        door = self._door_to_open() or self._marks.unseen
+        return STILL._with(
+            path=points_of(journey.path[1:]),
+            speed=float(min(journey.speed, _WARY) if wary else journey.speed),
+            look_at=self._marks.unseen or self._focus(unseen),
             action=None if door is None else "open",
             at=door,
         )
+
+    def _sort_obstacles(self) -> None:
+        journey, moment = self._journey, self._moment
+        self._obstacles = obstacles_in(self._memory, self._passable, moment.time, journey.untried)
+        self._marks = Marks(journey, self._map, self._memory, self._obstacles, moment)
+
+    def _traffic(self) -> Traffic:
+        return Traffic(self._journey, self._map, self._marks, self._obstacles, self._moment)
+
+    def _feel_the_ground(self) -> None:
+        """He is not sure of it if he has just been put here, or moves straight up or down."""
+        moment, before, cell = self._moment, self._journey.stood, self._map.cell
+        here = self._journey.stood = moment.position
+        if before is None:
+            self._firm = False
+            return
+        x, y, z = moment.velocity
+        airborne = abs(z) > math.hypot(x, y) * math.tan(math.radians(moment.build.slope)) + 1e-6
+        along, rise = math.dist(before[:2], here[:2]), here[2] - before[2]
+        self._falling = airborne and rise < -cell / 100
+        if along > _URGENT * cell:
+            self._firm = any(moment.velocity)
+        else:
+            self._firm = along > cell / 100 or abs(rise) < cell / 100
+        if self._firm and not airborne:
+            self._map._tread(here)
 
     def _extend_trail(self) -> None:
         journey, here, cell = self._journey, self._moment.position, self._map.cell
@@ -91,103 +133,147 @@ class Pilot:
         elif apart >= cell and not journey.retreating:
             journey.trail = [*journey.trail[-_URGENT:], here]
 
-    def _feel(self, point: Triple) -> None:
-        """A bump teaches him about an object that is there, or else about the place."""
-        obstacles, margin = self._obstacles, self._moment.build.radius
-        if any(touching(obstacles.moving + obstacles.doors + obstacles.swinging, point, margin)):
-            return
-        for held in touching(obstacles.passable, point, margin / 10):
-            self._memory.learn(held.id, solid=True)
-            return
-        self._bump_at(point[0], point[1])
-
-    def _bump_at(self, x: float, y: float) -> None:
-        build = self._moment.build
-        waist = self._moment.position[2] + (build.step + build.height) / 2
-        self._map._bump((x, y, waist), firmly=self._journey.doubting)
-
     def _advance(self) -> None:
         """Drops the part of the path that he has walked, and notices arriving or being stuck."""
         journey, moment, cell = self._journey, self._moment, self._map.cell
         if not len(journey.path):
             return
-        offsets = (journey.path[: 2 * _URGENT] - moment.position) * (1, 1, 0.5)
-        apart = np.linalg.norm(offsets, axis=1)
-        nearest = min(int(apart.argmin()), max(len(journey.path) - 2, 0))
+        here_x, here_y, here_z = moment.position
+        apart = [
+            math.hypot(x - here_x, y - here_y, (z - here_z) / 2)
+            for x, y, z in journey.path[: 2 * _URGENT].tolist()
+        ]
+        nearest = min(apart.index(min(apart)), max(len(journey.path) - 2, 0))
         journey.path = journey.path[nearest:]
-        left = math.dist(journey.path[-1, :2], moment.position[:2])
-        if len(journey.path) <= 3 and left <= 0.75 * cell:
-            arrived = journey.reaches and same_goal(journey.goal, journey.planned_for)
-            journey.stop("arrived" if arrived else journey.status)
+        if len(journey.path) <= 3 and self._is_at_the_end():
+            self._end_path()
         elif apart[nearest] > _STRAYED * cell:
             journey.stop(journey.status)
-        elif (
-            math.dist(moment.position, journey.moved_to) > cell
-            or not 0 < journey.speed * _PATIENCE / 2 > cell
-            or journey.moved_at > moment.time
-        ):
-            journey.moved_at, journey.moved_to = moment.time, moment.position
-        elif moment.time - journey.moved_at > _PATIENCE:
-            self._bump_at(*journey.path[min(2, len(journey.path) - 1), :2])
+        elif journey.speed * _PATIENCE / 2 <= cell:  # He is too slow to tell.
+            journey.moved_at = journey.stalled_at = math.inf
+        else:
+            self._mind_headway()
+
+    def _is_at_the_end(self) -> bool:
+        """The last place may be too near a wall for him, and then where he touches it may do."""
+        journey, here = self._journey, self._moment.position[:2]
+        near = journey.nearing or math.dist((journey.goal or here)[:2], here) <= journey.within
+        if self._moment.bumps and journey.reaches and near:
+            return True
+        return math.dist(journey.path[-1, :2], here) <= 0.75 * self._map.cell
+
+    def _end_path(self) -> None:
+        journey = self._journey
+        if journey.gives_way_to is not None:
+            self._traffic().begin_waiting()
+        elif not (journey.reaches and same_goal(journey.goal, journey.planned_for)):
+            journey.stop(journey.status)
+        elif journey.nearing:
+            journey.stop("unreachable")
+        else:
+            journey.stop("arrived")
+            journey.retry_after = FIRST_RETRY
+
+    def _mind_headway(self) -> None:
+        """Held up by someone he gives way, and by nothing that he knows of he shuns the place."""
+        journey, moment, cell = self._journey, self._moment, self._map.cell
+        time, here = moment.time, moment.position
+        if journey.stalled_at > time or math.dist(here, journey.stalled_to) > 2 * cell:
+            journey.stalled_at, journey.stalled_to = time, here
+        dithers = time - journey.stalled_at > _DITHERING
+        turned = abs(math.remainder(moment.yaw - journey.moved_yaw, 360)) > _TURNED and not dithers
+        if journey.moved_at > time or turned or math.dist(here, journey.moved_to) > cell:
+            journey.moved_at, journey.moved_to, journey.moved_yaw = time, here, moment.yaw
+        if self._obstacles.moving and journey.stalled_at < time:
+            traffic = self._traffic()
+            traffic.give_way()
+            if traffic.is_held_up():
+                journey.moved_at = time
+        if time - journey.moved_at > _PATIENCE:
+            self._marks.stick(checks.triple("a place", journey.path[min(2, len(journey.path) - 1)]))
             journey.stop(journey.status)
 
-    def _judge(self) -> Ints:
-        trusted = voxels.FIRM if self._journey.doubting else voxels.FELT
-        return self._map._judge_way(self._journey.path, trusted)
+    def _judge(self) -> list[int]:
+        journey = self._journey
+        trusted = voxels.FIRM if journey.doubting else voxels.FELT
+        return self._map._judge_way(journey.path, trusted).tolist() if len(journey.path) else []
 
-    def _must_plan(self, kinds: Ints) -> bool:
+    def _must_plan(self, kinds: list[int]) -> bool:
         journey, moment = self._journey, self._moment
         rested, stale = moment.time >= journey.rested_at, moment.time - journey.planned_at
         if journey.retreating:
             return False
-        if not len(kinds):
+        if not kinds:
             if journey.status == "arrived" and journey.goal is not None:
-                apart = np.subtract(journey.goal, moment.position)
+                apart = [a - b for a, b in zip(journey.goal, moment.position, strict=True)]
                 moved_off = math.hypot(*apart[:2]) > journey.within + 2 * self._map.cell
                 return bool(moved_off or abs(apart[2]) > moment.build.height + moment.build.step)
             return journey.status in ("going", "exploring") or (
                 rested and stale >= _PLAN_LATEST / 2
             )
+        pushing = moment.time - journey.pushed_at < _PUSHING
+        if pushing and math.dist(moment.position, journey.pushed_from) < 2 * self._map.cell:
+            return False
         # The first places may be nearer to a wall than whole cells allow.
-        spoilt = np.flatnonzero(kinds[2:] >= footing.DROP)
-        if len(spoilt) and (rested or spoilt[0] < _URGENT):
+        if max(kinds[2 : None if rested else 2 + _URGENT], default=0) >= footing.DROP:
             return True
         if not same_goal(journey.goal, journey.planned_for):
             if journey.goal is None or journey.planned_for is None:
                 return True
             return rested or math.dist(journey.goal, journey.planned_for) > _URGENT * self._map.cell
-        seen = not journey.reaches and (kinds[-search.GAP - 1 :] == footing.KNOWN).any()
+        seen = not journey.reaches and footing.KNOWN in kinds[-search.GAP - 1 :]
         if seen and len(kinds) < _URGENT:
             return True
-        return rested and (stale >= _PLAN_LATEST or bool(seen) or self._crowd_ahead())
+        return rested and (stale >= _PLAN_LATEST or seen or self._crowd_ahead())
 
     def _crowd_ahead(self) -> bool:
-        ahead = self._journey.path[:_ATTENTION, None]
-        inside = (self._crowd[:, :3] <= ahead) & (ahead <= self._crowd[:, 3:])
-        return bool(inside.all(axis=2).any())
+        if not self._obstacles.moving:
+            return False
+        ahead = self._journey.path[:_ATTENTION].tolist()
+        return any(
+            west <= x <= east and south <= y <= north and low <= z <= high
+            for west, south, low, east, north, high in self._obstacles.crowd(
+                self._moment.build
+            ).tolist()
+            for x, y, z in ahead
+        )
 
-    def _plan(self) -> None:
-        """With no other way, he tries again what he only bumped into: it may have moved."""
+    def _plan(self, nearest: bool) -> None:
         journey, moment, map = self._journey, self._moment, self._map
         if journey.doubting and not same_goal(journey.goal, journey.planned_for):
             map._erase(voxels.FIRM)
-        quest = moment.position, journey.goal, journey.caution, journey.within, self._crowd
-        route, work = map._route(*quest)
-        journey.doubting = route is None and map._has(voxels.FELT)
-        if journey.doubting:
-            route, more = map._route(*quest, voxels.FIRM)
-            work += more
+        planner = Planner(journey, map, moment.position, self._obstacles.crowd(moment.build))
+        route = planner.way(nearest)
+        if route is None and self._marks.relent():
+            self._sort_obstacles()
+            map._place_things(self._obstacles.instances())
+            route = planner.way(nearest)
+        cornered = route is None and planner.is_cornered() and len(journey.trail) > 2
+        journey.nearing = route is None and nearest and not cornered and journey.goal is not None
+        if journey.nearing:
+            route = planner.way_to_nearest()
         journey.planned_for, journey.planned_at = journey.goal, moment.time
-        journey.rested_at = moment.time + max(work / _PLACES_A_SECOND, _PLAN_SOONEST)
-        journey.status = "exploring" if journey.goal is None else "going"
-        if route is None and work < _CORNERED and len(journey.trail) > 2:
+        journey.rested_at = moment.time + max(planner.work / _PLACES_A_SECOND, _PLAN_SOONEST)
+        # While he only tries again what has stopped him before, he has no more hope than he had.
+        if journey.status != "unreachable" or not (route is None or self._is_forlorn(route)):
+            journey.status = "exploring" if journey.goal is None else "going"
+        if cornered:
             # Cells are coarser than the ground, so he can get to places with no way out on the map.
             journey.path, journey.trail = np.array([moment.position, *journey.trail[::-1]]), []
             journey.reaches, journey.retreating = False, True
-        elif route is None:
+        elif route is not None:
+            journey.path, journey.reaches = route.points, route.reaches
+        elif self._firm:
             journey.stop("explored" if journey.goal is None else "unreachable")
         else:
-            journey.path, journey.reaches = route.points, route.reaches
+            journey.stop(journey.status)
+
+    def _is_forlorn(self, route: Route) -> bool:
+        journey, build = self._journey, self._moment.build
+        locked = [door for door in self._obstacles.doors if door.id in journey.locked]
+        shins = [(x, y, z + build.step) for x, y, z in route.points.tolist()] if locked else []
+        barred = any(any(touching(locked, each, build.radius)) for each in shins)
+        return journey.doubting or journey.nearing or barred
 
     def _door_to_open(self) -> Triple | None:
         """One that is just ahead on his path. If it stays shut, he takes it to be locked."""
@@ -195,26 +281,28 @@ class Pilot:
         tried, journey.door = journey.door, None
         for x, y, z in journey.path[:4].tolist() if self._obstacles.doors else ():
             for door in touching(self._obstacles.doors, (x, y, z + build.step), build.radius):
-                low, high = box_of(door).reshape(2, 3)
+                low, high = np.reshape(box_of(door), (2, 3))
                 middle = journey.door = checks.triple("a door", (low + high) / 2)
-                journey.moved_at = moment.time
+                journey.moved_at = journey.stalled_at = moment.time
                 if middle != tried:
                     journey.door_tried_at = moment.time
                 elif moment.time - journey.door_tried_at > _PATIENCE:
-                    self._memory.learn(door.id, locked=True)
+                    self._marks.lock(door.id)
+                    journey.door = None
                 return checks.triple("a door", np.clip((x, y, z + build.height / 2), low, high))
         return None
 
     def _heading(self) -> float:
         return math.radians(self._moment.yaw)
 
-    def _focus(self, unseen: NDArray[np.intp]) -> Triple:
+    def _focus(self, unseen: list[int]) -> Triple:
         """He watches ground that he is about to trust, and otherwise looks about as he goes."""
         path, moment = self._journey.path, self._moment
-        if len(unseen) > search.GAP or (len(unseen) and unseen[0] < _URGENT):
-            far_enough = unseen[unseen >= 3]
-            return checks.triple("a place", path[far_enough[0] if len(far_enough) else unseen[-1]])
-        x, y, _ = path[min(_URGENT, len(path) - 1)] - moment.position
+        if len(unseen) > search.GAP or (unseen and unseen[0] < _URGENT):
+            x, y, z = path[next((at for at in unseen if at >= 3), unseen[-1])].tolist()
+            return x, y, z
+        x, y, _ = path[min(_URGENT, len(path) - 1)].tolist()
+        x, y = x - moment.position[0], y - moment.position[1]
         bearing = math.atan2(y, x) if len(path) > 3 else self._heading()
         return self._gaze(bearing + _GLANCE * math.sin(math.tau * moment.time / _SWEEP))
 

@@ -23,4 +23,8 @@ class Build:
             slope=checks.number("slope", self.slope, 0, 80),
         )
         if self.step >= self.height:
-            raise InputError(f"step ({self.step:g}) must be less than height ({self.height:g})")
+            usual = ", the default" if self.step == Build.step else ""
+            raise InputError(
+                f"step ({self.step:g}{usual}) must be less than height ({self.height:g}); "
+                f"a step of {Build.step / Build.height * self.height:.2g} would be in proportion"
+            )

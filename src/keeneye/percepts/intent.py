@@ -1,12 +1,15 @@
 """What a mind asks of its body: all that it can ever do to the world."""
 
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from keeneye.errors import InputError
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Triple
+from keeneye.geometry.arrays import Doubles, Triple
+
+_POINT = struct.Struct("3d")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +38,7 @@ class Intent:
         if isinstance(self.say, str) or not isinstance(self.say, Iterable):
             raise InputError(f"say must be a list of messages, not {type(self.say).__name__}")
         vars(self).update(
-            path=tuple(map(tuple, checks.table("path", self.path, 3).tolist())),
+            path=points_of(checks.table("path", self.path, 3)),
             speed=checks.number("speed", self.speed, 0),
             look_at=None if self.look_at is None else checks.triple("look_at", self.look_at),
             crouch=bool(self.crouch),
@@ -43,3 +46,17 @@ class Intent:
             at=None if self.at is None else checks.triple("at", self.at),
             say=tuple(self.say),
         )
+
+    def _with(self, **fields: Any) -> "Intent":
+        """As `dataclasses.replace`, unchecked: each field must be valid, and of its stored type."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **fields)
+        return changed
+
+
+def points_of(rows: Doubles) -> tuple[Triple, ...]:
+    """An (n, 3) array as a path."""
+    return tuple(_POINT.iter_unpack(rows.tobytes()))
+
+
+STILL = Intent()

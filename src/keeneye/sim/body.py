@@ -1,8 +1,8 @@
 """A character's body: it carries out an intent against the real world."""
 
 import math
+import struct
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,8 @@ from keeneye.geometry import checks
 from keeneye.geometry.arrays import Record, Triple
 from keeneye.geometry.pose import heading
 from keeneye.percepts.build import Build
-from keeneye.percepts.eye import Eye
-from keeneye.percepts.intent import Intent
+from keeneye.percepts.eye import EYE, Eye
+from keeneye.percepts.intent import STILL, Intent
 from keeneye.scene.entity import Entity, checked_flag
 from keeneye.scene.world import World, member_id
 from keeneye.sim.crowd import crowd_of
@@ -21,7 +21,8 @@ from keeneye.sim.gait import gait_of
 from keeneye.sim.motion import EYE_HEIGHT, MOST_BUMPS
 
 HUMAN = Build()
-_STILL = Intent()
+_AIM, _OWNER = struct.Struct("=9d"), struct.Struct("=i")  # of a row of `EYE`
+_OWNER_AT = EYE.fields["owner"][1]  # type: ignore[index]
 
 
 class Body:
@@ -66,7 +67,7 @@ class Body:
             "durations": gait.durations,
             "travels": np.multiply(gait.travels, max(abs(entity.scale[0]), 1e-9)),
         }
-        self._entity, self._build, self._intent = entity, build, _STILL
+        self._entity, self._build, self._intent = entity, build, STILL
         self._crowd = crowd_of(world._table)
         self._slot = self._crowd.enrol(entity, gait)
         for name, value in settings.items():
@@ -99,7 +100,7 @@ class Body:
         entity.position, entity.velocity, entity.angular_velocity = feet, (0, 0, 0), (0, 0, 0)
         for name in ("speed", "falling", "head_yaw", "head_pitch", "grounded", "supported"):
             state[name] = 0
-        self.follow(_STILL)
+        self.follow(STILL)
 
     def eye(self, lens: Eye) -> Eye:
         """`lens`, with its fov, size and so on, put in his head and owned by his entity."""
@@ -108,8 +109,15 @@ class Body:
         forward = heading(
             self.yaw + math.degrees(state["head_yaw"]), math.degrees(state["head_pitch"])
         )
-        position = x, y, z + EYE_HEIGHT * state["height"]
-        return replace(lens, position=position, forward=forward, up=None, owner=self._entity)
+        position = x, y, z + EYE_HEIGHT * float(state["height"])
+        # All of it is valid already, and checking it again would be most of the cost.
+        row = bytearray(lens._row)
+        _AIM.pack_into(row, 0, *position, *forward, 0, 0, 0)
+        _OWNER.pack_into(row, _OWNER_AT, self._entity.id)
+        eye = object.__new__(Eye)
+        aim = {"position": position, "forward": forward, "up": None, "owner": self._entity}
+        vars(eye).update(vars(lens), **aim, _row=bytes(row))
+        return eye
 
     @property
     def entity(self) -> Entity:

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from keeneye.errors import InputError, KeeneyeError
 from keeneye.geometry.arrays import Triple
+from keeneye.mind.mind import Mind
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.keenness import Keenness
@@ -106,6 +107,19 @@ def checked_mind(mind: Any) -> Thinker:
         raise InputError(f"a mind needs a method think(moment), which {type(mind).__name__} lacks")
     thinker: Thinker = mind
     return thinker
+
+
+def refuse_shared_minds(cast: Iterable[Character], newcomer: object = None) -> None:
+    """A `Mind` is of one body. A thinker of another class may well keep nothing, and be shared."""
+    owners: dict[int, Character] = {}
+    for mind, each in [*((each._mind, each) for each in cast), (newcomer, None)]:
+        if id(mind) in owners and isinstance(mind, Mind):
+            raise InputError(
+                f"that mind is already character {owners[id(mind)]._label()}'s; "
+                f"make a new {type(mind).__name__}() for each"
+            )
+        if each is not None:
+            owners[id(mind)] = each
 
 
 def checked_targets(targets: Any) -> frozenset[str]:

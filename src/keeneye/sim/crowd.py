@@ -1,5 +1,6 @@
 """All the bodies of one world, as one array that a kernel steps."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,8 @@ class Crowd:
         if count > self._paths.shape[1]:
             self._paths = np.pad(self._paths, ((0, 0), (0, count), (0, 0)))
         if path:
-            self._paths[slot, 1:count, :ALONG] = path
+            numbers = np.fromiter(chain.from_iterable(path), np.float64, ALONG * len(path))
+            self._paths[slot, 1:count, :ALONG] = numbers.reshape(-1, ALONG)
         body = self.bodies[slot]
         body["points"], body["fresh"] = count, True
 

@@ -48,6 +48,9 @@ def checked_role(file: Path, table: Table, where: str) -> Role:
     settings = body.pop("settings", {})
     if twice := orders.keys() & settings.keys():
         raise FileError(f"{where}.{min(twice)} is in {where}.settings too; give it once")
+    if mind in MINDS and mind != "guard" and "patrol" in orders | settings:
+        key = f"{where}.patrol" if "patrol" in orders else f"{where}.settings.patrol"
+        raise FileError(f'{key} is not a setting of {mind.title()}; add mind = "guard"')
     for key, (make, keys) in _PARTS.items():
         if key in body:
             body[key] = made(make, keys, body[key], f"{where}.{key}")

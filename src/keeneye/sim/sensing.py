@@ -49,7 +49,8 @@ def moments_of(
         for speech in (heard.speeches[each] for each in speeches[index]):
             if speech.kind == character.entity.kind and hear(world, eye, speech.sound):
                 messages += speech.messages
-        moment = Moment(
+        moment = object.__new__(Moment)  # Its fields are valid, and need no checking.
+        vars(moment).update(
             time=time,
             percept=percepts[index],
             position=body.position,
@@ -59,7 +60,7 @@ def moments_of(
             bumps=body.bumps,
             sounds=tuple(hear(world, eye, near, seed=seed)) if near else (),
             messages=tuple(messages),
-            stats=character.stats,
+            stats=dict(character.stats),
         )
         moments.append(moment)
     return moments

@@ -2,14 +2,16 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keeneye.errors import InputError, suggest
+from keeneye.errors import InputError, KeeneyeWarning, suggest
 from keeneye.geometry import checks, pose
+from keeneye.geometry.arrays import Triple
 from keeneye.geometry.mesh import Mesh
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import Eye
@@ -22,13 +24,20 @@ from keeneye.scene.world import World
 from keeneye.senses.hearing import Sound
 from keeneye.sim import doors
 from keeneye.sim.body import HUMAN, Body, require
-from keeneye.sim.character import Character, Thinker, checked_mind, checked_targets
+from keeneye.sim.character import (
+    Character,
+    Thinker,
+    checked_mind,
+    checked_targets,
+    refuse_shared_minds,
+)
 from keeneye.sim.crowd import crowd_of
 from keeneye.sim.sensing import SHOUT, Heard, Speech, moments_of
 
 Rule: TypeAlias = Callable[["Simulation"], object]
 
 _LENS = Eye()
+_LOST = 25.0  # metres a second, after a fall of 32 m
 _BODY_OPTIONS = list(inspect.signature(Body).parameters)[3:]
 
 
@@ -38,6 +47,7 @@ class Simulation:
     rate: steps a second, > 0.
     think_rate: thoughts a second, > 0; at most one on each step.
     rules: functions that are called with the simulation after every step.
+    time: seconds, 0..1e9, at which its clock starts; for minds that were restored or used before.
     """
 
     def __init__(
@@ -49,6 +59,7 @@ class Simulation:
         think_rate: float = 10.0,
         rules: Iterable[Rule] = (),
         threads: int = 1,
+        time: float = 0.0,
     ) -> None:
         require("world", world, World)
         self._world = world
@@ -62,7 +73,8 @@ class Simulation:
                 raise InputError(f"a rule must be a function of the simulation, not {rule!r}")
         self.random = np.random.default_rng(self._seed)  # for rules; the senses never draw on it
         self.events: list[dict[str, Any]] = []  # those of the latest step
-        self._steps = 0
+        self._start, self._steps = checks.number("time", time, 0, 1e9), 0
+        self._newcomers: list[tuple[Character, Triple]] = []  # who have yet to touch ground
         self._cast: tuple[Character, ...] = ()
         self._crowd = crowd_of(world._table)
         self._doors = doors.Doors(world)
@@ -80,8 +92,8 @@ class Simulation:
 
     @property
     def time(self) -> float:
-        """Seconds since the start."""
-        return self._steps / self._rate
+        """Seconds on its clock."""
+        return self._start + self._steps / self._rate
 
     @property
     def characters(self) -> tuple[Character, ...]:
@@ -116,6 +128,7 @@ class Simulation:
         body_options: as for `Body`.
         """
         mind, kinds = checked_mind(mind), checked_targets(targets)
+        refuse_shared_minds(self.characters, mind)
         require("build", build, Build)
         require("eye", eye, Eye)
         if keenness is not None:
@@ -141,6 +154,7 @@ class Simulation:
             raise
         character = Character(mind, body, eye, keenness, kinds, stats or {})
         self._cast += (character,)
+        self._newcomers.append((character, body.position))
         return character
 
     def remove(self, character: Character) -> None:
@@ -175,6 +189,8 @@ class Simulation:
             np.array([each._body._slot for each in self.characters], np.int32), seconds
         )
         self._steps += 1
+        if self._newcomers:
+            self._look_for_ground()
         for each in self._cast:
             if each.action is not None and each.action[0] in doors.ACTIONS:
                 for outcome, door in self._doors.work(each.body, *each.action):
@@ -202,6 +218,7 @@ class Simulation:
             cast = tuple([each for each in cast if each.moment is None])
         if not cast:
             return
+        refuse_shared_minds(self._cast)
         seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
         moments = moments_of(self._world, cast, heard, self.time, seed, self._threads)
         for each, moment in zip(cast, moments, strict=True):
@@ -209,6 +226,22 @@ class Simulation:
             if each.intent.say:
                 shout = Sound(moment.percept.eye.position, SHOUT, maker=each.entity)
                 self._heard.speeches.append(Speech(shout, each.entity.kind, each.intent.say))
+
+    def _look_for_ground(self) -> None:
+        """Warns, once, of each character who was added over nothing."""
+        newcomers, self._newcomers = self._newcomers, []
+        for each, (x, y, z) in newcomers:
+            if each.entity.id not in self._world._entities or each.body.grounded:
+                continue
+            if each.body.velocity[2] > -_LOST:
+                self._newcomers.append((each, (x, y, z)))
+                continue
+            warnings.warn(
+                f"character {each._label()} has found no ground under ({x:g}, {y:g}, {z:g}), and "
+                f"has fallen {z - each.body.position[2]:.0f} m; put his feet on a solid floor",
+                KeeneyeWarning,
+                stacklevel=3,
+            )
 
     def _footsteps(self) -> list[Sound]:
         bodies = self._crowd.bodies

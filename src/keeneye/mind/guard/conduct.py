@@ -1,7 +1,6 @@
 """What a guard does in each state, and when he has done it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -140,7 +139,7 @@ class Conduct:
             self._halt()
             return None
         moved = math.dist(moment.position, watch.headway_to) > min(near, speed * _STALLED / 4)
-        if moved or watch.headway_at > moment.time:
+        if moved or watch.headway_at > moment.time or journey.gives_way_to is not None:
             watch.headway_at, watch.headway_to = moment.time, moment.position
         elif moment.time - watch.headway_at > _STALLED:
             self._halt()
@@ -149,7 +148,7 @@ class Conduct:
         usual = journey.speed
         journey.speed, journey.within = speed, near
         try:
-            intent = self._pilot.steer()
+            intent = self._pilot.steer(nearest=radii == _ON_THE_SPOT)
         finally:
             journey.speed = usual
         if journey.status not in ("arrived", "unreachable"):
@@ -172,20 +171,20 @@ class Conduct:
 
     def _strolling(self, intent: Intent) -> Intent:
         """On ground that he knows, he looks about more calmly than an explorer."""
-        if not self._knows_the_way():
+        if self._journey.gives_way_to is not None or not self._knows_the_way():
             return intent
         sweep = _IDLE_SWEEP * math.sin(
             math.tau * (self._moment.time - self._watch.since) / _GLANCES
         )
-        return replace(intent, look_at=self._gaze(math.radians(self._moment.yaw) + sweep))
+        return intent._with(look_at=self._gaze(math.radians(self._moment.yaw) + sweep))
 
     def _watching(self, intent: Intent, place: Triple) -> Intent:
         """He keeps his eyes on `place`, unless his way leads away from it."""
         askew = math.cos(self._bearing_of(place) - math.radians(self._moment.yaw)) < 0.5
-        return intent if askew and not self._knows_the_way() else replace(intent, look_at=place)
+        return intent if askew and not self._knows_the_way() else intent._with(look_at=place)
 
     def _knows_the_way(self) -> bool:
-        return bool((self._map._judge(np.array(self._journey.path[2:_AHEAD])) == KNOWN).all())
+        return set(self._map._judge(self._journey.path[2:_AHEAD].copy()).tolist()) <= {KNOWN}
 
     def _bearing_of(self, place: Triple) -> float:
         x, y, _ = self._moment.position

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -107,7 +106,7 @@ class Guard(Navigator):
         react(watch, self.suspicion.meters, reports, moment.time)
         intent = Conduct(watch, self._journey, cast(Map, self.map), pilot, moment).act()
         said = tidings.call(watch, self.memory, self.suspicion, moment, intent)
-        return replace(intent, say=said) if said else intent
+        return intent._with(say=said) if said else intent
 
     def to_data(self) -> dict[str, Any]:
         """Also his orders, his state and his search."""

@@ -27,7 +27,7 @@ class _Mind(Stored):
     kind: str
     memory: Any
     suspicion: Any
-    map: dict[str, np.ndarray] | None  # type: ignore[type-arg]
+    map: dict[str, np.ndarray] | None  # type: ignore[type-arg, unused-ignore]
     data: dict[Any, Any]
 
 
@@ -70,8 +70,8 @@ def restore_mind(mind: "Mind", given: object) -> None:
         _put_back(earlier)
         if not isinstance(error, Exception):
             raise
-        cause = error if isinstance(error, KeeneyeError) else f"{type(error).__name__}: {error}"
-        cause = f"{stored.kind}.from_data refused its data: {_one_line(cause)}"
+        reason = error if isinstance(error, KeeneyeError) else f"{type(error).__name__}: {error}"
+        cause = f"{stored.kind}.from_data refused its data: {_one_line(reason)}"
         raise FileError(f"cannot restore {path}: {cause}") from error
 
 

@@ -21,6 +21,8 @@ from keeneye.mind.terrain.voxels import (
     Voxels,
     bits,
     cell_at,
+    chunk_of,
+    column_of,
     height_of,
     layer_at,
     mark,
@@ -164,6 +166,17 @@ def tread(address: int, feet: Triple) -> None:
 @entry
 def feel(address: int, point: Triple, planes: int) -> None:
     mark(voxels_at(address), point, planes)
+
+
+@entry
+def unfeel(address: int, point: Triple) -> None:
+    voxels = voxels_at(address)
+    scale = scale_in(voxels)
+    x, y, layer = cell_at(scale, point[0]), cell_at(scale, point[1]), layer_at(scale, point[2])
+    chunk = chunk_of(voxels, x, y, layer)
+    if chunk >= 0:
+        for plane in (FELT, FIRM):
+            voxels.planes[chunk, column_of(x, y), plane] &= ~(1 << (layer & LAYERS - 1))
 
 
 @entry

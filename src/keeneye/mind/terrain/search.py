@@ -66,15 +66,21 @@ _workspace_at = _LAYOUT.reader
 _per_thread = threading.local()
 
 
+def own_workspace() -> Pinned[Workspace]:
+    """This thread's."""
+    if not hasattr(_per_thread, "space"):
+        _per_thread.space = _LAYOUT.pin(_workspace(1 << 14))
+    space: Pinned[Workspace] = _per_thread.space
+    return space
+
+
 def search(address: int, quest: Quest, crowd: Doubles) -> tuple[int, Doubles, int]:
     """How the best way ends, its places (n, 3), and the work that finding it took.
 
     `crowd` is boxes (n, 6) that are better walked round, but may move.
     """
-    if not hasattr(_per_thread, "space"):
-        _per_thread.space = _LAYOUT.pin(_workspace(1 << 14))
     while True:
-        space: Pinned[Workspace] = _per_thread.space
+        space = own_workspace()
         ending, last, length = _search(address, space.address, quest, crowd)
         if ending != OVERFLOWED:
             places = np.empty((length, 3))
@@ -152,11 +158,15 @@ def _neighbour(
     ground, origin = ground_at(voxels, x, y, height), space.nodes[0]
     if ground.kind > PLUNGE:
         return -1
+    # He may stand nearer to a wall than whole cells allow. He can leave it, but not climb it.
+    cells = max(abs(x - origin["x"]), abs(y - origin["y"]))
+    climbs = cells <= 2 and ground.height > height
+    if climbs and not column_is_clear(voxels, x, y, height, quest.trusted):
+        return -1
     index = _node_at(space, x, y, layer_at(scale_in(voxels), ground.height))
     node = space.nodes[index]
     if node["state"] == _FRESH:
-        # He may stand nearer to a wall than whole cells allow, and must be able to leave it.
-        if max(abs(x - origin["x"]), abs(y - origin["y"])) <= 1:
+        if cells <= 1:
             fits = column_is_clear(voxels, x, y, ground.height, quest.trusted)
         else:
             fits = has_room(voxels, x, y, ground.height, quest.trusted)
@@ -226,9 +236,9 @@ def _ending_at(voxels: Voxels, space: Workspace, quest: Quest, index: int) -> tu
     return NONE, np.inf
 
 
-@entry
-def _search(address: int, workspace: int, quest: Quest, crowd: Doubles) -> tuple[int, int, int]:
-    voxels, space = voxels_at(address), _workspace_at(workspace)
+@kernel
+def _begin(voxels: Voxels, space: Workspace, quest: Quest) -> None:
+    """Makes the start node 0."""
     scale, (x, y, height) = scale_in(voxels), quest.start
     space.counts[0] = space.counts[1] = 0
     first = space.nodes[
@@ -237,6 +247,23 @@ def _search(address: int, workspace: int, quest: Quest, crowd: Doubles) -> tuple
     first["cost"], first["height"], first["parent"] = 0.0, height, -1
     first["unseen"], first["state"] = 0, _OPEN
     _push(space, 0.0, 0)
+
+
+@kernel
+def _end(space: Workspace, last: int) -> int:
+    """Frees the slots, and returns how many places the way to the node `last` has."""
+    for index in range(space.counts[0]):
+        space.slots[space.nodes[index]["slot"]] = -1
+    length, index = 0, last
+    while index >= 0:
+        length, index = length + 1, i64(space.nodes[index]["parent"])
+    return length
+
+
+@entry
+def _search(address: int, workspace: int, quest: Quest, crowd: Doubles) -> tuple[int, int, int]:
+    voxels, space = voxels_at(address), _workspace_at(workspace)
+    _begin(voxels, space, quest)
     ending, last, best = NONE, -1, np.inf
     while space.counts[1] and space.priorities[0] < best:
         if max(space.counts[0], space.counts[1]) + 8 > len(space.nodes):
@@ -254,12 +281,7 @@ def _search(address: int, workspace: int, quest: Quest, crowd: Doubles) -> tuple
             ending, last, best = here, index, node["cost"] + rest
         if not _FRONTIER <= node["unseen"] < _PLUNGED:
             _expand(voxels, space, quest, crowd, index)
-    for index in range(space.counts[0]):
-        space.slots[space.nodes[index]["slot"]] = -1
-    length, index = 0, last
-    while index >= 0:
-        length, index = length + 1, i64(space.nodes[index]["parent"])
-    return ending, last, length
+    return ending, last, _end(space, last)
 
 
 @entry

@@ -9,8 +9,10 @@ from keeneye.adapters.rl.goals import Goal, goals_in
 from keeneye.adapters.rl.level import cleared, copy_of
 from keeneye.adapters.rl.walkers import SECONDS, Walkers
 from keeneye.geometry.arrays import Triple
+from keeneye.geometry.mesh import Mesh
 from keeneye.mind.guard import Guard
 from keeneye.scene import physique
+from keeneye.scene.entity import Entity
 from keeneye.scene.figure import figure
 from keeneye.scene.world import Spawn, World
 from keeneye.sim.body import HUMAN
@@ -49,17 +51,22 @@ class Gallery:
 
 
 class OwnLevel:
-    """Whatever the scene lacks of player, treasure and guards is placed afresh each episode."""
+    """Whatever the scene lacks of player, treasure and guards is placed afresh each episode.
+
+    Where it has no characters, entities of the kinds "player" and "guard" mark where they stand.
+    """
 
     def __init__(self, scene: Scene) -> None:
-        self._world = scene.world
-        player = next((each for each in scene.roles if each.body["kind"] == "player"), None)
-        self._roles = [each for each in scene.roles if each is not player]
-        self._looks: dict[str, Any] = {} if player is None else player.body
-        open_plan, start = cleared(scene.world), self._looks.get("position")
+        world = self._world = scene.world
+        marks = [] if scene.roles else [e for e in world.entities if e.kind in ("player", "guard")]
+        bodies = [each.body for each in scene.roles] + [_replacing(world, each) for each in marks]
+        self._looks = next((each for each in bodies if each["kind"] == "player"), {})
+        self._roles = [each for each in scene.roles if each.body is not self._looks]
+        self._posts = [each for each in bodies[len(scene.roles) :] if each["kind"] == "guard"]
+        open_plan, start = cleared(world), self._looks.get("position")
         floor = self._floor = floor_of(open_plan, start, self._looks.get("build", HUMAN))
         self._loot, taken = goals_in(open_plan, "treasure", floor)
-        taken += [floor.nearest(each.body["position"]) for each in self._roles]
+        taken += [floor.nearest(each["position"]) for each in bodies]
         self._starts = floor.far_from(taken) if taken else np.arange(len(floor.places))
 
     def stage(self, random: np.random.Generator) -> Caper:
@@ -71,12 +78,24 @@ class OwnLevel:
         far = floor.places[floor.far_from([floor.nearest(start.position)])]
         loot = self._loot or [_add_treasure(simulation.world, random.choice(far))]
         cast = [_enter(simulation, each, int(random.integers(2**32))) for each in self._roles]
+        cast += [simulation.add(Guard(), **GUARD | each) for each in self._posts]
         guards = [each for each in cast if alarm_of(each.mind) is not None]
         if not guards:
             for place in random.choice(far, min(_POSTED, len(far)), replace=False):
                 mind = Guard([floor.places[floor.anywhere(random)], place])
                 guards.append(simulation.add(mind, place, yaw=random.uniform(-180, 180), **GUARD))
         return Caper(simulation, _thief(simulation.world, start, looks), guards, loot)
+
+
+def _replacing(world: World, mark: Entity) -> dict[str, Any]:
+    """Removes it, and gives the arguments of `Simulation.add` for a figure in its place."""
+    corners, feet = mark.triangles().reshape(-1, 3), mark.position
+    if isinstance(mark.model, Mesh) and len(corners):  # Its origin may be anywhere.
+        low, high = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        feet = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2]
+    body = {"kind": mark.kind, "position": feet, "yaw": mark.yaw, "color": mark.color}
+    world.remove(mark)
+    return {key: value for key, value in body.items() if value is not None}
 
 
 def _simulation(world: World, random: np.random.Generator) -> Simulation:

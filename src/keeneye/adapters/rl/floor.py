@@ -50,9 +50,9 @@ class Floor:
         return np.flatnonzero(strides >= _FAR * strides.max()).astype(np.int32)
 
     def spots(self) -> Doubles:
-        """Places (n, 3) that are about a metre apart."""
-        cells = np.round(self.places[:, :2] / SPACING)
-        spots: Doubles = self.places[(cells % 2 == 0).all(axis=1)]
+        """Places (n, 3) that are about a metre apart: at least a quarter of them."""
+        lattices = np.round(self.places[:, :2] / SPACING).astype(int) % 2 @ (1, 2)
+        spots: Doubles = self.places[lattices == np.bincount(lattices).argmax()]
         return spots
 
 

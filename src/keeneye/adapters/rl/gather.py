@@ -11,7 +11,7 @@ from keeneye.adapters.rl.floor import floor_of
 from keeneye.adapters.rl.level import cleared, copy_of
 from keeneye.adapters.rl.sight import Sight
 from keeneye.adapters.rl.task import Task
-from keeneye.adapters.rl.walkers import IDLE, ghosts
+from keeneye.adapters.rl.walkers import IDLE, facts_of, ghosts
 from keeneye.errors import InputError
 from keeneye.geometry import checks
 from keeneye.geometry.arrays import Bools, Doubles, Ints
@@ -28,26 +28,35 @@ _HOVER = np.array([0.0, 0.0, 1.0])  # high enough to stay in view until it is ta
 _REACH = 2 * HUMAN.radius
 _REACH_UP = 0.9
 _APART = 1.5  # metres from him, within which no item appears
-_MOST_ITEMS = 1000
+_USUAL_POISON, _MOST_ITEMS = 8, 10_000
 
 
 class Gather(Task):
     """An item that is taken appears somewhere else at once.
 
-    health, poison: how many there are of each, 0..1000.
+    health, poison: how many of each, >= 0. By default 16 and 8, or fewer on a small floor.
     """
 
     def __init__(
-        self, sight: Sight, scene: Scene | None, *, health: int = 16, poison: int = 8
+        self,
+        sight: Sight,
+        scene: Scene | None,
+        *,
+        health: int | None = None,
+        poison: int | None = None,
     ) -> None:
         super().__init__(sight)
-        kinds = ["health"] * checks.whole("health", health, 0, _MOST_ITEMS)
-        kinds += ["poison"] * checks.whole("poison", poison, 0, _MOST_ITEMS)
         level = cleared(court() if scene is None else scene.world, _WORTHS)
         self._spots = floor_of(level).spots()
-        if len(kinds) > (room := len(self._spots) - _most_near(self._spots) - 1):
+        room, kinds = len(self._spots) // 2, []
+        usual = min(_USUAL_POISON, room // 4)
+        for kind, given, count in (("health", health, 2 * usual), ("poison", poison, usual)):
+            kinds += [kind] * (
+                count if given is None else checks.whole(kind, given, 0, _MOST_ITEMS)
+            )
+        if len(kinds) > room:
             raise InputError(
-                f"this level has room for {max(room, 0)} items, not {len(kinds)}; "
+                f"this level has room for {room} items, not {len(kinds)}; "
                 "ask for less health or poison"
             )
         self._walkers = ghosts(level, self.count)
@@ -74,7 +83,7 @@ class Gather(Task):
         walkers, rewards = self._walkers, np.zeros(self.count)
         walkers.act(actions)
         walkers.aim(self.sight.eyes)
-        if count := _find_touched(walkers.feet, actions, self._spots, self._homes, self._touched):
+        if count := _find_touched(walkers.poses, actions, self._spots, self._homes, self._touched):
             for index, item in self._touched[:count].tolist():
                 rewards[index] += self._worths[item]
                 free = self._apart_from(index)
@@ -84,24 +93,18 @@ class Gather(Task):
         return rewards, np.zeros(self.count, np.bool_)
 
     def facts(self) -> dict[str, NDArray[Any]]:
-        return {"position": self._walkers.feet.copy()}
+        return facts_of(self._walkers.poses)
 
     def _apart_from(self, index: int) -> Bools:
-        offsets = self._spots - self._walkers.feet[index]
-        apart: Bools = np.einsum("ij,ij->i", offsets, offsets) > _APART**2
+        """Which spots are well away from him. On a small floor, enough of the farthest."""
+        offsets, spare = self._spots - self._walkers.poses[index, :3], len(self._worths) + 1
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        apart: Bools = squares >= min(_APART**2, np.partition(squares, -spare)[-spare])
         return apart
 
     def _put(self, index: int, item: int, spot: int) -> None:
         self._homes[index, item] = spot
         self._items[index][item].position = self._spots[spot] + _HOVER
-
-
-def _most_near(spots: Doubles) -> int:
-    """No fewer than the spots that can be within `_APART` of any one point."""
-    cells = np.floor(spots / _APART).astype(int)
-    around = np.indices((3, 3, 3)).reshape(3, -1).T
-    blocks = (cells[:, None] - around).reshape(-1, 3)
-    return int(np.unique(blocks, axis=0, return_counts=True)[1].max(initial=0))
 
 
 @cache

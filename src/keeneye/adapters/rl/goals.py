@@ -6,14 +6,14 @@ import numpy as np
 
 from keeneye.adapters.rl.floor import Floor
 from keeneye.errors import InputError
-from keeneye.geometry.arrays import Doubles
+from keeneye.geometry.arrays import Doubles, Triple
 from keeneye.percepts.eye import Eye
 from keeneye.scene.entity import Entity
 from keeneye.scene.world import World
 from keeneye.senses.see import see
 
-_REACH = 1.2  # metres from his chest
-_CHEST = 1.0  # metres above his feet
+_REACH = 1.2  # metres from his middle, at any of the heights of his hands
+_HANDS = (0.4, 1.0, 1.6)  # metres above his feet: under a table, and over its edge
 _TOUCHING = 1e-3  # metres
 
 
@@ -29,20 +29,27 @@ class Goal:
     def is_reached(self, world: World, feet: Doubles, owner: int = 0) -> bool:
         """From `feet`, by the entity `owner`."""
         x, y, z = feet.tolist()
-        chest = x, y, z + _CHEST
-        nearest = list(map(min, map(max, chest, self._low), self._high))
-        if (gap := math.dist(chest, nearest)) > _REACH or gap < _TOUCHING:
-            return gap <= _REACH
-        way = nearest[0] - chest[0], nearest[1] - chest[1], nearest[2] - chest[2]
-        ray = Eye(chest, way, fov=1, size=(1, 1), owner=owner)
-        return bool(see(world, ray, threads=1).depth[0, 0, 0] >= gap - _TOUCHING)
+        if math.dist((x, y), self._nearest((x, y, z))[:2]) > _REACH:
+            return False
+        return any(self._is_open_to(world, (x, y, z + height), owner) for height in _HANDS)
 
     def approaches(self, world: World, floor: Floor) -> list[int]:
         """The places from which it is reached."""
-        chests = floor.places + np.array([0, 0, _CHEST])
-        gaps = np.linalg.norm(chests - chests.clip(self._low, self._high), axis=1)
+        level = floor.places[:, :2]
+        gaps = np.linalg.norm(level - level.clip(self._low[:2], self._high[:2]), axis=1)
         near = np.flatnonzero(gaps <= _REACH).tolist()
         return [each for each in near if self.is_reached(world, floor.places[each])]
+
+    def _nearest(self, point: Triple) -> Triple:
+        x, y, z = map(min, map(max, point, self._low), self._high)
+        return x, y, z
+
+    def _is_open_to(self, world: World, hand: Triple, owner: int) -> bool:
+        x, y, z = self._nearest(hand)
+        if (gap := math.dist(hand, (x, y, z))) > _REACH or gap < _TOUCHING:
+            return gap <= _REACH
+        ray = Eye(hand, (x - hand[0], y - hand[1], z - hand[2]), fov=1, size=(1, 1), owner=owner)
+        return bool(see(world, ray, threads=1).depth[0, 0, 0] >= gap - _TOUCHING)
 
 
 def goals_in(world: World, kind: str, floor: Floor) -> tuple[list[Goal], list[int]]:

@@ -17,7 +17,7 @@ from keeneye.adapters.rl.court import court
 from keeneye.adapters.rl.floor import floor_of
 from keeneye.adapters.rl.level import Source, cleared, read_level
 from keeneye.adapters.rl.sight import FAR, Observation, Sight
-from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE, Walkers
+from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE, Walkers, facts_of
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
 from keeneye.percepts.eye import Eye
@@ -77,11 +77,11 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         self._random: np.random.Generator | None = None
         self._steps = 0
 
-    def observation_space(self, agent: str) -> gymnasium.spaces.Dict:
+    def observation_space(self, agent: str) -> gymnasium.Space[Any]:
         """Alike for all."""
         return self.observation_spaces[self._checked_agent(agent)]
 
-    def action_space(self, agent: str) -> "gymnasium.spaces.Discrete[Any]":
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
         """Alike for all."""
         return self.action_spaces[self._checked_agent(agent)]
 
@@ -138,14 +138,17 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         if self._steps < self._head_start:
             for name, batch in seen.items():
                 batch[self._hiders :] = FAR if name == "depth" else 0
-        return {
-            agent: {name: batch[index].copy() for name, batch in seen.items()}
-            for index, agent in enumerate(self.possible_agents)
-        }
+        return self._by_agent(seen)
 
     def _infos(self) -> Infos:
-        places = zip(self.possible_agents, self._walkers.feet, strict=True)
-        return {agent: {"position": feet.copy()} for agent, feet in places}
+        return self._by_agent(facts_of(self._walkers.poses))
+
+    def _by_agent(self, batches: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """Copies, since a slice would lead to the whole batch, and so to the others' views."""
+        return {
+            agent: {name: batch[index].copy() for name, batch in batches.items()}
+            for index, agent in enumerate(self.possible_agents)
+        }
 
     def _checked_moves(self, actions: Any) -> Any:
         if not isinstance(actions, Mapping):

@@ -11,7 +11,7 @@ from keeneye.adapters.rl.goals import Goal, goals_in
 from keeneye.adapters.rl.level import cleared, copy_of
 from keeneye.adapters.rl.sight import Sight
 from keeneye.adapters.rl.task import Task
-from keeneye.adapters.rl.walkers import IDLE, Walkers, ghosts
+from keeneye.adapters.rl.walkers import IDLE, Walkers, facts_of, ghosts
 from keeneye.errors import InputError
 from keeneye.geometry import checks
 from keeneye.geometry.arrays import Bools, Doubles, Ints, Triple
@@ -21,7 +21,7 @@ from keeneye.sim.maze import generate
 from keeneye.sim.scene_file import Scene
 
 _CELLS = 5
-_POST = (0.4, 0.4, 1.6)  # metres
+_POST = (0.4, 0.4, 1.8)  # metres
 _GOLD = (1.0, 0.8, 0.1)
 
 
@@ -67,12 +67,12 @@ class Maze(Task):
             if actions[index] != IDLE:
                 walker.act(actions[index : index + 1])
                 walker.aim(self.sight.eyes[index : index + 1])
-                reached[index] = any(each.is_reached(world, walker.feet[0]) for each in goals)
+                feet = walker.poses[0, :3]
+                reached[index] = any(each.is_reached(world, feet) for each in goals)
         return reached.astype(np.float64), reached
 
     def facts(self) -> dict[str, NDArray[Any]]:
-        feet = [self._trips[index].walker.feet for index in range(self.count)]
-        return {"position": np.concatenate(feet)}
+        return facts_of(np.concatenate([self._trips[n].walker.poses for n in range(self.count)]))
 
 
 class _Course:

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from keeneye.adapters.rl.glance import glance
 from keeneye.adapters.rl.ids import IDS, id_of
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Bytes, Floats, Ints, Records
-from keeneye.geometry.kernel import entry, kernel
-from keeneye.geometry.lanes import LANES, bits_of, load, load_int, minimum, store
+from keeneye.geometry.arrays import Bytes, Floats, Records
+from keeneye.geometry.kernel import entry
 from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render import workers
-from keeneye.render.buffers import Buffers, render
+from keeneye.render.buffers import render
 from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.view import View
@@ -25,8 +25,6 @@ FAR = 100.0  # metres: nothing beyond is seen, and it is the depth where nothing
 PICTURES = ("color", "static", "dynamic")
 CHANNELS = ("ids", "depth", *PICTURES)
 DEFAULT_CHANNELS, DEFAULT_SIZE = ("ids", "depth"), (160, 120)
-
-_EVERY_BYTE = 0x0101010101010101
 
 
 class Sight:
@@ -41,6 +39,7 @@ class Sight:
     ) -> None:
         lens = Eye(size=size, far=FAR)
         self.channels, self.size = _checked_channels(channels), lens.size
+        self._pictured = [name for name in self.channels if name in PICTURES]
         self.eyes = rows_of([lens] * count)
         self._worlds = [World()] * count
         self._ids = np.zeros((count, 1), np.uint8)  # by agent, and by the id of an entity
@@ -66,52 +65,38 @@ class Sight:
         if chosen is not None:
             worlds, eyes, table = [worlds[each] for each in chosen], eyes[chosen], table[chosen]
         snapshots = [snapshot_of(each) for each in worlds]
-        buffers = render([each.frame for each in snapshots], eyes, self._threads)
-        width, height = self.size
         seen: Observation = {}
-        for name in self.channels:
-            if name == "ids":
-                words = np.empty(-(-buffers.starts[-1] // LANES), np.int64)
-                flat = words.view(np.uint8)[: buffers.starts[-1]]
-                _sort_pixels(buffers.ids, table, flat, words)
-                seen[name] = flat.reshape(-1, height, width)
-            elif name == "depth":
-                depth = np.empty(buffers.starts[-1] + LANES, np.float32)
-                _cap_depth(buffers.depth, depth)
-                seen[name] = depth[:-LANES].reshape(-1, height, width)
-            else:
-                seen[name] = self._pictures(name, snapshots, eyes, buffers)
-        return seen
+        if len(self._pictured) < len(self.channels):
+            seen = glance([each.frame for each in snapshots], eyes, self.size, table, self._threads)
+        if self._pictured:
+            seen |= _pictures(self._pictured, snapshots, eyes, self._threads)
+        return {name: seen[name] for name in self.channels}
 
     def portrait(self, index: int, size: tuple[int, int]) -> Bytes:
         """The lit view of one agent, at another size."""
         eyes, snapshot = self.eyes[index : index + 1].copy(), snapshot_of(self._worlds[index])
         eyes["width"], eyes["height"] = size
-        picture: Bytes = self._pictures(
-            "color", [snapshot], eyes, render([snapshot.frame], eyes, 1)
-        )[0]
+        picture: Bytes = _pictures(["color"], [snapshot], eyes, 1)["color"][0]
         return picture
 
-    def _pictures(
-        self, channel: str, snapshots: Sequence[Snapshot], eyes: Records, buffers: Buffers
-    ) -> Bytes:
-        pictures = np.empty((len(eyes), eyes["height"][0], eyes["width"][0], 3), np.uint8)
 
-        def work(first: int, step: int) -> None:
-            for index in range(first, len(eyes), step):
-                apparent = snapshots[index]._replace(disguised=True)
-                view = View(eye_of(eyes, index), apparent, buffers.picture(index))
-                _to_bytes(getattr(view, channel).reshape(-1), pictures[index].reshape(-1))
+def _pictures(
+    channels: Sequence[str], snapshots: Sequence[Snapshot], eyes: Records, threads: int | None
+) -> Observation:
+    buffers = render([each.frame for each in snapshots], eyes, threads)
+    size = int(eyes["width"][0]), int(eyes["height"][0])
+    pictures = {name: np.empty((len(eyes), size[1], size[0], 3), np.uint8) for name in channels}
 
-        workers.share(work, workers.thread_count(self._threads, len(eyes), pictures.size))
-        return pictures
+    def work(first: int, step: int) -> None:
+        for index in range(first, len(eyes), step):
+            row, apparent = eyes[index], snapshots[index]._replace(disguised=True)
+            eye = Eye(row["position"], row["forward"], size=size, far=FAR, owner=row["owner"])
+            view = View(eye, apparent, buffers.picture(index))
+            for name, batch in pictures.items():
+                _to_bytes(getattr(view, name).reshape(-1), batch[index].reshape(-1))
 
-
-def eye_of(eyes: Records, index: int) -> Eye:
-    """One row of `Sight.eyes`."""
-    row = eyes[index]
-    size, owner = (row["width"], row["height"]), int(row["owner"])
-    return Eye(row["position"], row["forward"], size=size, far=FAR, owner=owner)
+    workers.share(work, workers.thread_count(threads, len(eyes), buffers.starts[-1]))
+    return pictures
 
 
 def layout_of(channel: str, size: tuple[int, int]) -> tuple[tuple[int, ...], type[Any], float]:
@@ -131,36 +116,6 @@ def _checked_channels(channels: Any) -> tuple[str, ...]:
     if not names:
         raise InputError(f"channels must name at least one of {', '.join(map(repr, CHANNELS))}")
     return tuple(sorted(set(names)))  # as Gymnasium orders the keys of a space
-
-
-@kernel
-def _sort_each(ids: Ints, table: Bytes, first: int, end: int, out: Bytes) -> None:
-    for pixel in range(first, end):
-        out[pixel] = table[ids[pixel]]
-
-
-@entry
-def _sort_pixels(ids: Ints, tables: Bytes, out: Bytes, words: NDArray[np.int64]) -> None:
-    """Looks each pixel up in its picture's row of `tables`. `words` is the same memory as `out`."""
-    pixels = len(out) // len(tables)
-    for picture in range(len(tables)):
-        table, start, end = tables[picture], picture * pixels, (picture + 1) * pixels
-        first, last = (start + LANES - 1) // LANES, end // LANES
-        _sort_each(ids, table, start, min(first * LANES, end), out)
-        for word in range(first, last):
-            at = word * LANES
-            if bits_of(load_int(ids, at) != ids[at]):
-                _sort_each(ids, table, at, at + LANES, out)
-            else:
-                words[word] = table[ids[at]] * _EVERY_BYTE
-        _sort_each(ids, table, max(last * LANES, start), end, out)
-
-
-@entry
-def _cap_depth(depth: Floats, out: Floats) -> None:
-    """Both have a vector's worth of padding."""
-    for at in range(0, len(out) - LANES, LANES):
-        store(out, at, minimum(load(depth, at), FAR))
 
 
 @entry

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from keeneye.adapters.rl.capers import Caper, Gallery, OwnLevel
 from keeneye.adapters.rl.sight import Sight
 from keeneye.adapters.rl.task import Task
-from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE
+from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE, facts_of
 from keeneye.geometry.arrays import Bools, Doubles, Ints
+from keeneye.mind.readings import Meter
 from keeneye.sim.character import Character
 from keeneye.sim.scene_file import Scene
-from keeneye.sim.trace import alarm_of
 
 _TOUCH = 0.1  # metres between two bodies: less than any wall is thick
 
@@ -43,9 +43,9 @@ class Sneak(Task):
 
     def facts(self) -> dict[str, NDArray[Any]]:
         capers = [self._capers[index] for index in range(self.count)]
-        meters = [max([_alarm(each)[0] for each in caper.guards]) for caper in capers]
-        feet = np.concatenate([caper.thief.feet for caper in capers])
-        return {"position": feet, "suspicion": np.array(meters)}
+        meters = [max([0.0, *(each.value for each in _meters(caper))]) for caper in capers]
+        poses = np.concatenate([caper.thief.poses for caper in capers])
+        return facts_of(poses) | {"suspicion": np.array(meters)}
 
 
 def _play(caper: Caper, action: Ints) -> float:
@@ -54,16 +54,20 @@ def _play(caper: Caper, action: Ints) -> float:
     for bump in body.bumps[:1]:
         simulation._doors.work(body, "open", bump)
     simulation.step()
-    if any(_alarm(each)[1] == "alert" or _touches(caper, each) for each in caper.guards):
+    alert = any(each.level == "alert" for each in _meters(caper))
+    if alert or any(_touches(caper, each) for each in caper.guards):
         return -1.0
-    feet = caper.thief.feet[0]
+    feet = caper.thief.poses[0, :3]
     return float(
         any(each.is_reached(simulation.world, feet, body.entity.id) for each in caper.loot)
     )
 
 
-def _alarm(guard: Character) -> tuple[float, str]:
-    return alarm_of(guard.mind) or (0.0, "unaware")
+def _meters(caper: Caper) -> list[Meter]:
+    """Those of every guard, less any that are about someone else."""
+    him = caper.thief.bodies[0].entity.id
+    minds: list[Any] = [guard.mind for guard in caper.guards]
+    return [each for mind in minds for each in mind.suspicion.meters if each.target in (him, None)]
 
 
 def _touches(caper: Caper, guard: Character) -> bool:

@@ -19,7 +19,7 @@ METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": round(1
 RENDER_SIZE = (320, 240)
 
 
-def observation_space(sight: Sight) -> spaces.Dict:
+def observation_space(sight: Sight) -> spaces.Space[Any]:
     """Of one agent."""
     layouts = {name: layout_of(name, sight.size) for name in sight.channels}
     return spaces.Dict(

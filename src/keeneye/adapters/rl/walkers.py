@@ -39,39 +39,42 @@ class Walkers:
         self._slots = np.array([each._slot for each in self.bodies], np.int32)
         self._moved = np.empty_like(self._slots)
         self._blank = self._crowd.bodies[self._slots]
-        self.feet: Doubles = np.zeros((len(entities), 3))  # as of the latest step or placing
+        self.poses: Doubles = np.zeros(
+            (len(entities), 4)
+        )  # x, y, z of the feet, and yaw in degrees
 
     def place(self, index: int, feet: ArrayLike, yaw: float) -> None:
         """Stands one upright and at rest, facing `yaw` degrees, with no trace of his past."""
         self.bodies[index].place(feet, yaw)
         body, blank = self._crowd.bodies[self._slots[index]], self._blank[index]
-        for name in ("height", "phase", "travelled"):
+        for name in ("height", "phase", "travelled", "rotation"):
             body[name] = blank[name]
         self._crowd.step(self._slots[index : index + 1], SECONDS)
-        self.feet[index] = body["x"], body["y"], body["z"]
+        _read_poses(self._crowd.bodies, self._slots[index : index + 1], self.poses[index:])
 
     def act(self, actions: Ints) -> None:
         """One step, with an action or `IDLE` for each."""
         count = _command(self._crowd.bodies, self._slots, actions, self._moved)
         self._crowd.step(self._moved[:count], SECONDS)
-        _read_feet(self._crowd.bodies, self._slots, self.feet)
+        _read_poses(self._crowd.bodies, self._slots, self.poses)
 
     def try_ways(self, starts: Doubles, ways: Doubles, seconds: float) -> Doubles:
-        """Where bodies get to from `starts` (n, 3), if they set out to walk `ways` (n, 2)."""
-        table, ends = self.world._table, np.empty_like(starts)
+        """Where bodies get to from `starts` (n, 3) by `ways` (n, 2); NaN if not to firm ground."""
+        table, ends = self.world._table, np.empty((len(starts), 4))
         rows = np.array([table.rows[each.entity.id] for each in self.bodies])
         for first in range(0, len(starts), len(rows)):
             east, north = ways[first : first + len(rows)].T
             span, slots = slice(first, first + len(east)), self._slots[: len(east)]
-            bodies = self._crowd.bodies
+            bodies, half = self._crowd.bodies, np.arctan2(north, east) / 2
             table.states["position"][rows[: len(east)]] = starts[span]
-            bodies["yaw"][slots], bodies["falling"][slots] = np.arctan2(north, east), 0.0
+            table.states["rotation"][rows[: len(east)], 2:] = np.c_[np.sin(half), np.cos(half)]
+            bodies["falling"][slots] = 0.0
             bodies["speed"][slots] = np.hypot(east, north) / seconds
             bodies["grounded"][slots] = bodies["supported"][slots] = False
             self._crowd.step(slots, seconds)
-            _read_feet(bodies, slots, ends[span])
+            _read_poses(bodies, slots, ends[span])
             ends[span][bodies["supported"][slots] == 0] = np.nan
-        return ends
+        return ends[:, :3]
 
     def aim(self, eyes: Records) -> None:
         """Puts each of `eyes`, which are of the type `EYE`, in a walker's head."""
@@ -82,6 +85,11 @@ def ghosts(level: World, count: int, build: Build = HUMAN) -> Walkers:
     """Walkers who collide with `level` alone. They are in a copy of it, so nobody sees them."""
     world = copy_of(level)
     return Walkers(world, [world.add(_UNSEEN, solid=False) for _ in range(count)], build)
+
+
+def facts_of(poses: Doubles) -> dict[str, Doubles]:
+    """What `info` tells of walkers in these poses, as new arrays."""
+    return {"position": poses[:, :3].copy(), "yaw": poses[:, 3].copy()}
 
 
 @entry
@@ -101,10 +109,11 @@ def _command(bodies: Records, slots: Ints, actions: Ints, moved: Ints) -> int:
 
 
 @entry
-def _read_feet(bodies: Records, slots: Ints, feet: Doubles) -> None:
+def _read_poses(bodies: Records, slots: Ints, poses: Doubles) -> None:
     for index in range(len(slots)):
-        body = bodies[slots[index]]
-        feet[index, 0], feet[index, 1], feet[index, 2] = body["x"], body["y"], body["z"]
+        body, pose = bodies[slots[index]], poses[index]
+        pose[0], pose[1], pose[2] = body["x"], body["y"], body["z"]
+        pose[3] = math.degrees(body["yaw"])
 
 
 @entry

@@ -51,7 +51,8 @@ def play(
 
     if not getattr(pygame, "IS_CE", False):
         raise MissingExtraError(
-            'playing needs pygame-ce, not pygame; run `pip uninstall pygame` and `pip install ".[play]"`'
+            "playing needs pygame-ce, not pygame; run `pip uninstall pygame` and "
+            '`pip install ".[play]"`'
         )
     from keeneye.cli.recording import _asked_to_stop
     from keeneye.viewer.play.window import opened
@@ -92,7 +93,7 @@ def _screen(name: str, seed: int, map: str | None) -> "Screen":
     from keeneye.sim.game import setups
     from keeneye.sim.game.sandbox import Sandbox
     from keeneye.sim.preview import add_preview_lights
-    from keeneye.sim.scene_file import Scene, read_scene
+    from keeneye.sim.scene_file import read_scene
     from keeneye.viewer.play.maze import MazeScreen
     from keeneye.viewer.play.stealth import Stealth
 
@@ -108,7 +109,7 @@ def _screen(name: str, seed: int, map: str | None) -> "Screen":
     world = options.open_level(name, map, None, None, None, None)
     warn_of_units(world, Eye(), {}, "in a scene file's [level], such as scale =")
     add_preview_lights(world)
-    return Stealth(setups.level_game(Scene(world), seed), title)
+    return Stealth(setups.level_game(world, seed), title)
 
 
 def _tries(

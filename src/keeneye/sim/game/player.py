@@ -60,7 +60,7 @@ class Player:
             way = np.subtract(use.at, eye)
             level = math.hypot(*way[:2])
             facing = level < 0.6 or way @ heading(self.yaw) >= _FACING * level
-            if facing and (direct := way @ self.look / max(math.hypot(*way), 1e-9)) > most:
+            if facing and (direct := float(way @ self.look) / max(math.hypot(*way), 1e-9)) > most:
                 best, most = use, direct
         return best
 

@@ -159,11 +159,10 @@ class Game:
         alert = (alarm_of(guard.mind) or (0.0, ""))[1] == "alert"
         if self.thief.entity.disguise and not alert:
             return False
-        (x, y, z), build = guard.body.position, guard.body.build
-        waist = Spot("guard", (x, y, z + build.height / 2))
-        near = self._apart(waist) <= (_SEIZED if alert else _TOUCHED)
-        level = abs(z - self.thief.body.position[2]) < build.height
-        return near and level and self._is_open_to(waist.position, build.radius, guard.entity)
+        his, theirs, build = _waist(self.thief), _waist(guard), guard.body.build
+        near = math.dist(his[:2], theirs[:2]) <= (_SEIZED if alert else _TOUCHED)
+        level = abs(his[2] - theirs[2]) < build.height
+        return near and level and self._is_open(his, theirs, build.radius, guard.entity)
 
     def _apart(self, spot: Spot) -> float:
         return math.dist(self.thief.body.position[:2], spot.position[:2]) - spot.radius
@@ -174,14 +173,22 @@ class Game:
 
     def _can_touch(self, spot: Spot) -> bool:
         slack = max(_SLACK, math.sqrt(2) * spot.radius)
-        return self._is_within(_REACH, spot) and self._is_open_to(spot.position, slack)
+        return self._is_within(_REACH, spot) and self._is_open(
+            self.thief.body.eye(_RAY).position, spot.position, slack
+        )
 
-    def _is_open_to(self, point: Triple, slack: float, entity: Entity | None = None) -> bool:
-        """Whether nothing but `entity` lies between his eye and `slack` metres before `point`."""
-        start = self.thief.body.eye(_RAY).position
+    def _is_open(
+        self, start: Triple, point: Triple, slack: float, entity: Entity | None = None
+    ) -> bool:
+        """Whether nothing but `entity` lies between `start` and `slack` metres before `point`."""
         if (gap := math.dist(start, point) - slack) <= 0:
             return True
         x, y, z = np.subtract(point, start).tolist()
         ray = Eye(start, (x, y, z), fov=1, size=(1, 1), owner=self.thief.entity)
         view = see(self.simulation.world, ray, threads=1)[0]
         return bool(view.depth[0, 0] >= gap or (entity and view.ids[0, 0] == entity.id))
+
+
+def _waist(character: Character) -> Triple:
+    x, y, z = character.body.position
+    return x, y, z + character.body.build.height / 2

@@ -20,6 +20,11 @@ class Staggered(Simulation):
         self.prompt: list[Character] = []
         self._unheard = [Heard([], []) for _ in range(_TURNS)]
 
+    @property
+    def was_busy(self) -> bool:
+        """Whether more minds thought in the latest step than do in some others."""
+        return (self._steps - 1) % _TURNS < (len(self._cast) - len(self.prompt)) % _TURNS
+
     def _think(self, cast: tuple[Character, ...]) -> None:
         news, turn, said = self._heard, self._steps % _TURNS, Heard([], [])
         news.sounds.extend(self._footsteps())

@@ -6,17 +6,11 @@ from typing import NamedTuple
 from keeneye.geometry.arrays import Triple
 from keeneye.scene.entity import Entity
 from keeneye.scene.world import Spawn, World
+from keeneye.sim.game.things import Outfit
 from keeneye.sim.heist import props
 from keeneye.sim.heist.building import HEIGHT, add_building
 from keeneye.sim.heist.grounds import add_grounds
 from keeneye.sim.heist.lamps import Lamp
-
-
-class Outfit(NamedTuple):
-    """Clothes."""
-
-    color: Triple | None  # None for the figure's own, which the guards wear
-    disguise: str | None = None
 
 
 class Round(NamedTuple):

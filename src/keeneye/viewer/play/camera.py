@@ -17,7 +17,9 @@ TONES: Bytes = np.round(255 * np.linspace(0, 1, 2048) ** 0.8).astype(np.uint8)
 _MOST_THREADS = 8
 _FEWEST, _USUAL, _MOST = 256 * 144, 448 * 252, 1920 * 1080  # pixels
 _JUDGED = 12  # frames between changes of size
-_BUSIEST, _AIM, _IDLEST = 0.94, 0.85, 0.76  # shares of a frame's time
+# Shares of a frame's time. The rest is for making up after the frames on which more happens.
+_BUSIEST, _AIM, _IDLEST = 0.86, 0.8, 0.74
+_FREE = 0.06  # of waiting for the picture, under which fewer pixels would gain next to nothing
 
 
 def photograph(world: World, eye: Eye, meanwhile: Callable[[], object] = lambda: None) -> Bytes:
@@ -40,11 +42,11 @@ def photograph(world: World, eye: Eye, meanwhile: Callable[[], object] = lambda:
 
 
 class Resolution:
-    """Chooses how many pixels to shade, so that nearly all frames take under `period` seconds."""
+    """Chooses how many pixels to shade, so that frames keep up with one every `period` seconds."""
 
     def __init__(self, period: float) -> None:
         self._period, self._pixels = period, float(_USUAL)
-        self._times: list[float] = []
+        self._times: list[tuple[float, float]] = []
 
     def size(self, window: tuple[int, int]) -> tuple[int, int]:
         """Of the window's shape, and no larger than it."""
@@ -53,12 +55,15 @@ class Resolution:
         across = max(min(8 * round(math.sqrt(self._pixels * width / height) / 8), width), 1)
         return across, max(round(across * height / width), 1)
 
-    def took(self, seconds: float) -> None:
-        """Takes in how long a frame's work took. The slowest of each few is put down to chance."""
-        self._times.append(seconds)
+    def took(self, seconds: float, waited: float) -> None:
+        """Takes in how long a frame's work took, and how much of that was waiting for shading.
+
+        The slowest of each few frames is put down to chance.
+        """
+        self._times.append((seconds, waited))
         if len(self._times) == _JUDGED:
-            share = sorted(self._times)[-2] / self._period
+            share, waiting = np.mean(sorted(self._times)[:-1], axis=0) / self._period
             self._times.clear()
-            if not _IDLEST < share < _BUSIEST:
+            if not _IDLEST <= share <= 1 or (share > _BUSIEST and waiting > _FREE):
                 change = min(max(_AIM / max(share, 1e-9), 0.7), 1.15)
                 self._pixels = min(max(self._pixels * change, _FEWEST), _MOST)

@@ -35,6 +35,12 @@ def name_of(guard: Character) -> str:
     return guard.name or guard.entity.kind or "guard"
 
 
+def the(guard: Character, article: str = "the") -> str:
+    """His name in a sentence: "the sentry", but "Boris"."""
+    name = name_of(guard)
+    return name if name[0].isupper() else f"{article} {name}"
+
+
 def alarm(guard: Character) -> tuple[float, str, Color]:
     """His meter, his level, and its colour."""
     value, level = alarm_of(guard.mind) or (0.0, "unaware")
@@ -132,9 +138,9 @@ def draw_prompt(pen: Pen, use: Use | None) -> None:
     if use is not None:
         width = min(pen.measure(use.caption, 21), 500) + 62
         pen.disc((x, y), 10, GOLD, 2)
-        pen.panel((x - width / 2, y + 50, width, 44), 200)
-        pen.key("E", (x - width / 2 + 12, y + 60), GOLD)
-        pen.text(use.caption, (x - width / 2 + 46, y + 58), 21, room=500)
+        pen.panel((x - width / 2, y + 28, width, 44), 200)
+        pen.key("E", (x - width / 2 + 12, y + 38), GOLD)
+        pen.text(use.caption, (x - width / 2 + 46, y + 36), 21, room=500)
 
 
 def draw_news(pen: Pen, news: list[tuple[str, Color]]) -> None:
@@ -147,7 +153,7 @@ def draw_news(pen: Pen, news: list[tuple[str, Color]]) -> None:
 
 def draw_controls(pen: Pen) -> None:
     """Along the bottom."""
-    pen.panel((0, pen.height - 40, pen.width, 41), 150, radius=0)
+    pen.panel((0, pen.height - 40, pen.width, 41), 180, radius=0)
     pen.keys(CONTROLS, pen.height - 32)
 
 

@@ -10,7 +10,7 @@ from keeneye.sim.game.inquest import Inquest, Rousing
 from keeneye.viewer.cards import LEVEL_COLORS
 from keeneye.viewer.explain import BLENDS, BODY, SHADOW, _close_up, _marked
 from keeneye.viewer.judgement import marks_of
-from keeneye.viewer.play.hud import name_of
+from keeneye.viewer.play.hud import the
 from keeneye.viewer.play.pen import DIM, FAINT, GOLD, INK, RED, Pen, Point, surface_of_colors
 from keeneye.viewer.reasons import reasons, verdict
 
@@ -62,7 +62,7 @@ def draw_insight(pen: Pen, name: str, insight: Insight) -> None:
     side, gap = 200, 12
     left, top = pen.width - 20 - 4 * side - 5 * gap, pen.height - 280
     pen.panel((left, top, 4 * side + 5 * gap, 222), 215)
-    width = pen.text(f"Through the eyes of the {name}:", (left + gap, top + 9), 17, GOLD, room=330)
+    width = pen.text(f"Through the eyes of {name}:", (left + gap, top + 9), 17, GOLD, room=330)
     pen.text(insight.verdict, (left + gap + width + 6, top + 9), 17)
     pen.text("1-9: choose", (pen.width - 20 - gap, top + 11), 14, FAINT, anchor=1)
     for index, (title, picture) in enumerate(insight.pictures):
@@ -77,9 +77,7 @@ def draw_why(pen: Pen, inquest: Inquest) -> None:
     assert blamed is not None
     seen, left, top = blamed.seen, pen.width / 2 - 590, pen.height / 2 - 340
     width = pen.text("CAUGHT", (left, top), 52, RED, bold=True)
-    pen.text(
-        f"The {_told(blamed)} at {blamed.time:.1f} s", (left + width + 24, top + 4), 26, room=900
-    )
+    pen.text(f"{_told(blamed)} at {blamed.time:.1f} s", (left + width + 24, top + 4), 26, room=900)
     pen.text(_ADVICE.get(blamed.cause, _USUAL_ADVICE), (left + width + 24, top + 38), 18, FAINT)
 
     marks = marks_of(seen)
@@ -105,9 +103,9 @@ def draw_why(pen: Pen, inquest: Inquest) -> None:
     for row, each in enumerate(each for each in story if each in shown):
         y = top + 388 + 46 * row
         pen.text(f"{each.time:.1f} s", (left + 58, y), 17, FAINT, anchor=1)
-        pen.text(f"The {_told(each)}", (left + 70, y), 17, INK, room=330, bold=each is blamed)
+        pen.text(_told(each), (left + 70, y), 17, INK, room=330, bold=each is blamed)
         if each.cause != "touched":
-            pen.text(f"and became {each.level}", (left + 70, y + 21), 15, LEVEL_COLORS[each.level])
+            pen.text(f"level: {each.level}", (left + 70, y + 21), 15, LEVEL_COLORS[each.level])
 
     x, y = left + 430, top + 388
     pen.text(f"HOW YOU LOOKED: {verdict(seen).upper()}", (x, top + 362), 14, GOLD, bold=True)
@@ -118,7 +116,7 @@ def draw_why(pen: Pen, inquest: Inquest) -> None:
 
 
 def _told(rousing: Rousing) -> str:
-    return f"{name_of(rousing.guard)} {_CAUSES[rousing.cause]}"
+    return f"{the(rousing.guard, 'The')} {_CAUSES[rousing.cause]}"
 
 
 def _framed(pen: Pen, picture: pygame.Surface, at: Point, side: float) -> None:

@@ -13,6 +13,7 @@ from keeneye.geometry.arrays import Doubles
 from keeneye.percepts.eye import Eye
 from keeneye.scene.entity import Entity
 from keeneye.senses.see import see
+from keeneye.sim.game.rehearsal import rehearse_mishaps
 from keeneye.sim.game.sandbox import CRATE, Sandbox
 from keeneye.viewer.belief import Belief, belief_of, has_map
 from keeneye.viewer.charts import BELIEFS, PLANNED
@@ -99,6 +100,7 @@ class MazeScreen(Screen):
             yield "Teaching him to find his way"
             understudy.simulation.step()
         belief_of(understudy.walker)
+        rehearse_mishaps()
 
     def handle(self, event: pygame.Event) -> None:
         if event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
@@ -112,6 +114,7 @@ class MazeScreen(Screen):
             self.running ^= event.key == pygame.K_SPACE
             if event.key == pygame.K_f:
                 self.sandbox.forget()
+                self._belief = None
             elif event.key in (pygame.K_r, pygame.K_q, pygame.K_ESCAPE):
                 self.wish = "restart" if event.key == pygame.K_r else "quit"
 

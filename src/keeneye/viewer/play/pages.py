@@ -50,7 +50,8 @@ def draw_ending(pen: Pen, game: Game, inquest: Inquest) -> None:
     color = LEVEL_COLORS["unaware"] if won else RED
     pen.text("YOU GOT AWAY" if won else "YOU FELL", (x, top + 26), 52, color, anchor=0.5, bold=True)
     loot = game.taken[0] if len(game.taken) == 1 else f"{len(game.taken)} treasures"
-    words = f"{f'With the {loot}, in' if game.taken and won else 'After'} {game.simulation.time:.0f} seconds"
+    lead = f"With the {loot}, in" if game.taken and won else "After"
+    words = f"{lead} {game.simulation.time:.0f} seconds"
     pen.text(words, (x, top + 102), 24, anchor=0.5, room=620)
     if peaks:
         pen.text("THE MOST THAT EACH SUSPECTED", (x, top + 160), 14, FAINT, anchor=0.5, bold=True)

@@ -1,7 +1,7 @@
 """Draws on a window of any size as if it were at least 1280 by 720."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -59,7 +59,7 @@ class Pen:
             self.text(line, (at[0], at[1] + 1.3 * size * row), size, color)
         return 1.3 * size * len(lines)
 
-    def panel(self, box: Box, alpha: int = 170, color: Color = NIGHT, radius: float = 10) -> None:
+    def panel(self, box: Box, alpha: int = 200, color: Color = NIGHT, radius: float = 10) -> None:
         """A rounded sheet that lets the picture show through."""
         rect = self._rect(box)
         self.surface.blit(_sheet(rect.size, (*color, alpha), round(radius * self.scale)), rect)
@@ -100,9 +100,12 @@ class Pen:
         """Stretched to fill `box`. Unless it is `smooth`, its pixels show as squares."""
         rect = self._rect(box)
         if image.size != rect.size:
-            stretch = pygame.transform.smoothscale if smooth else pygame.transform.scale
-            image = stretch(image, rect.size)
+            image = _stretcher(image, smooth)(image, rect.size)
         self.surface.blit(image, rect)
+
+    def backdrop(self, image: pygame.Surface) -> None:
+        """Stretched smoothly over the whole window."""
+        _stretcher(image, True)(image, self.surface.size, self.surface)
 
     def key(self, name: str, at: Point, color: Color = INK) -> float:
         """A key cap. Returns its width."""
@@ -142,6 +145,12 @@ def surface_of_colors(colors: ArrayLike) -> pygame.Surface:
     """Of (h, w, 3) sRGB from 0 to 1."""
     levels = (np.clip(colors, 0, 1) * 255 + 0.5).astype(np.uint8)
     return pygame.surfarray.make_surface(levels.swapaxes(0, 1)).convert()
+
+
+def _stretcher(image: pygame.Surface, smooth: bool) -> Callable[..., pygame.Surface]:
+    """pygame cannot smooth on a screen of 16 bits, such as some remote desktops have."""
+    can_smooth = image.get_bitsize() >= 24
+    return pygame.transform.smoothscale if smooth and can_smooth else pygame.transform.scale
 
 
 @functools.lru_cache(512)

@@ -1,10 +1,10 @@
 """The first-person game."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pygame
@@ -16,6 +16,7 @@ from keeneye.sim.game.inquest import Inquest
 from keeneye.sim.game.player import Player
 from keeneye.sim.game.rehearsal import rehearse
 from keeneye.sim.game.rules import Game, Use
+from keeneye.sim.game.turns import Staggered
 from keeneye.sim.own_minds import own_code
 from keeneye.viewer.marks import Color
 from keeneye.viewer.play import hud, pages
@@ -34,9 +35,9 @@ _NEWS: dict[str, tuple[str, Color]] = {
     "took the treasure": ("You have the treasure", GOLD),
     "changed": ("You are wearing the {clothes}", INK),
     "locked": ("It is locked", RED),
-    "investigating": ("The {character} is coming to look", GOLD),
-    "searching": ("The {character} is searching", GOLD),
-    "chasing": ("The {character} is after you!", RED),
+    "investigating": ("{character} is coming to look", GOLD),
+    "searching": ("{character} is searching", GOLD),
+    "chasing": ("{character} gives chase!", RED),
 }
 
 
@@ -53,7 +54,8 @@ class Stealth(Screen):
         self._exposure = Exposure(game.simulation.world, game.thief.entity)
         self._resolution = Resolution(PERIOD)
         self._gauge, self._height = 0.0, game.thief.body.eye(Eye()).position[2]
-        self._steps = 0
+        self._chores = 0  # done so far
+        self._waited = 0.0  # seconds that the latest frame spent on shading after its steps
         self._pinned = False  # whether the player chose `watched`
         self._insight: Insight | None = None
         self._news: deque[tuple[float, str, Color]] = deque(maxlen=2)
@@ -67,7 +69,7 @@ class Stealth(Screen):
         self.game.uses()
         for guard in self.game.guards[:1]:
             views_of(self._inquest.look_of(guard))
-        for _ in rehearse():
+        for _ in rehearse(self.simulation.characters):
             yield "Teaching the guards to search"
 
     def handle(self, event: pygame.Event) -> None:
@@ -84,9 +86,9 @@ class Stealth(Screen):
         elif clicked or key == pygame.K_e:
             self.player.use = self.offer
         elif key == pygame.K_TAB:
-            self.watched, self._pinned = None if self.watched else self._most_pressing(), False
+            self._watch(None if self.watched else self._most_pressing(), pinned=False)
         elif key is not None and 0 <= key - pygame.K_1 < min(len(self.game.guards), 9):
-            self.watched, self._pinned = self.game.guards[key - pygame.K_1], True
+            self._watch(self.game.guards[key - pygame.K_1], pinned=True)
 
     def frame(self, pen: Pen, steps: int) -> None:
         if not self.running:
@@ -99,7 +101,7 @@ class Stealth(Screen):
         hud.draw_guards(pen, game, eye, self.watched)
         hud.draw_gauge(pen, self._gauge, self.player.state, game.wearing)
         if self.watched is not None and self._insight is not None:
-            draw_insight(pen, hud.name_of(self.watched), self._insight)
+            draw_insight(pen, hud.the(self.watched), self._insight)
         hud.draw_prompt(pen, self.offer)
         hud.draw_news(pen, [(words, color) for until, words, color in self._news if until > now])
         hud.draw_controls(pen)
@@ -110,7 +112,10 @@ class Stealth(Screen):
         return self.game.results()
 
     def took(self, seconds: float) -> None:
-        self._resolution.took(seconds)
+        self._resolution.took(seconds, self._waited)
+
+    def _watch(self, guard: Character | None, *, pinned: bool) -> None:
+        self.watched, self._pinned, self._insight = guard, pinned, None
 
     def _run(self, running: bool) -> None:
         if running != self.running:
@@ -125,8 +130,16 @@ class Stealth(Screen):
     def _draw_view(self, pen: Pen, size: tuple[int, int], steps: int) -> Eye:
         """The world as it is before the steps, which are taken while it is shaded."""
         eye, self.pixels = self._eye(size), size[0] * size[1]
-        view = surface_of(photograph(self.simulation.world, eye, partial(self._advance, steps)))
-        pygame.transform.smoothscale(view, pen.surface.size, pen.surface)
+        stepped = 0.0
+
+        def meanwhile() -> None:
+            nonlocal stepped
+            self._advance(steps)
+            stepped = time.perf_counter()
+
+        view = photograph(self.simulation.world, eye, meanwhile)
+        self._waited = time.perf_counter() - stepped
+        pen.backdrop(surface_of(view))
         return eye
 
     def _draw_page(self, pen: Pen) -> None:
@@ -139,11 +152,10 @@ class Stealth(Screen):
         if self.game.finished():
             pages.draw_ending(pen, self.game, self._inquest)
         else:
-            pages.draw_briefing(pen, self.game, self.title, begun=self._steps > 0)
+            pages.draw_briefing(pen, self.game, self.title, begun=self.simulation.time > 0)
         self._page = pen.surface.copy()
 
     def _advance(self, steps: int) -> None:
-        """The chores that can wait are shared out among the frames."""
         for _ in range(steps):
             if not self.game.finished():
                 self._step()
@@ -153,20 +165,24 @@ class Stealth(Screen):
         self._height += max(_EASE, min(abs(head[2] - self._height), 1)) * (head[2] - self._height)
         self._gauge += _EASE * (self._exposure.value - self._gauge)
         self.offer = self.player.choose(self.game.uses(), head)
-        if self.watched is None:
-            self._insight = None
-        if self.watched is not None and (self._steps % 3 == 0 or self._insight is None):
-            self.watched = self.watched if self._pinned else self._most_pressing()
-            self._insight = self.watched and insight_of(self._inquest.look_of(self.watched))
-        elif self._steps % 3 != 1:
+        assert isinstance(self.simulation, Staggered)
+        if steps > 1 or not self.simulation.was_busy:
+            self._do_a_chore()
+
+    def _do_a_chore(self) -> None:
+        """The gauge and the guard's pictures take turns, on the frames that have time for them."""
+        self._chores += 1
+        if self._chores % 2:
             self._exposure.refresh()
+        elif self.watched is not None:
+            self.watched = (None if self._pinned else self._most_pressing()) or self.watched
+            self._insight = insight_of(self._inquest.look_of(self.watched))
 
     def _step(self) -> None:
         with own_code():
             self.simulation.step()
-        self._steps += 1
         self.after_step()
-        guards = {each.name: hud.name_of(each) for each in self.game.guards}
+        guards = {each.name: hud.the(each, "The") for each in self.game.guards}
         for event in self.simulation.events:
             who = event.get("character")
             if event["event"] in _NEWS and (who in guards or who == self.game.thief.name):
@@ -179,6 +195,6 @@ class Stealth(Screen):
         feet = self.game.thief.body.position
         return min(
             self.game.guards,
-            key=lambda e: (-round(hud.alarm(e)[0], 1), math.dist(e.body.position, feet)),
+            key=lambda e: (-round(hud.alarm(e)[0], 2), math.dist(e.body.position, feet)),
             default=None,
         )

@@ -22,7 +22,8 @@ from keeneye.sim.simulation import Simulation
 from keeneye.sim.standing import rounded
 
 _SETTLED = 0.5  # seconds for which a posted guard's eye must be still
-_ABYSS = 50.0  # metres a second, at which he is falling for good
+_ABYSS = 20.0  # metres a second, at which he is falling for good
+_RESTLESS = 60.0  # seconds, after which one who has not settled is taken as he is
 _ASTRAY = 4.0  # of his radius, from a place of his patrol
 
 
@@ -93,13 +94,13 @@ class _Shadow:
     gazes: list[Gaze] = field(default_factory=list)
     legs: int = 0  # that he has set out on, after the first
     leg: int = 0
+    troubled: bool = False
 
     def __post_init__(self) -> None:
         mood, mind = temperament_of(self.guard), self.guard.mind
         assert mood is not None
         self.mood, self.start = mood, self.guard.body.position
         self.patrol = mind.patrol if isinstance(mind, Guard) else ()
-        self.missed: set[Triple] = set()
 
     def has_finished(self, time: float) -> bool:
         body, mind = self.guard.body, self.guard.mind
@@ -110,6 +111,9 @@ class _Shadow:
         angles = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
         yaw, pitch = (round(math.degrees(each), 1) + 0.0 for each in angles)
         self.gazes.append(Gaze(rounded(eye.position, 3), yaw, pitch))
+        if isinstance(mind, Guard) and mind.state != "patrolling" and not self.troubled:
+            self.troubled = True
+            _warn(f"{self.name!r} leaves his round at {time:.1f} s, with only guards about")
         if isinstance(mind, Guard) and len(self.patrol) > 1:
             return self._has_come_round(mind, time)
         if type(mind) is not Guard:
@@ -119,7 +123,7 @@ class _Shadow:
             self._check_arrival(0)
             self.gazes = self.gazes[-1:]
             return True
-        return time >= HORIZON
+        return time >= _RESTLESS
 
     def _has_come_round(self, mind: Guard, time: float) -> bool:
         if mind._watch.leg != self.leg:

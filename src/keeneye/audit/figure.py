@@ -22,8 +22,8 @@ from keeneye.sim.gait import gait_of
 from keeneye.sim.motion import GAITS
 
 _CLIPS = ("stand", "crouch")  # in the order of `STANCES`
-_JOINTS = ("head", "chest", "left_shoulder", "right_shoulder")
-_JOINTS += ("left_wrist", "right_wrist", "left_knee", "right_knee")
+_JOINTS = ["head", "chest", "left_shoulder", "right_shoulder"]
+_JOINTS += ["left_wrist", "right_wrist", "left_knee", "right_knee"]
 _TURNS = np.array([0.0, 45.0, -45.0, 90.0, -90.0, 135.0, -135.0, 180.0])  # the least first
 
 

@@ -12,6 +12,7 @@ from keeneye.errors import InputError
 from keeneye.geometry.arrays import Doubles, Ints, Record, Records, Triple
 from keeneye.geometry.kernel import entry, i64, kernel, subroutine
 from keeneye.geometry.obstacles import Obstacles
+from keeneye.geometry.triples import triple_of
 from keeneye.percepts.build import Build
 from keeneye.sim.contacts import deepest, look_around, settle
 from keeneye.sim.motion import BODY, NEEDED, TOUCHES, Scratch
@@ -26,6 +27,7 @@ NODE = np.dtype(
         ("cell", "i8", 2),
         ("feet", "f8", 3),
         ("links", "i8", 4),  # the node that he gets to by going +X, +Y, -X and -Y, or -1
+        ("room", "f8"),  # metres from his side to the nearest thing, if that is near
         ("stands", "i8"),  # whether there is room to stand up
     ]
 )
@@ -79,7 +81,7 @@ def _try(scratch: Scratch, goal: Triple, leeway: float) -> tuple[Triple, bool, b
     body = scratch.bodies[0]
     body["x"], body["y"], body["z"] = goal
     body["height"] = crouched_height(body)
-    look_around(scratch, body, body["radius"])
+    look_around(scratch, body, 1.5 * body["radius"])
     scratch.counts[TOUCHES] = 0
     feet, clear, borne = settle(scratch, body, goal, True)
     clear = clear and max(abs(feet[0] - goal[0]), abs(feet[1] - goal[1])) <= leeway
@@ -100,10 +102,11 @@ def _land(scratch: Scratch, start: Triple, leeway: float) -> tuple[Triple, bool]
 
 @kernel
 def _record(scratch: Scratch, node: Record, feet: Triple) -> None:
-    """The triangles round `feet` must be those last gathered."""
+    """The triangles last gathered must be from round about `feet`."""
     body = scratch.bodies[0]
     node["feet"][0], node["feet"][1], node["feet"][2] = feet
     node["stands"] = deepest(scratch, body, feet, body["full_height"])[0] <= 0
+    node["room"] = -deepest(scratch, body, feet, body["height"])[0]
     for way in range(4):
         node["links"][way] = -1
 
@@ -138,6 +141,16 @@ def _enter(
 
 
 @subroutine
+def _is_pinched(scratch: Scratch, node: Record, other: Triple, cell: float) -> bool:
+    """He may fit on each side of a gap in a thin wall, and not in it."""
+    if node["room"] >= cell:
+        return False
+    x, y, z = triple_of(node["feet"])
+    between = (x + other[0]) / 2, (y + other[1]) / 2, max(z, other[2])
+    return not _try(scratch, between, cell)[1]
+
+
+@subroutine
 def _go(scratch: Scratch, node: Record, east: int, north: int, cell: float) -> tuple[Triple, bool]:
     """Where he gets to by a step, or by walking clear of a ledge and dropping, if anywhere."""
     beyond = 1 + math.ceil(scratch.bodies[0]["radius"] / cell)
@@ -147,7 +160,8 @@ def _go(scratch: Scratch, node: Record, east: int, north: int, cell: float) -> t
         goal = x, y, node["feet"][2]
         feet, clear, borne = _try(scratch, goal, leeway)
         if borne or not clear:
-            return feet, borne and steps == 1  # Ground beyond a gap would take a jump.
+            # Ground beyond a gap would take a jump.
+            return feet, borne and steps == 1 and not _is_pinched(scratch, node, feet, cell)
     return _land(scratch, goal, leeway)
 
 
@@ -175,6 +189,8 @@ def _flood(
                 if other < 0:
                     feet, found = _go(scratch, node, east, north, cell)
                     other = _enter(scratch, box, nodes, table, count, cell, feet) if found else -1
+                elif _is_pinched(scratch, node, triple_of(nodes[other]["feet"]), cell):
+                    other = -1
                 node["links"][way] = other
                 count += other == count
             done += 1

@@ -41,7 +41,7 @@ class Floor:
     @property
     def areas(self) -> Doubles:
         """The square metres, open to his middle, that each place stands for."""
-        return np.bincount(self.owners, minlength=len(self.feet)) * self.cell**2
+        return np.asarray(np.bincount(self.owners) * self.cell**2, np.float64)
 
 
 class Ground:
@@ -111,7 +111,8 @@ def _overlaps(nodes: Records, patches: Indices) -> Indices:
     """Pairs of patches of which the second lies over the first."""
     order = np.lexsort((nodes["feet"][:, 2], *nodes["cell"].T))
     stacked = (np.diff(nodes["cell"][order], axis=0) == 0).all(axis=1)
-    return patches[np.stack([order[:-1][stacked], order[1:][stacked]], axis=1)]
+    pairs: Indices = patches[np.stack([order[:-1][stacked], order[1:][stacked]], axis=1)]
+    return pairs
 
 
 def _diagonals(walks: Indices, squares: Indices) -> Indices:

@@ -25,7 +25,7 @@ def pictured(eye: Eye) -> Eye:
 
 def as_bytes(colors: Floats) -> NDArray[np.uint8]:
     """sRGB in 0..1 as 0..255."""
-    return np.round(colors.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.round(colors.clip(0, 1) * 255), np.uint8)
 
 
 def patch_of(view: View, empty: Floats, figure: int, keenness: Keenness) -> bytes:
@@ -35,8 +35,8 @@ def patch_of(view: View, empty: Floats, figure: int, keenness: Keenness) -> byte
     and height of a window, as little-endian uint16; a mark for each of its pixels; and the reds,
     greens and blues of those that are not UNTOUCHED, each less the one before.
     """
-    covered = view.ids == figure
-    rows, columns = np.nonzero(covered | (view.color != empty).any(axis=2))
+    covered, changed = view.ids == figure, view.color != empty
+    rows, columns = np.nonzero(covered | changed[..., 0] | changed[..., 1] | changed[..., 2])
     if not len(rows):
         return b""
     window = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]

@@ -29,7 +29,8 @@ def ray_verdicts(
     places, eyes = np.nonzero(arrives.any(axis=2))
     arrives[places, eyes] &= are_clear(frame, aims.positions[eyes], points[places])
     shares = arrives[..., :-1].mean(axis=2).max(axis=1)
-    return arrives[..., -1].any(axis=1), shares * _light_levels(frame, points[:, 1], figures)
+    one: Bools = np.asarray(arrives[..., -1].any(axis=1))
+    return one, shares * _light_levels(frame, points[:, 1], figures)
 
 
 def _light_levels(frame: Frame, chests: Doubles, figures: Records) -> Doubles:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keeneye.audit.beats import rehearse, temperament_of
+from keeneye.audit.entrances import entrances
 from keeneye.audit.figure import Figure
 from keeneye.audit.findings import Findings
 from keeneye.audit.floor import Floor, Ground
@@ -14,19 +15,15 @@ from keeneye.audit.measuring import Places, Site, measure
 from keeneye.audit.posts import posts_for
 from keeneye.audit.verdicts import Scope, scope_of, verdict_on
 from keeneye.errors import InputError
-from keeneye.geometry.arrays import Doubles
 from keeneye.mind.guard import Guard
 from keeneye.percepts.build import Build
 from keeneye.percepts.keenness import Keenness
 from keeneye.scene.figure import figure
-from keeneye.scene.world import World
 from keeneye.sim.character import Character
 from keeneye.sim.expectations import Expectation, Settings
 from keeneye.sim.farm import Farm, fresh_copy
 from keeneye.sim.own_minds import own_code
 from keeneye.sim.scenario import Scenario
-from keeneye.sim.staging import _place_to_start
-from keeneye.sim.standing import EYE_HEIGHT, standing_room
 
 _JUDGEMENTS, _MOST_PLACES = 8192, 128  # in one job
 
@@ -56,7 +53,8 @@ def survey(
         if each not in guards:
             simulation.remove(each)
 
-    ground, seeds = Ground(world, hider.build), _seeds(world, np.reshape(places, (-1, 3)))
+    ground = Ground(world, hider.build)
+    seeds = entrances(world, ground, np.reshape(places, (-1, 3)), settings.box)
     if (floor := ground.floor(seeds, settings.spacing, settings.box)) is None:
         raise InputError(
             f"there is no floor with room to crouch{' in audit.box' if settings.box else ''} under "
@@ -70,8 +68,8 @@ def survey(
 
     everywhere, rows = _with_spots(floor, scopes)
     size = min(math.ceil(_JUDGEMENTS / sum(len(each.gazes) for each in site.beats)), _MOST_PLACES)
-    starts = range(0, len(everywhere.feet), size)
-    jobs = [Places(*(each[start : start + size].copy() for each in everywhere)) for start in starts]
+    parts = [slice(start, start + size) for start in range(0, len(everywhere.feet), size)]
+    jobs = [Places(everywhere.feet[each], everywhere.stands[each]) for each in parts]
     results = farm.run(
         measure, site, jobs, journal=journal, doing="Measuring", unit="parts"
     ).whole()
@@ -92,15 +90,6 @@ def _figure(player: Character | None, settings: Settings) -> Figure:
     )
     hider.warn_of_stances()
     return hider
-
-
-def _seeds(world: World, places: Doubles) -> Doubles:
-    """Where someone is known to be able to go. A pickup may lie beyond a lift or a teleporter."""
-    if not len(places):
-        heads = np.reshape(standing_room(world, world.triangles()), (-1, 3))
-        places = np.vstack([_place_to_start(world, 0).position, heads - (0, 0, EYE_HEIGHT)])
-    pickups = [e.position for e in world.entities if e.kind is not None and not e.solid]
-    return np.vstack([places, np.reshape(pickups, (-1, 3))])
 
 
 def _with_spots(floor: Floor, scopes: Sequence[Scope]) -> tuple[Places, list[np.ndarray]]:

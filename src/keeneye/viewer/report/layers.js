@@ -42,6 +42,16 @@ function ruleLayer(title, meaning, field) {
   return { title, meaning, key: keyOf(["#27394a", "#ff8a3d", "#53c7ff", "#6b7080"], labels), classOf };
 }
 
+// A storey can hold terraces far above one another.
+function heightLayer() {
+  const colors = ["#24365e", "#2f5587", "#3d78a5", "#559bb5", "#7dbcc0", "#b0d8cd", "#e6f0e2"];
+  const lowest = data.summary.storeys[0].lowest_m, span = data.summary.storeys.at(-1).highest_m - lowest;
+  const step = Math.ceil((2 * span) / colors.length + 0.01) / 2;
+  const labels = colors.slice(0, Math.floor(span / step) + 1).map((_, at) => `from ${(lowest + at * step).toFixed(1)} m`);
+  const classOf = (_, row) => Math.min(Math.floor((data.feet[3 * row + 2] - lowest) / step), labels.length - 1);
+  return { title: "Height of the floor", meaning: "The height of his feet.", key: keyOf(colors, labels), classOf };
+}
+
 const LAYERS = {
   alert: timeLayer("Time to alert, at the soonest", "How soon a guard is alert, if the figure arrives at the worst moment and keeps still.", "soonest", ALERT),
   latest: timeLayer("Time to alert, at the latest", "How long the figure can keep still before a guard is alert, if he arrives at the best moment.", "latest", ALERT),
@@ -56,4 +66,5 @@ const LAYERS = {
   },
   one_ray: ruleLayer("One ray against the pixels", "A ray from a guard's eye to the figure's centre, against whether any guard grows curious.", "one_ray"),
   eight_rays: ruleLayer("Eight rays against the pixels", "The share of eight rays that arrive, times the light on him, against whether any guard grows curious.", "eight_rays"),
+  height: heightLayer(),
 };

@@ -136,7 +136,7 @@ function showRoutes() {
   const facts = {
     Length: (route) => `${metres(route.metres)} m`,
     "Of that, where he can be noticed": (route) => `${metres(route.noticed)} m`,
-    [`Meters filled at ${PACE} m/s, on average`]: (route) => route.exposure.toFixed(2),
+    [`Suspicion roused at ${PACE} m/s (1 is full)`]: (route) => route.exposure.toFixed(2),
   };
   const rows = routes.safest ? Object.entries(facts).map(([label, fact]) => [label, fact(routes.safest), fact(routes.shortest)]) : [];
   fillTable("route", ["safest", "shortest"], rows);

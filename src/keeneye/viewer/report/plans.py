@@ -46,10 +46,12 @@ def draw_storey(triangles: Doubles, floor: Floor, build: Build, storey: int) -> 
     own, beside = floor.storeys[floor.owners] == storey, math.ceil(build.radius / floor.cell)
 
     def round_about(chosen: Bools, reach: int) -> Bools:
-        marks = np.zeros((sheet.rows, sheet.columns), bool)
-        marks[cells[chosen, 1], cells[chosen, 0]] = True
-        image = Image.fromarray(_grown(marks, reach)).resize(size, Image.Resampling.NEAREST)
-        return np.asarray(image)
+        grain = min(zoom, 1)  # A vast level has more cells than its plan has pixels.
+        marks = np.zeros((math.ceil(sheet.rows * grain), math.ceil(sheet.columns * grain)), bool)
+        columns, rows = (cells[chosen] * grain).astype(int).T
+        marks[rows, columns] = True
+        image = Image.fromarray(_grown(marks, math.ceil(reach * grain)))
+        return np.asarray(image.resize(size, Image.Resampling.NEAREST))
 
     def cut(height: float, width: int) -> Bools:
         ends = _under_zero(triangles - (0, 0, height))[1][..., :2] / floor.cell
@@ -94,5 +96,6 @@ def _within(lines: Doubles, size: tuple[int, int]) -> Doubles:
         shares.min(axis=0).max(axis=1).clip(min=0),
         shares.max(axis=0).min(axis=1).clip(max=1),
     )
-    kept: Doubles = start[:, None] + np.stack([first, last], axis=1)[..., None] * run[:, None]
-    return kept[first <= last]
+    parts = start[:, None] + np.stack([first, last], axis=1)[..., None] * run[:, None]
+    kept: Doubles = parts[first <= last]
+    return kept

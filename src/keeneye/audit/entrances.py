@@ -1,0 +1,73 @@
+"""Places from which the floor is flooded: where someone is known, or likely, to be able to go."""
+
+import warnings
+
+import numpy as np
+
+from keeneye.audit.floor import Ground
+from keeneye.audit.graphs import groups_of
+from keeneye.errors import KeeneyeWarning
+from keeneye.geometry.arrays import Doubles
+from keeneye.geometry.material import Material
+from keeneye.geometry.mesh import Mesh
+from keeneye.percepts.eye import Eyes
+from keeneye.scene.world import World
+from keeneye.senses.see import see
+from keeneye.sim.expectations import Corners
+from keeneye.sim.staging import _place_to_start
+from keeneye.sim.standing import EYE_HEIGHT, rounded, standing_room
+
+_RAYS = 64  # in a ring
+_AS_GOOD = 0.97  # of the best place's share of fronts
+_ENOUGH = 0.4  # of the guesses that the likeliest ground has
+
+
+def entrances(world: World, ground: Ground, known: Doubles, box: Corners | None) -> Doubles:
+    """`known` (n, 3), or else a guess; and the pickups, which may lie beyond a lift."""
+    pickups = [each.position for each in world.entities if each.kind is not None and not each.solid]
+    if not len(known):
+        known = _agreed(ground, _guessed(world), box)
+        warnings.warn(
+            f"the level has no spawns, so its floor was found from {rounded(known[0], 1)}; "
+            "if a part is missing, add [[spawns]] in a scene file",
+            KeeneyeWarning,
+            stacklevel=2,
+        )
+    return np.vstack([known, np.reshape(pickups, (-1, 3))])
+
+
+def _agreed(ground: Ground, guesses: Doubles, box: Corners | None) -> Doubles:
+    """Those on the ground that most are on, or on a ledge over it. The rest are on scenery."""
+    if (floor := ground.floor(guesses, ground.build.radius * 2, box)) is None:
+        return guesses
+    gaps = np.array([np.linalg.norm(floor.feet - each, axis=1) for each in guesses])
+    found = gaps.min(axis=1) <= gaps.min() + ground.build.height
+    groups = groups_of(len(floor.feet), floor.links[floor.walks])
+    own, drops = groups[gaps[found].argmin(axis=1)], groups[floor.links[~floor.walks]]
+    votes = np.bincount(own, minlength=len(groups))
+    chosen = votes >= _ENOUGH * votes.max()
+    chosen[drops[chosen[drops[:, 1]], 0]] = True
+    agreed: Doubles = guesses[found][chosen[own]]
+    return agreed
+
+
+def _guessed(world: World) -> Doubles:
+    """One can stand on a roof or behind a wall, but only inside are there fronts all round."""
+    # A mirror reverses the winding.
+    parts = (e.triangles()[:, :: -1 if np.prod(e.scale) < 0 else 1] for e in world.entities)
+    triangles = np.concatenate([np.zeros((0, 3, 3)), *parts])
+    if not len(heads := np.array(standing_room(world, triangles))):
+        return np.array([_place_to_start(world, 0).position])
+    corners, faces = triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3)
+    depths = []
+    for one_sided in (False, True):
+        model = World()
+        model.add(Mesh(corners, faces, material=Material(one_sided=one_sided)))
+        ring = see(model, Eyes(heads, fov=360, size=(_RAYS, 1), projection="panorama")).depth
+        below = see(model, Eyes(heads, (0, 0, -1), fov=1, size=(1, 1))).depth
+        depths.append(np.hstack([ring[:, 0], below[:, 0]]))
+    fronts = np.isfinite(depths[0]) & (depths[1] <= depths[0] + 1e-3)
+    if (shares := fronts[:, :-1].mean(axis=1) * fronts[:, -1]).any():
+        heads = heads[shares >= _AS_GOOD * shares.max()]
+    feet: Doubles = heads - (0, 0, EYE_HEIGHT)
+    return feet

@@ -40,6 +40,6 @@ if __name__ == "__main__":
     if unknown := set(wanted) - set(LIMITS):
         sys.exit(f"there is no picture {unknown.pop()!r}; choose from {', '.join(LIMITS)}")
     if "heist" in wanted:
-        write("heist", heist_picture.frames(seed=0), 120, tolerance=10)
+        write("heist", heist_picture.frames(seed=0), 140, tolerance=8)
     if "maze" in wanted:
         write("maze", maze_frames(), 200, tolerance=5)

@@ -20,24 +20,24 @@ from keeneye.viewer.legends import FAINT_INK, INK, image_of
 from keeneye.viewer.text import font
 
 WIDTH, STAGE, CARD = 900, 390, 144  # pixels: across, and the heights of the two parts
-STEPS = 6  # of the simulation, to a frame
+STEPS = 8  # of the simulation, to a frame
 FINE = 2  # The stage is drawn this many times too large, and reduced.
-CAMERA = ke.Eye((14.6, -17.5, 21.5), (0, 23.3, -20.9), fov=51, size=(FINE * WIDTH, FINE * STAGE))
-CUT_AWAY = ("roof", "south wall", "window")
+CAMERA = ke.Eye((15.6, -17.5, 21.5), (0, 23.1, -20.9), fov=51, size=(FINE * WIDTH, FINE * STAGE))
+CUT_AWAY = ("roof", "south wall", "window", "shade", "lamp", "light", "lantern")  # ends of names
 LIFT = 0.8  # the power that makes dark places readable
 THIEF, PAPER, TROUGH = (110, 200, 255), (14, 16, 21), (44, 48, 58)
 ZOOM, GAP = 2, 6  # of a guard's pixels, and between cards
+UP = np.array((0, 0, 1))
 CONE = 4.5  # metres of each view cone that are drawn
 
 
 def frames(seed: int) -> Iterator[Image.Image]:
-    """From when he opens the first door to the end."""
-    game, begun = Heist(ScriptedThief(2.0), seed), False
+    """From when he is inside to the end."""
+    game = Heist(ScriptedThief(2.0), seed)
     while not game.finished() and game.simulation.time < 60:
         for _ in range(STEPS):
             game.simulation.step()
-            begun |= any(event["event"] == "opened" for event in game.simulation.events)
-        if begun:
+        if game.thief.body.position[0] > 4.2:
             yield draw(game)
 
 
@@ -56,9 +56,14 @@ def stage(game, guards, views) -> Image.Image:
     """What is cut away still casts its shadow."""
     world = game.estate.world
     whole = snapshot_of(world)
-    hidden = np.array([each.id for each in world.entities if each.name in CUT_AWAY], np.int32)
+    hidden = np.array([e.id for e in world.entities if str(e.name).endswith(CUT_AWAY)], np.int32)
     opened = view_of(whole._replace(frame=whole.frame.without(whole.rows_of(hidden))), CAMERA)
-    image = image_of(View(CAMERA, whole, opened._picture).color ** LIFT)
+    colors = View(CAMERA, whole, opened._picture).color ** LIFT
+    colors[opened.ids == 0] = np.divide(PAPER, 255)
+    him = opened.ids == game.thief.entity.id
+    near = np.any([np.roll(him, by, axis) for by in (-2, 2) for axis in (0, 1)], axis=0)
+    colors[near & ~him] = np.divide(THIEF, 255)  # Or the reader could not find him either.
+    image = image_of(colors)
     pen, feet = ImageDraw.Draw(image, "RGBA"), np.array(game.thief.body.position)
     for guard, view in zip(guards, views, strict=True):
         (value, level), place = alarm_of(guard.mind), np.array(guard.body.position)
@@ -66,16 +71,13 @@ def stage(game, guards, views) -> Image.Image:
         rim = np.pad(fan[:, :2] * np.minimum(fan[:, 2:], CONE), ((1, 0), (0, 1))) + place
         pen.polygon(projected(rim), (*LEVEL_COLORS[level], 46))
         if (view.ids == game.thief.entity.id).any():
-            dots = np.linspace(view.eye.position, feet + (0, 0, 0.7), 24)[1:-1]
+            dots = np.linspace(view.eye.position, feet + 0.7 * UP, 24)[1:-1]
             for x, y in projected(dots):
                 pen.ellipse((x - 2.5, y - 2.5, x + 2.5, y + 2.5), (*LEVEL_COLORS[level], 220))
-        ((x, y),) = projected([place + (0, 0, 2.3)])
+        ((x, y),) = projected([place + 2.3 * UP])
         meter(pen, (x - 36, y - 8, x + 36, y + 2), value, level)
         label(pen, (x, y - 12), guard.name, INK)
-    turns = np.linspace(0, 2 * math.pi, 33)
-    ring = feet + 0.7 * np.stack([np.cos(turns), np.sin(turns), 0 * turns], axis=1)
-    pen.line(projected(ring), THIEF, 3)
-    label(pen, projected([feet + (0, 0, 2.1)])[0], "thief", THIEF)
+    label(pen, projected([feet + 2.1 * UP])[0], "thief", THIEF)
     pen.rectangle((0, image.height - 72, image.width, image.height), (*PAPER, 215))
     words = caption(game, views)
     pen.text((image.width / 2, image.height - 36), words, INK, font(18 * FINE), "mm")
@@ -124,7 +126,8 @@ def caption(game, views) -> str:
 def meter(pen, box, value: float, level: str) -> None:
     left, top, right, bottom = box
     pen.rectangle(box, TROUGH)
-    pen.rectangle((left, top, left + value * (right - left), bottom), LEVEL_COLORS[level])
+    if value > 0.01:
+        pen.rectangle((left, top, left + value * (right - left), bottom), LEVEL_COLORS[level])
 
 
 def label(pen, place, text: str, color) -> None:

@@ -9,6 +9,8 @@ import sys
 
 from keeneye.adapters.ray import contained
 
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - or a busy machine starves them
+
 with contained():
     from ray.cluster_utils import Cluster
 

@@ -3,14 +3,15 @@
     def audit(..., workers: farming.WorkersOption = None, ray: farming.RayOption = None):
         with farming.opened(workers, ray) as farm:  # early: a wrong address fails here
             harvest = farm.run(work, shared, jobs, journal=out / "audit.journal", unit="places")
-            ...  # Write the output inside the block, and raise `typer.Exit` after it.
+            ...  # Write the files inside the block. Print, and raise `typer.Exit`, after it.
 
 Register the command with `cls=FarmingCommand`, which lets `--ray` stand without a value.
 """
 
 import re
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -69,14 +70,17 @@ class FarmingCommand(TyperCommand):
 
 @contextmanager
 def opened(workers: int | None, ray: str | None) -> Iterator["Farm"]:
-    """The farm that the options ask for. A terminal shows each batch's progress, on stderr."""
+    """The farm that the options ask for. A terminal shows each batch's progress, on stderr.
+
+    Whatever a mind or Ray prints inside the block goes to stderr too, so print results after it.
+    """
     from keeneye.geometry import checks
     from keeneye.sim.farm import Farm
     from keeneye.sim.farm.local import local_crew
 
     if workers is not None:
         checks.whole("--workers", workers, 1, MAX_WORKERS)
-    with ExitStack() as stack:
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
         if ray is None:
             crew = local_crew(workers)
         else:

@@ -115,12 +115,10 @@ def _run_many(
     from keeneye.sim.farm.seeds import series_of
 
     chosen = parse_seeds(seeds)
-    # Workers print to stderr, and so must a mind that runs in this process.
-    with redirect_stdout(sys.stderr):
+    with farming.opened(workers, ray) as farm:
         recipe = _recipe(name, level, map)
         series = series_of(recipe, seconds, {"scenario": name, "level": level, "map": map})
-        with farming.opened(workers, ray) as farm:
-            document, files = survey(farm, series, chosen, folder)
+        document, files = survey(farm, series, chosen, folder)
 
     if json:
         say_json(document)

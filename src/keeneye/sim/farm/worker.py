@@ -43,9 +43,11 @@ def serve() -> None:
 
 def _listen(orders: IO[bytes], inbox: SimpleQueue[bytes]) -> None:
     """However the batch's process ends, the pipe closes, and this one ends in mid-job."""
-    while (message := receive(orders)) is not None:
-        inbox.put(message)
-    os._exit(0)
+    try:
+        while (message := receive(orders)) is not None:
+            inbox.put(message)
+    finally:
+        os._exit(0)
 
 
 class _Relay(logging.Handler):

@@ -4,9 +4,11 @@ import pytest
 import keeneye as ke
 from keeneye.viewer import film
 from keeneye.viewer.animation import Layout
+from keeneye.viewer.captions import event_words
 from keeneye.viewer.charts import BELIEFS, Charts
 from keeneye.viewer.marks import FINE
 from keeneye.viewer.plan import VOID, WALL, Window, draw_plan, level_triangles
+from keeneye.viewer.portrait import portrait
 
 WINDOW = Window((0, 0), 12, 240)
 
@@ -117,3 +119,25 @@ def test_the_believed_map_lies_over_the_true_one():
     picture = np.asarray(charts.belief(reel.shots[0]))
     blocked = np.argwhere((picture == BELIEFS["blocked"]).all(axis=-1))[:, ::-1].mean(axis=0)
     assert blocked == pytest.approx(charts.window.place((2.5, 2)) / FINE, abs=5)
+
+
+def test_an_unnamed_character_has_one_label_in_every_panel():
+    simulation = ke.Simulation(_house())
+    simulation.add(Pacer(), (2, 0, 0), name="Ann")
+    simulation.add(Pacer(), (0, 0, 0))
+    simulation.note("opened", character=None, door="side door")
+    reel = film.Film(simulation)
+    reel.follow()
+    (shot,) = reel.shots
+    assert shot.captions == (f"0.0 s  {shot.actors[1].name}, opened: side door",)
+    simulation.add(Pacer(), (-2, 0, 0))
+    assert event_words(simulation.events[0], simulation.characters).startswith("someone,")
+
+
+def test_walls_that_meet_in_an_unlit_level_differ_on_a_card():
+    world = ke.World()
+    world.add(ke.Mesh.box((8, 8, 3)), position=(0, 0, 1.5))
+    picture = np.asarray(portrait(world, ke.Eye((0, 0, 1.5), (1, 1, 0)))).astype(int)
+    left, right = picture[len(picture) // 2, [76, 83]]
+    assert min(left.min(), right.min()) > 30
+    assert np.abs(left - right).max() > 40

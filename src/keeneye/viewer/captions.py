@@ -1,7 +1,9 @@
 """Plain data in a few words, for captions and summaries."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+from keeneye.sim.character import Character
 
 _SAID = ("time", "event", "character", "name", "at")
 
@@ -24,16 +26,30 @@ def state_caption(state: Any) -> str:
     return state if isinstance(state, str) else f"state {worded(state)}"
 
 
-def event_caption(event: Mapping[str, Any]) -> str:
+def name_of(character: Character) -> str:
+    """What every panel calls him."""
+    return character.name or f"{character.entity.kind} {character.entity.id}"
+
+
+def event_caption(event: Mapping[str, Any], cast: Iterable[Character]) -> str:
     """Such as "12.3 s  Ann, opened: door vault". The place is left to the plan."""
-    return f"{event['time']:.1f} s  {event_words(event)}"
+    return f"{event['time']:.1f} s  {event_words(event, cast)}"
 
 
-def event_words(event: Mapping[str, Any]) -> str:
+def event_words(event: Mapping[str, Any], cast: Iterable[Character]) -> str:
     """The same without the time."""
-    details = {key: each for key, each in event.items() if key not in _SAID}
+    if not event.get("character", True):  # An event gives only a name, and he has none.
+        unnamed = [name_of(each) for each in cast if not each.name]
+        event = {**event, "character": unnamed[0] if len(unnamed) == 1 else "someone"}
+    details = ", ".join(_detail(key, each) for key, each in event.items() if key not in _SAID)
     what = ", ".join(str(event[key]) for key in ("character", "name", "event") if event.get(key))
-    return f"{what}{': ' + worded(details) if details else ''}"
+    return f"{what}: {details}" if details else what
+
+
+def _detail(key: str, value: Any) -> str:
+    """A door called "side door" needs no introduction."""
+    words = _nested(value)
+    return words if key in words.split() else f"{key} {words}"
 
 
 def _nested(value: Any) -> str:

@@ -18,7 +18,7 @@ from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.trace import alarm_of, plain, state_of
 from keeneye.viewer.belief import Belief, belief_of, goal_of, has_map
-from keeneye.viewer.captions import event_caption
+from keeneye.viewer.captions import event_caption, name_of
 from keeneye.viewer.fan import fan_of
 from keeneye.viewer.portrait import portrait
 
@@ -104,7 +104,8 @@ class Film:
         for each in simulation.characters[:_MOST_ACTORS]:
             trail = self.trails.setdefault(each.entity.id, Trail())
             trail.extend(simulation.time, each.body.position, each.body.travelled)
-        self._captions += (event_caption(plain(e)) for e in simulation.events[-_MOST_CAPTIONS:])
+        for event in simulation.events[-_MOST_CAPTIONS:]:
+            self._captions.append(event_caption(plain(event), simulation.characters))
         if not self.shots or simulation.time >= self.shots[-1].time + self._interval - 1e-6:
             self.shots.append(self._shot())
         if len(self.shots) >= MOST_SHOTS:
@@ -131,7 +132,7 @@ class Film:
         eye = body.eye(Eye() if character.moment is None else character.moment.percept.eye)
         return Actor(
             id=character.entity.id,
-            name=character.name or f"{character.entity.kind} {character.entity.id}",
+            name=name_of(character),
             clothes=character.entity.color,
             position=body.position,
             yaw=body.yaw,

@@ -5,15 +5,24 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from keeneye.geometry.arrays import Doubles
 from keeneye.percepts.eye import Eye
 from keeneye.scene.world import World
 from keeneye.senses.see import see
+from keeneye.senses.view import View
 from keeneye.sim.preview import is_unlit
 from keeneye.viewer.legends import image_of
 
 SIZE = (160, 120)
-_SHADES = {"floor": 0.55, "ceiling": 0.35}  # beside a wall's
-_HALF_LIGHT = 12.0  # metres
+# The light on surfaces that face +X, +Y and +Z, and then the opposite ways.
+_SIDES = np.array(
+    [
+        [(0.86, 0.78, 0.70), (0.52, 0.58, 0.72), (0.36, 0.46, 0.46)],
+        [(0.70, 0.70, 0.78), (1.00, 0.92, 0.78), (0.34, 0.32, 0.36)],
+    ]
+).reshape(6, 3)
+_HAZE = np.array((0.13, 0.18, 0.28))
+_HALF_HAZE, _FAR = 24.0, 1e9  # metres
 _LIFT = 0.8  # the power that makes dark places readable; white and black stay as they are
 
 
@@ -22,12 +31,25 @@ def portrait(world: World, eye: Eye) -> Image.Image:
     zoom = min(side / own for side, own in zip(SIZE, eye.size, strict=True))
     width, height = (max(round(zoom * side), 1) for side in eye.size)
     view = see(world, replace(eye, size=(width, height)) if zoom < 1 else eye, threads=1)[0]
-    colors = view.color**_LIFT
-    if is_unlit(world):  # Flat colours show no form, and the world's light is not ours to change.
-        shade = np.where(view.ids > 0, 1 / (1 + view.depth / _HALF_LIGHT), 1)
-        for name, share in _SHADES.items():
-            shade[(view.static == np.array(view.class_color(name), np.float32)).all(axis=-1)] *= (
-                share
-            )
-        colors = colors * shade[..., None]
+    colors = _modelled(view, world) if is_unlit(world) else view.color**_LIFT
     return image_of(colors).resize((width, height), Image.Resampling.NEAREST)
+
+
+def _modelled(view: View, world: World) -> Doubles:
+    """Flat colours show no form, and the world's light is not ours to change: this paints one."""
+    seen = np.isfinite(view.depth)[..., None]
+    points = np.where(seen, view.points - view.eye.position, _FAR)
+    normals = np.cross(_tangents(points, 0), _tangents(points, 1))
+    normals *= -np.sign((normals * points).sum(axis=-1, keepdims=True))
+    weights = np.concatenate([normals.clip(min=0), normals.clip(max=0)], axis=-1) ** 2 + 1e-30
+    lit = view.color * (weights @ _SIDES) / weights.sum(axis=-1, keepdims=True)
+    clear = 1 / (1 + np.linalg.norm(points, axis=-1, keepdims=True) / _HALF_HAZE)
+    sky = _HAZE if world.sky == (0, 0, 0) else view.color
+    return np.where(seen, clear * lit + (1 - clear) * _HAZE, sky)
+
+
+def _tangents(points: Doubles, axis: int) -> Doubles:
+    """The step to the nearer of each pixel's two neighbours, which is the one on its surface."""
+    before, after = (np.diff(points, axis=axis, **{end: -_FAR}) for end in ("prepend", "append"))
+    lengths = [np.linalg.norm(each, axis=-1, keepdims=True) for each in (before, after)]
+    return np.where(lengths[0] < lengths[1], before, after)

@@ -38,7 +38,7 @@ class Beliefs:
         unseen = {key: each for key, each in held.items() if key not in in_sight}
         for key in self._ghosts.keys() - unseen.keys():
             del self._ghosts[key]
-            self._tape.log(f"{self._root}/memory/ghosts/{key}", rr.Clear(recursive=False))
+            self._tape.clear(f"{self._root}/memory/ghosts/{key}")
         for key, each in unseen.items():
             if self._ghosts.get(key) != (each.instance, each.shape):
                 self._ghosts[key] = each.instance, each.shape

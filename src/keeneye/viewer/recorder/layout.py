@@ -21,7 +21,7 @@ _CAMERA = np.array([0.0, -0.42, 0.95])  # from the middle, in sides of what it f
 
 
 def blueprint(tracks: Sequence[Track], bounds: Doubles) -> rrb.Blueprint:
-    """The level beside the viewports, over beliefs, plots and events. Nothing is left empty."""
+    """The level beside the viewports, over beliefs, plots and events."""
     camera = _camera(tracks, bounds, whole=np.ptp(bounds, axis=0)[:2].max() <= _WHOLE_SIDE)
     hidden = [f"- /characters/{each.slug}/map/**" for each in tracks]
     level = _space("The level", ["+ /world/**", "+ /characters/**", *hidden], camera)
@@ -108,7 +108,8 @@ def _camera(tracks: Sequence[Track], bounds: Doubles, *, whole: bool) -> rrb.Eye
         if not whole:
             low, high = np.maximum(low, start - _ROOM), np.minimum(high, end + _ROOM)
     middle = np.array([*(low + high)[:2] / 2, height])
-    side = max(math.hypot(*(high - low)[:2]) * 0.7, 4.0)
+    across, deep = (high - low)[:2]
+    side = max(0.7 * math.hypot(across, deep), 1.2 * deep, 4.0)
     return rrb.EyeControls3D(
         kind="Orbital", position=middle + side * _CAMERA, look_target=middle, eye_up=(0, 0, 1)
     )

@@ -13,7 +13,7 @@ from keeneye.senses.view import View
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.trace import plain
-from keeneye.viewer.captions import event_words
+from keeneye.viewer.captions import event_words, name_of
 from keeneye.viewer.charts import CAST
 from keeneye.viewer.recorder.layout import blueprint
 from keeneye.viewer.recorder.scenery import Scenery
@@ -56,7 +56,7 @@ class Session:
         self._thought = {each: each.moment.time for each in cast if each.moment is not None}
         self.world, self.time, self.tape.time = world, simulation.time, simulation.time
         for event in simulation.events if stepped else ():
-            self.tape.tell(event_words(plain(event)))
+            self.tape.tell(event_words(plain(event), cast))
         if self._pace.is_due(self.time):
             self._show(snapshot_of(world))
         steps = simulation._steps
@@ -81,9 +81,8 @@ class Session:
         self.tape.time = moment.time
         if self._scenery.is_empty:
             self._show(snapshot)
-        entity = character.entity
         thoughts = thoughts_of(character.mind, intended=character.intent.path)
-        track = self._track(entity.id, character.name or f"{entity.kind} {entity.id}")
+        track = self._track(character.entity.id, name_of(character))
         track.follow(
             moment.percept, snapshot, thoughts._replace(stats=moment.stats, sounds=moment.sounds)
         )

@@ -14,6 +14,7 @@ from rerun.blueprint import Blueprint
 from keeneye.errors import FileError, InputError
 from keeneye.geometry.writing import written_whole
 from keeneye.viewer.marks import Color
+from keeneye.viewer.recorder.relay import Relay
 
 TIMELINE = "time"
 # Each chunk repeats its schema, so rows are held back to share one. This bounds how many.
@@ -29,6 +30,7 @@ class Tape:
         self.time = 0.0  # seconds, of what is logged next
         self._path, self._held = path, 0
         self._shown: dict[str, object] = {}
+        self._live: set[str] = set()  # the paths that hold something
         if os.path.isdir(path):  # noqa: PTH112 - Path's own raises for a name that is too long
             raise FileError(f"cannot write {path}: it is a folder")
         batches = rr.ChunkBatcherConfig(flush_tick=timedelta(hours=1), flush_num_bytes=2**20)
@@ -36,10 +38,11 @@ class Tape:
         if not self._stream.is_enabled():
             raise InputError("the environment variable RERUN turns recording off; unset it")
         with ExitStack() as stack:
-            draft = stack.enter_context(written_whole(path))
+            self._relay = Relay(stack.enter_context(written_whole(path)))
             try:
-                self._stream.save(draft.name)
+                self._stream.save(self._relay.inlet)
             except (RuntimeError, UnicodeError) as error:
+                self._relay.close()
                 raise self._failure(error) from None
             self._draft = stack.pop_all()
         self._stream.set_log_time_enabled(False)
@@ -50,6 +53,7 @@ class Tape:
         """Logs Rerun's archetypes."""
         self._stream.set_time(TIMELINE, duration=self.time)  # Each thread has a clock of its own.
         self._stream.log(path, *what, static=static, strict=True)
+        self._live.add(path)
         self._held += 1
         if self._held >= _HELD_ROWS:
             self._flush()
@@ -62,10 +66,17 @@ class Tape:
         return True
 
     def clear(self, path: str) -> None:
-        """Takes away all that is at `path` and under it, from now on."""
-        self.log(path, rr.Clear(recursive=True))
-        for each in [key for key in self._shown if f"{key}/".startswith(f"{path}/")]:
-            del self._shown[each]
+        """Takes away what is at `path`, from now on."""
+        self._shown.pop(path, None)
+        if path in self._live:
+            self.log(path, rr.Clear())
+            self._live.remove(path)
+
+    def clear_folder(self, folder: str) -> None:
+        """The same for `folder` and all that is under it."""
+        for path in sorted(self._live | self._shown.keys()):
+            if f"{path}/".startswith(f"{folder}/"):
+                self.clear(path)
 
     def tell(self, text: str, color: Color | None = None) -> None:
         """Adds an event."""
@@ -80,6 +91,8 @@ class Tape:
                 self._flush()
             finally:
                 self._stream.disconnect()
+                self._relay.close()
+            self._require_written()
 
     def _flush(self) -> None:
         self._held = 0
@@ -87,8 +100,13 @@ class Tape:
             self._stream.flush()
         except RuntimeError as error:
             raise self._failure(error) from None
+        self._require_written()
 
-    def _failure(self, error: Exception) -> FileError:
+    def _require_written(self) -> None:
+        if (error := self._relay.error) is not None:
+            raise self._failure(error.strerror or error)
+
+    def _failure(self, error: object) -> FileError:
         return FileError(f"cannot write {self._path}: {str(error).rpartition(': ')[2].lower()}")
 
 

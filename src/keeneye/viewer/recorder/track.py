@@ -74,7 +74,7 @@ class Track:
     def leave(self) -> None:
         """He is no longer in the world."""
         for folder in ("characters", "eyes", *(self.shows & {"meters", "states"})):
-            self._tape.clear(f"{folder}/{self.slug}")
+            self._tape.clear_folder(f"{folder}/{self.slug}")
         self._beliefs = Beliefs(self._tape, self._root, self._color)
 
     def _show_viewports(self, seen: Percept | View, snapshot: Snapshot) -> None:

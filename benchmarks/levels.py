@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import keeneye as ke
+from benchmarks.walkable import Ground
 
 MAPS = ("oa_dm1", "oa_dm3", "oa_thor", "czest2ctf")
 EYE_HEIGHT = 50 / 32  # a Quake 3 player's, in metres
@@ -50,3 +51,27 @@ def level_eyes(world, count=64, seed=0):
         ke.Eye(place, (np.cos(yaw), np.sin(yaw), 0))
         for place, yaw in zip(places, yaws, strict=True)
     ]
+
+
+def floor_places(world, count, seed=0):
+    """Seeded places (count, 3) with room to stand, spread evenly over the floor that is in sight
+    of a spawn point or pickup. That leaves out roofs and sealed rooms."""
+    ground, random = Ground(world.triangles(), ke.Build()), np.random.default_rng(seed)
+    corners = np.concatenate([each.triangles() for each in world.entities if each.kind is None])
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = normals[:, 2] * (normals[:, 2] > 0.8 * np.linalg.norm(normals, axis=1))
+    known = standing_places(world)
+    places = np.zeros((0, 3))
+    while len(places) < count:
+        chosen = corners[random.choice(len(corners), count, p=areas / areas.sum())]
+        tried = np.einsum("nk,nkx->nx", random.dirichlet((1, 1, 1), count), chosen)
+        places = np.concatenate(
+            [places, tried[ground.holds(tried) & _in_sight(ground, tried, known)]]
+        )
+    return places[:count]
+
+
+def _in_sight(ground, feet, others):
+    ways = others + np.array([0, 0, EYE_HEIGHT]) - (feet[:, None] + np.array([0, 0, 0.1]))
+    free, _ = ground._cast(feet[:, None] + np.array([0, 0, 0.1]), ways)
+    return ((free > 1) & (np.abs(ways[..., 2]) < 4)).any(axis=1)

@@ -5,9 +5,9 @@ import keeneye as ke
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.clip import Channel, Clip
 from keeneye.scene.playback import playback
+from keeneye.scene.posed import posed_shape
 from keeneye.scene.posing import Playing, pose
 from keeneye.scene.rig import Anatomy, Morph, Rig, Skeleton, Skin
-from keeneye.scene.snapshot import posed_shape
 
 AT_REST = [0, 0, 0, 0, 0, 0, 1, 1, 1, 1]
 

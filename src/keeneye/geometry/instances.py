@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from keeneye.errors import InputError
 from keeneye.geometry import bvh, checks
@@ -89,6 +90,14 @@ def arrange(instances: Records, previous: Arrangement | None = None) -> Arrangem
         most_nodes,
         (areas[0], areas[1]),
     )
+
+
+def hiding(stage: Pinned[Stage], rows: NDArray[np.intp]) -> Pinned[Stage]:
+    """The stage with these instances absent too."""
+    instances, solid, clear, before = stage.arrays
+    absent = before.copy() if len(before) else np.zeros(len(instances), np.bool_)
+    absent[rows] = True
+    return _LAYOUT.pin(Stage(instances, solid, clear, absent))
 
 
 def _build(bounds: Floats, rows: Ints) -> Records:

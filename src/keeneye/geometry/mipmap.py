@@ -180,6 +180,18 @@ def sample(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> Texel:
     if bits_of(level > finer):
         coarser = minimum(to_int(finer) + 1, coarsest)
         texel = _mix(texel, _bilinear(mipmap, u, v, coarser, coarsest > 0), level - finer)
+    return _as_shares(texel)
+
+
+@kernel
+def sample_finest(address: int, u: F8, v: F8) -> Texel:
+    """`sample` without blur."""
+    mipmap = _mipmap_at(address)
+    return _as_shares(_bilinear(mipmap, u, v, splat_int(0), mipmap.header[0]["smooth"] != 0))
+
+
+@kernel
+def _as_shares(texel: Texel) -> Texel:
     step = 1 / 255
     return Texel(texel.red * step, texel.green * step, texel.blue * step, texel.alpha * step)
 

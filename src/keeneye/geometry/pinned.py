@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 TupleT = TypeVar("TupleT", bound=tuple[Any, ...])
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 class Pinned(Generic[TupleT]):
@@ -52,8 +52,8 @@ class Layout(Generic[TupleT]):
 def aligned(count: int, dtype: DTypeLike) -> NDArray[Any]:
     """A 1-D array of zeros that starts on a cache line, so that no vector straddles two."""
     size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(count, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(count, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 def _flatten(arrays: tuple[Any, ...]) -> Iterator[NDArray[Any]]:

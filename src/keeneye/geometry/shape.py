@@ -8,9 +8,10 @@ import numpy as np
 from keeneye.geometry import bvh, finish
 from keeneye.geometry.arrays import Bools, Floats, Ints, Records
 from keeneye.geometry.finish import Cover, Finish
-from keeneye.geometry.kernel import entry
+from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import LANES, greatest, least, load, maximum, minimum
 from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
+from keeneye.geometry.mould import Mould
 from keeneye.geometry.pinned import Layout, aligned
 from keeneye.geometry.surface import Surface, surface
 
@@ -54,20 +55,45 @@ geometry_at = _LAYOUT.reader
 class Shape:
     """Keeps a `Geometry`, and the textures that it points to, alive at `address`."""
 
-    def __init__(self, geometry: Geometry, surfaces: tuple[Surface, ...], base: "Shape | None"):
+    _base: "Shape | None" = None
+
+    def __init__(self, geometry: Geometry, surfaces: tuple[Surface, ...]) -> None:
         self._pinned = _LAYOUT.pin(geometry)
         self._surfaces = surfaces
-        self._base = base
+        self._moulds: dict[tuple[bool, bool], Mould] = {}
         self._textured = False
-        self.geometry = geometry
+        self._most_leaves = max(len(geometry.solid.leaves), len(geometry.clear.leaves))
+        self.solid_nodes = len(geometry.solid.nodes)
         self.address = self._pinned.address
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._pinned.arrays
+
+    def copy(self, normals: bool, velocities: bool) -> "Shape":
+        """One whose vertices are to be moved, and then `fit`. Its velocities start as vertices."""
+        if (mould := self._moulds.get((normals, velocities))) is None:
+            vertices, own_normals, _, solid, clear, looks = self.geometry
+            points = (
+                vertices,
+                own_normals[: None if normals else 0],
+                vertices[: None if velocities else 0],
+            )
+            pinned = _LAYOUT.pin(Geometry(*points, solid, clear, looks))
+            mould = self._moulds[normals, velocities] = Mould(pinned, [*points, *solid, *clear])
+        return _Copy(self, mould)
 
     def deformed(self, vertices: Floats, normals: Floats, velocities: Floats) -> "Shape":
         """The same faces on moved vertices. The hierarchy is refitted, not rebuilt."""
-        old = self.geometry
-        solid, clear = (_moved(tree, vertices, old.finish.faces) for tree in (old.solid, old.clear))
-        geometry = Geometry(vertices, normals, velocities, solid, clear, old.finish)
-        return Shape(geometry, self._surfaces, self)
+        shape = (self._base or self).copy(len(normals) > 0, len(velocities) > 0)
+        for own, given in zip(shape.geometry[:3], (vertices, normals, velocities), strict=True):
+            own[:] = given
+        _fit_at(shape.address, shape.new_bounds())
+        return shape
+
+    def new_bounds(self) -> Floats:
+        """Scratch for `fit`."""
+        return np.empty((self._most_leaves, 6), np.float32)
 
     def load_textures(self) -> None:
         """Readies it for shading. Until then, only the textures that decide sight are decoded."""
@@ -82,6 +108,19 @@ class Shape:
         if self._base is None:
             return _bake, (assemble(self._surfaces),)
         return Shape.deformed, (self._base, *self.geometry[:3])
+
+
+class _Copy(Shape):
+    def __init__(self, base: Shape, mould: Mould) -> None:
+        self._base, self._mould, self._cast = base, mould, mould.cast()
+        self._surfaces, self._most_leaves = base._surfaces, base._most_leaves
+        self.solid_nodes, self.address = base.solid_nodes, self._cast.address
+
+    @property
+    def geometry(self) -> Geometry:
+        vertices, normals, velocities, *trees = self._mould.arrays_of(self._cast)
+        looks = self._mould.original.finish
+        return Geometry(vertices, normals, velocities, Tree(*trees[:2]), Tree(*trees[2:]), looks)
 
 
 _baked: WeakKeyDictionary[Mesh, Shape] = WeakKeyDictionary()
@@ -111,7 +150,9 @@ def _bake(mesh: Mesh) -> Shape:
         _tree(vertices, faces, cover.clear, cover._replace(cutout=np.zeros_like(cover.cutout))),
         looks,
     )
-    return Shape(geometry, surfaces, None)
+    shape = Shape(geometry, surfaces)
+    _fit_at(shape.address, shape.new_bounds())
+    return shape
 
 
 def _tree(vertices: Floats, faces: Ints, members: Bools, cover: Cover) -> Tree:
@@ -126,24 +167,24 @@ def _tree(vertices: Floats, faces: Ints, members: Bools, cover: Cover) -> Tree:
     for name in ("cutout", "sky", "one_sided"):
         flags = getattr(cover, name)[leaves["faces"]] & used
         leaves[name] = np.packbits(flags, axis=1, bitorder="little")[:, 0]
-    return _fitted(Tree(nodes, leaves), vertices, faces)
-
-
-def _moved(tree: Tree, vertices: Floats, faces: Ints) -> Tree:
-    if not len(tree.leaves):
-        return tree
-    nodes, leaves = (each.view(np.uint8).copy().view(each.dtype) for each in tree)
-    return _fitted(Tree(nodes, leaves), vertices, faces)
-
-
-def _fitted(tree: Tree, vertices: Floats, faces: Ints) -> Tree:
-    _fit(tree.nodes, tree.leaves, vertices, faces, np.empty((len(tree.leaves), 6), np.float32))
-    return tree
+    return Tree(nodes, leaves)
 
 
 @entry
-def _fit(nodes: Records, leaves: Records, vertices: Floats, faces: Ints, bounds: Floats) -> None:
-    """Fills in the leaves' corners and the nodes' boxes. `bounds` is scratch."""
+def _fit_at(address: int, bounds: Floats) -> None:
+    fit(geometry_at(address), bounds)
+
+
+@kernel
+def fit(geometry: Geometry, bounds: Floats) -> None:
+    """Fills in the leaves' corners and the nodes' boxes from the vertices. `bounds` is scratch."""
+    for tree in (geometry.solid, geometry.clear):
+        _fit_tree(tree, geometry.vertices, geometry.finish.faces, bounds)
+
+
+@kernel
+def _fit_tree(tree: Tree, vertices: Floats, faces: Ints, bounds: Floats) -> None:
+    nodes, leaves = tree
     for index in range(len(leaves)):
         corners = leaves[index]["corners"]
         for slot in range(LANES):

@@ -1,5 +1,6 @@
 """Arithmetic on eight 3-vectors at once, and the functions that lanes lack."""
 
+import math
 from typing import NamedTuple
 
 from keeneye.geometry.arrays import Doubles, Floats, Triple
@@ -108,6 +109,11 @@ def taxicab(a: Vec) -> F8:
 
 
 @kernel
+def mean_of(color: Vec) -> F8:
+    return (color.x + color.y + color.z) * (1 / 3)
+
+
+@kernel
 def unit(a: Vec) -> Vec:
     """`a` at length 1; a zero vector stays zero."""
     a = scale(a, 1.0 / maximum(taxicab(a), 1e-37))  # so that squaring cannot overflow or vanish
@@ -143,6 +149,21 @@ def exp2(value: F8) -> F8:
     x = (value - whole) * 0.6931471805599453
     series = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
     return series * from_bits((to_int(whole) + 127) << 23)
+
+
+@kernel
+def atan2(y: F8, x: F8) -> F8:
+    """To within 1e-6, by Abramowitz and Stegun's polynomial 4.4.49."""
+    ratio = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-37)
+    s = ratio * ratio
+    tail = -0.0752896400 + s * (0.0429096138 + s * (-0.0161657367 + s * 0.0028662257))
+    series = -0.3333314528 + s * (
+        0.1999355085 + s * (-0.1420889944 + s * (0.1065626393 + s * tail))
+    )
+    angle = ratio * (1.0 + s * series)
+    angle = select(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    angle = select(x < 0.0, math.pi - angle, angle)
+    return select(y < 0.0, -angle, angle)
 
 
 @kernel

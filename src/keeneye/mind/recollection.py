@@ -153,7 +153,7 @@ class Recollections:
         at = held.row * _SIZE
         self._bytes[at : at + _SIZE] = held.instance
         _LINK.pack_into(self._bytes, at + _LINK_AT, held.row + 1, True, held.shape.address)
-        self._most_nodes = max(self._most_nodes, len(held.shape.geometry.solid.nodes))
+        self._most_nodes = max(self._most_nodes, held.shape.solid_nodes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has shapes of its own, at other addresses."""

@@ -20,7 +20,7 @@ class Roll(NamedTuple):
         columns = (self.found[name].tolist() for name in _MEASURES)
         labels = zip(self.names, self.kinds, self.properties, strict=True)
         return tuple(
-            Sighting(
+            _sighting(
                 id=entity_id,
                 name=name,
                 kind=kind,
@@ -36,3 +36,10 @@ class Roll(NamedTuple):
                 zip(labels, *columns, strict=True)
             )
         )
+
+
+def _sighting(**fields: Any) -> Sighting:
+    """In a third of the time that a frozen class's own constructor takes."""
+    sighting = Sighting.__new__(Sighting)
+    vars(sighting).update(fields)
+    return sighting

@@ -1,12 +1,13 @@
 """One instant of a world, as the renderer reads it. A frame never changes."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Records
-from keeneye.geometry.instances import Arrangement, arrange
+from keeneye.geometry.instances import Arrangement, arrange, hiding
 from keeneye.geometry.pinned import Pinned
 from keeneye.render.lighting import Ambience, Lighting, light_stage
 
@@ -51,3 +52,12 @@ class Frame:
         instances = self.instances.copy()
         instances["opacity"][rows] = 0
         return Frame(instances, self.shapes, self.ambience, self)
+
+    def hiding(self, rows: NDArray[np.intp]) -> "Frame":
+        """As `without`, and far quicker, but only for views: differential rendering ignores it."""
+        if not len(rows):
+            return self
+        hidden = copy.copy(self)
+        hidden.arrangement = self.arrangement._replace(stage=hiding(self.arrangement.stage, rows))
+        hidden.stage = hidden.arrangement.stage.address
+        return hidden

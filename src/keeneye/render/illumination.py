@@ -40,6 +40,7 @@ from keeneye.geometry.vectors import (
     clamp,
     dot,
     grey,
+    mean_of,
     multiply,
     scale,
     spread,
@@ -113,14 +114,43 @@ def _passing(scene: Scene, rays: Rays) -> Vec:
 
 
 @kernel
+def _unshadowed(beam: Beam, surfels: Surfels) -> F8:
+    """The share of a lamp's power that the surfels would take in."""
+    amount = beam.strength * dot(beam.direction, surfels.normal)
+    return select((amount > 0.0) & (dot(beam.direction, surfels.side) > 0.0), amount, 0.0)
+
+
+@kernel
 def _lamplight(scene: Scene, light: Record, base: Triple, surfels: Surfels, lit: M8) -> Vec:
     beam = beam_to(light, base, surfels.point)
-    amount = beam.strength * dot(beam.direction, surfels.normal)
-    reached = lit & (amount > 0.0) & (dot(beam.direction, surfels.side) > 0.0)
-    arriving = scale(spread(light["power"]), select(reached, amount, 0.0))
+    amount = select(lit, _unshadowed(beam, surfels), 0.0)
+    arriving, reached = scale(spread(light["power"]), amount), amount > 0.0
     if light["shadows"] and bits_of(reached):
         return multiply(arriving, _passing(scene, lamp_rays(beam, base, surfels.point, reached)))
     return arriving
+
+
+@kernel
+def _most_from(light: Record, base: Triple, surfels: Surfels) -> F8:
+    beam = beam_to(light, base, surfels.point)
+    return _unshadowed(beam, surfels) * mean_of(spread(light["power"]))
+
+
+@kernel
+def lamplight_up_to(
+    scene: Scene, base: Triple, surfels: Surfels, light: F8, low: F8, high: F8
+) -> F8:
+    """`light` with as much of the lamps' added as tells whether it exceeds `low`, and `high`."""
+    lamps, untried = scene.lighting.lights, splat(0.0)
+    for index in range(len(lamps)):
+        untried += _most_from(lamps[index], base, surfels) * 1.001
+    for index in range(len(lamps)):
+        open_ = (light <= high) & (light + untried > select(light > low, high, low))
+        if not bits_of(open_):
+            break
+        light += mean_of(_lamplight(scene, lamps[index], base, surfels, open_))
+        untried -= _most_from(lamps[index], base, surfels)
+    return light
 
 
 @kernel

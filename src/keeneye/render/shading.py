@@ -11,26 +11,24 @@ from keeneye.geometry.lanes import (
     F8,
     LANES,
     bits_of,
-    load,
-    local_floats,
     minimum,
     select,
     splat,
     sqrt,
-    store,
 )
 from keeneye.geometry.rays import FARTHEST, Hits, Rays, sight_query, trace, trace_on
 from keeneye.geometry.vectors import (
     Vec,
     add,
+    atan2,
     choose,
     dot,
     encode_srgb,
     grey,
+    mean_of,
     multiply,
     scale,
     spread,
-    store_vec,
 )
 from keeneye.render.canvas import Picture
 from keeneye.render.channels import Samples, samples_in_row, write_pixels
@@ -40,12 +38,10 @@ from keeneye.render.lens import Lens, lens_of, rays_through
 from keeneye.render.lighting import lighting_at
 from keeneye.render.surfels import surfels_at
 
-_HAZIEST = 0.25  # the least clarity at which a pixel can be read
-
 
 class Shade(NamedTuple):
     color: Vec  # sRGB
-    white: F8  # how bright, in sRGB, a white thing there would look
+    light: F8  # linear: how bright a white thing there would be
     clarity: F8  # the share of it that layers and fog would let through
 
 
@@ -56,11 +52,6 @@ class _Path(NamedTuple):
     through: Vec  # the share of what lies farther that still reaches the eye
     distance: F8
     light: F8  # on the last surface met, or given off by it
-
-
-@kernel
-def _mean(color: Vec) -> F8:
-    return (color.x + color.y + color.z) * (1 / 3)
 
 
 @kernel
@@ -80,18 +71,14 @@ def _to_sky(scene: Scene, rays: Rays, owner: int) -> F8:
     return select(hits.ids == 0, hits.distance, rays.far)  # A ray can graze what its pixel missed.
 
 
-@kernel
-def _sky(surround: Record, direction: Vec, spread_angle: F8) -> Vec:
+@subroutine
+def sky_toward(surround: Record, direction: Vec, spread_angle: F8) -> Vec:
     if not surround["sky_texture"]:
         return spread(surround["sky"])
-    lanes = local_floats(24)
-    store_vec(lanes, 0, direction)
-    for slot in range(LANES):
-        x, y, z = lanes[slot], lanes[LANES + slot], lanes[2 * LANES + slot]
-        lanes[slot] = 0.5 - math.atan2(y, x) / (2 * math.pi)
-        lanes[LANES + slot] = math.acos(min(max(z, -1.0), 1.0)) / math.pi
+    x, y, z = direction
+    u, v = 0.5 - atan2(y, x) * (0.5 / math.pi), atan2(sqrt(x * x + y * y), z) * (1 / math.pi)
     blur = spread_angle * (1 / math.pi)
-    texel = mipmap.sample(surround["sky_texture"], load(lanes, 0), load(lanes, 8), blur * 0.5, blur)
+    texel = mipmap.sample(surround["sky_texture"], u, v, blur * 0.5, blur)
     return mipmap.linear_color(texel)
 
 
@@ -108,7 +95,7 @@ def _meet(
     light = light_on(scene, rays.base, surfels, found)
     shown = multiply(path.through, add(multiply(surfels.albedo, light), surfels.glow))
     through = multiply(path.through, surfels.through) if layer else path.through
-    return _Path(add(path.color, shown), through, path.distance, _mean(add(light, surfels.glow)))
+    return _Path(add(path.color, shown), through, path.distance, mean_of(add(light, surfels.glow)))
 
 
 @kernel
@@ -164,31 +151,22 @@ def shade_rays(scene: Scene, owner: int, rays: Rays, solid: Hits, spread_angle: 
             path = _through_fog(
                 scene.lighting.fogs, rays, path, select(end < rays.far, end, FARTHEST)
             )
-        sky = _sky(scene.lighting.surround[0], rays.direction, spread_angle)
+        sky = sky_toward(scene.lighting.surround[0], rays.direction, spread_angle)
         color = choose(seen, color, add(path.color, multiply(path.through, sky)))
         through, light = (
             choose(seen, through, path.through),
-            select(seen, light, light + _mean(sky)),
+            select(seen, light, light + mean_of(sky)),
         )
     color = Vec(encode_srgb(color.x), encode_srgb(color.y), encode_srgb(color.z))
-    return Shade(color, encode_srgb(light * _mean(through)), _mean(through))
+    return Shade(color, light, mean_of(through))
 
 
 @entry
-def shade_picture(
-    eye: Records, picture: Picture, stage: int, lighting: int, legibility: Floats, out: Floats
-) -> None:
-    """The lit view of one `EYE` in an array, as three floats a pixel.
-
-    Unless it is empty, `legibility` gets each pixel's `white`, or 0 where it is too hazy to read.
-    It needs a vector's worth of padding.
-    """
+def shade_picture(eye: Records, picture: Picture, stage: int, lighting: int, out: Floats) -> None:
+    """The lit view of one `EYE` in an array, as three floats a pixel."""
     scene, lens = Scene(stage_at(stage), lighting_at(lighting), 0), lens_of(eye[0])
     owner = i64(eye[0]["owner"])
     for row in range(lens.height):
         for column in range(0, lens.width, LANES):
             look = shade(scene, lens, owner, samples_in_row(lens, picture, row, column))
             write_pixels(lens, row, column, look.color, out)
-            if len(legibility):
-                white = select(look.clarity >= _HAZIEST, look.white, 0.0)
-                store(legibility, row * lens.width + column, white)

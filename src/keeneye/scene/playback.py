@@ -1,7 +1,7 @@
 """Which clips an entity is playing, and how far through them it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
@@ -22,26 +22,35 @@ class Playback:
     @property
     def duration(self) -> float:
         """Seconds in one cycle of the blend."""
-        return sum(duration * weight for _, duration, weight in self.clips)
+        cycle = 0.0
+        for _, duration, weight in self.clips:
+            cycle += duration * weight
+        return cycle
 
     @property
     def position(self) -> float:
         """Seconds into the present cycle."""
-        if self.loop and self.duration > 0:
-            return self.time % self.duration
-        return min(max(self.time, 0.0), self.duration)
+        return self._position_at(self.time)
 
     def is_moving(self, seconds: float) -> bool:
         """Whether the pose was another one `seconds` of the world ago."""
-        return replace(self, time=self.time - self.speed * seconds).position != self.position
+        return self._position_at(self.time - self.speed * seconds) != self.position
 
-    def mix(self, ahead: float = 0.0) -> tuple[Playing, ...]:
-        """The clips `ahead` seconds of clip from now, without passing into another cycle."""
-        cycle, position = self.duration, self.position + ahead
+    def held_at(self, seconds_ago: float) -> "Playback":
+        """Still, in the pose that it had then."""
+        return Playback(self.clips, self.time - self.speed * seconds_ago, 0.0, self.loop, self.turn)
+
+    def mix(self) -> tuple[Playing, ...]:
+        """Each clip's share of the present pose."""
+        cycle, position = self.duration, self.position
         return tuple(
             Playing(index, position * (duration / cycle) if cycle > 0 else 0.0, weight)
             for index, duration, weight in self.clips
         )
+
+    def _position_at(self, time: float) -> float:
+        cycle = self.duration
+        return time % cycle if self.loop and cycle > 0 else min(max(time, 0.0), cycle)
 
 
 def playback(

@@ -13,6 +13,7 @@ from keeneye.errors import InputError
 from keeneye.geometry.arrays import Doubles, Floats, Ints, Records
 from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.mesh import surfaces_of
+from keeneye.geometry.pinned import Layout, Pinned
 from keeneye.scene.clip import Interpolation
 from keeneye.scene.rig import Anatomy, Rig, anatomy_of
 
@@ -74,28 +75,43 @@ class _Body(NamedTuple):
     morph_offsets: Floats
 
 
-_packed: WeakKeyDictionary[Rig, tuple[_Keys, _Body]] = WeakKeyDictionary()
+class Puppet(NamedTuple):
+    """A rig as kernels read it."""
+
+    keys: _Keys
+    body: _Body
 
 
-def pose(
-    rig: Rig, mix: tuple[Playing, ...], steps: tuple[Playing, ...] = (), turn: Turn = NO_TURN
-) -> Pose:
-    """`rig` as `mix` moves it; an empty mix gives the rest pose.
+def _example() -> Puppet:
+    ints, floats, doubles = (np.zeros(0, kind) for kind in (np.int32, np.float32, np.float64))
+    rows, matrices = floats.reshape(0, 3), doubles.reshape(0, 3, 4)
+    keys = _Keys(doubles, ints, np.zeros(0, _CHANNEL), doubles, doubles)
+    bones = ints.reshape(0, 4)
+    return Puppet(keys, _Body(ints, ints, matrices, bones, rows, rows, rows, ints, ints, rows))
 
-    Channels that jump from key to key take their times from `steps`, if that is given.
-    """
-    if rig not in _packed:
-        _packed[rig] = pack(anatomy_of(rig))
-    keys, body = _packed[rig]
+
+_LAYOUT = Layout(_example())
+puppet_at = _LAYOUT.reader
+_packed: WeakKeyDictionary[Rig, Pinned[Puppet]] = WeakKeyDictionary()
+
+
+def packed(rig: Rig) -> Pinned[Puppet]:
+    """The one puppet of `rig`."""
+    return _packed.get(rig) or _packed.setdefault(rig, _LAYOUT.pin(pack(anatomy_of(rig))))
+
+
+def pose(rig: Rig, mix: tuple[Playing, ...], turn: Turn = NO_TURN) -> Pose:
+    """`rig` as `mix` moves it; an empty mix gives the rest pose."""
+    puppet = packed(rig)
+    keys, body = puppet.arrays
     result = Pose(np.empty((len(body.parents), 3, 4)), body.vertices.copy(), body.normals.copy())
-    stances = np.empty((2, len(keys.rest)))
-    rows = [(*each, held.time) for each, held in zip(mix, steps or mix, strict=True)]
-    _mix_clips(keys, np.array(rows, dtype=np.float64).reshape(-1, 4), len(body.parents), stances)
-    _deform(body, stances[0], np.empty_like(body.inverse_binds), result, *turn)
+    rows = np.array([(*each, each.time) for each in mix], np.float64).reshape(-1, 4)
+    scratch = np.empty((2, len(keys.rest))), np.empty_like(body.inverse_binds)
+    _pose(puppet.address, rows, *scratch, result, *turn)
     return result
 
 
-def pack(anatomy: Anatomy) -> tuple[_Keys, _Body]:
+def pack(anatomy: Anatomy) -> Puppet:
     """The flat arrays that the kernels read, with every index in them checked."""
     skeleton, skin, morphs = anatomy.skeleton, anatomy.skin, anatomy.morphs
     vertices = np.array(anatomy.mesh.vertices)
@@ -125,7 +141,7 @@ def pack(anatomy: Anatomy) -> tuple[_Keys, _Body]:
     _require(_within(body.bone_joints, joints), "a bone's joint is out of range")
     _require(_within(body.bones, len(body.bone_joints)), "a vertex's bone is out of range")
     _require(_within(body.morph_vertices, len(vertices)), "a morph's vertex is out of range")
-    return _pack_keys(anatomy), body
+    return Puppet(_pack_keys(anatomy), body)
 
 
 def _pack_keys(anatomy: Anatomy) -> _Keys:
@@ -212,9 +228,12 @@ def _sample_channel(keys: _Keys, index: int, time: float, stance: Doubles) -> No
         stance[slot + i] = share_a * values[a + i] + share_b * values[b + i]
 
 
-@entry
-def _mix_clips(keys: _Keys, mix: Doubles, joints: int, stances: Doubles) -> None:
-    """Writes the weighted mean of the clips' stances to `stances[0]`; `stances[1]` is scratch."""
+@kernel
+def mix_clips(keys: _Keys, mix: Doubles, joints: int, stances: Doubles) -> None:
+    """Writes the weighted mean of the clips' stances to `stances[0]`; `stances[1]` is scratch.
+
+    A row of `mix` is a `Playing`, and then the time for channels that jump from key to key.
+    """
     total, stance = stances[0], stances[1]
     for i in range(len(total)):
         total[i] = 0.0 if len(mix) else keys.rest[i]
@@ -286,8 +305,8 @@ def _turn(matrix: Doubles, yaw: float, pitch: float) -> None:
         matrix[0, column], matrix[1, column], matrix[2, column] = x, y, z
 
 
-@entry
-def _deform(
+@kernel
+def deform(
     body: _Body,
     stance: Doubles,
     bone_matrices: Doubles,
@@ -315,3 +334,19 @@ def _deform(
                     )
     _skin(body, bone_matrices, out.vertices, 1.0)
     _skin(body, bone_matrices, out.normals, 0.0)
+
+
+@entry
+def _pose(
+    puppet: int,
+    mix: Doubles,
+    stances: Doubles,
+    bone_matrices: Doubles,
+    out: Pose,
+    turned: int,
+    yaw: float,
+    pitch: float,
+) -> None:
+    keys, body = puppet_at(puppet)
+    mix_clips(keys, mix, len(body.parents), stances)
+    deform(body, stances[0], bone_matrices, out, turned, yaw, pitch)

@@ -3,8 +3,6 @@
 Nothing is remembered from earlier ticks, so the result is the same at any tick rate.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +10,8 @@ from keeneye.geometry import pose
 from keeneye.geometry.arrays import Bools
 from keeneye.geometry.shape import Shape
 from keeneye.render.frame import Frame
-from keeneye.scene.snapshot import Snapshot, posed_shape
+from keeneye.scene.posed import posed_shape
+from keeneye.scene.snapshot import Snapshot
 
 
 class Rewind:
@@ -46,7 +45,7 @@ class Rewind:
     def _earlier_shape(self, row: int) -> Shape:
         if row not in self._shapes:
             identity = self._snapshot.identities[row]
-            playback = identity.playback
-            time = playback.time - playback.speed * self._seconds
-            self._shapes[row] = posed_shape(identity.model, replace(playback, time=time, speed=0.0))
+            self._shapes[row] = posed_shape(
+                identity.model, identity.playback.held_at(self._seconds)
+            )
         return self._shapes[row]

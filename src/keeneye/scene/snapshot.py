@@ -19,13 +19,12 @@ from keeneye.render.frame import Frame
 from keeneye.render.lighting import FOG, LIGHT, Ambience, Grid, no_grid
 from keeneye.scene.lights import Fog, LightGrid, PointLight, SpotLight, SunLight
 from keeneye.scene.playback import Playback
-from keeneye.scene.posing import pose
-from keeneye.scene.rig import Rig, anatomy_of
+from keeneye.scene.posed import posed_shape
+from keeneye.scene.rig import Rig
 from keeneye.scene.table import Identity, Table
 from keeneye.scene.world import World
 
 _DEEPEST_PROPERTY = 32
-_MOMENT = 1e-3  # seconds of clip over which the velocity of limbs is measured
 
 
 class Snapshot(NamedTuple):
@@ -119,30 +118,14 @@ def reshape(table: Table, ids: set[int]) -> None:
     addresses = table.states["geometry"]
     for entity_id in ids:
         row = table.rows[entity_id]
-        model, playback = table.identities[row].model, table.identities[row].playback
+        _, _, model, playback, _, _ = table.identities[row]
         if isinstance(model, Mesh):
             shape = shape_of(model)
-        elif (model, playback) in posed:
-            shape = posed[model, playback]
         else:
-            shape = posed[model, playback] = posed_shape(model, playback)
+            key = model, playback
+            shape = posed.get(key) or posed.setdefault(key, posed_shape(model, playback))
         table.shapes[row], addresses[row] = shape, shape.address
     table.reshaped -= ids
-
-
-def posed_shape(rig: Rig, playback: Playback) -> Shape:
-    """The shape of `rig` at this point of its clips, with the velocity of its limbs."""
-    mix = playback.mix()
-    now = pose(rig, mix, turn=playback.turn)
-    velocities = np.zeros((0, 3), np.float32)
-    if playback.clips and playback.speed and (playback.loop or playback.time == playback.position):
-        # Looking back at the end of a cycle avoids the jump to the start of the next.
-        at_end = playback.loop and playback.position + _MOMENT > playback.duration
-        step = -_MOMENT if at_end else _MOMENT
-        # A jump between keys is not a velocity, so stepped channels are held.
-        velocities = pose(rig, playback.mix(step), mix, playback.turn).vertices - now.vertices
-        velocities *= playback.speed / step
-    return shape_of(anatomy_of(rig).mesh).deformed(now.vertices, now.normals, velocities)
 
 
 def _ambience(world: World) -> Ambience:

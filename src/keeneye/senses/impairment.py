@@ -1,8 +1,8 @@
 """What darkness and noise make of a view, on its way to becoming a percept."""
 
+import functools
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,16 +10,19 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from keeneye.geometry.arrays import Bools, Doubles, Floats, frozen_copy
-from keeneye.geometry.color import to_linear, to_srgb
+from keeneye.geometry.arrays import Bools, Doubles, Floats, Ints, frozen_copy
+from keeneye.geometry.color import to_linear
 from keeneye.geometry.lanes import LANES
 from keeneye.percepts.cue import Cue
+from keeneye.percepts.evidence import Evidence
+from keeneye.percepts.eye import rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.percept import Percept, percept_of
 from keeneye.percepts.sighting import Sighting
+from keeneye.render.buffers import canvas_size, scratch_for
 from keeneye.render.canvas import Picture
+from keeneye.render.legibility import READABLE, UNLIT, grade_pixels
 from keeneye.render.motion import encode_motion
-from keeneye.render.shading import shade_picture
 from keeneye.senses.view import View, view_of
 
 # To have noticed something ordinary, he must be able to tell apart two albedos this close: the
@@ -30,9 +33,9 @@ _ORDINARY_CONTRAST = 1 / 16
 class Judgement(NamedTuple):
     """What one watcher made of the targets."""
 
-    stimuli: Mapping[int, float]  # of those he recognised, by id
-    places: Mapping[int, Doubles]  # the middle of what he saw of each of those
-    cues: Sequence[Cue]
+    stimuli: dict[int, float]  # of those he recognised, by id
+    places: dict[int, Doubles]  # the middle of what he saw of each of those
+    cues: list[Cue]
 
 
 def impaired_percept(
@@ -43,32 +46,32 @@ def impaired_percept(
     channels: frozenset[str],
 ) -> Percept:
     """A percept of what `view` holds, with the darkness and noise that `keenness` asks for."""
-    color, white = _shaded(view)
-    # White must differ from black by the threshold, in all three channels together.
-    least = keenness.threshold / math.sqrt(3)
-    lit = white - keenness.dark > least
-    if len(unlit := _wholly_unlit(view, lit, judgement)):
-        snapshot = view._snapshot._replace(frame=view._snapshot.frame.without(unlit))
+    grades, some_unlit = _graded(view, keenness)
+    if some_unlit and len(unlit := _wholly_unlit(view, grades != UNLIT, judgement)):
+        snapshot = view._snapshot._replace(frame=view._snapshot.frame.hiding(unlit))
         return impaired_percept(view_of(snapshot, view.eye), keenness, seed, judgement, channels)
-    readable = lit & (white > min(float(to_srgb(to_linear(least) / _ORDINARY_CONTRAST)), 0.9))
-    depth, ids = view._picture.depth.copy(), view._picture.ids.copy()
-    surfaces = view._picture.surfaces
+    picture = view._picture
     if keenness.dark > 0:
         # A recognised target stays: his outline against the light was enough.
-        lost = np.flatnonzero(~lit & ~np.isin(view.ids, list(judgement.stimuli)))
-        depth[lost], ids[lost] = np.inf, 0
-        color = np.maximum(color, np.float32(keenness.dark))
-    exact = view._as_it_appears(Picture(depth, ids, surfaces))
-    arrays = {name: color if name == "color" else getattr(exact, name) for name in channels}
-    pictured = set(exact.sighting_array["id"].tolist())
+        lost = np.flatnonzero((grades == UNLIT) & ~np.isin(view.ids, list(judgement.stimuli)))
+        picture = Picture(picture.depth.copy(), picture.ids.copy(), picture.surfaces)
+        picture.depth[lost], picture.ids[lost] = np.inf, 0
+    exact = view._as_it_appears(picture)
+    arrays = {name: getattr(exact, name) for name in channels - {"color"}}
+    if "color" in channels:
+        arrays["color"] = np.maximum(view.color, np.float32(keenness.dark))
     unpictured = [
-        exact._sighting_at(*pair) for pair in judgement.places.items() if pair[0] not in pictured
+        exact._sighting_at(target, place)
+        for target, place in judgement.places.items()
+        if not (exact.ids == target).any()
     ]
+    readable = grades == READABLE
     percept = percept_of(exact, readable, arrays, judgement.stimuli, judgement.cues, unpictured)
-    evidence = percept._evidence._replace(
-        depth_noise=keenness.depth_noise, recognition=keenness.recognition
-    )
-    percept = replace(percept, _evidence=evidence)
+    instances, shapes, *_ = percept._evidence
+    evidence = Evidence(instances, shapes, keenness.depth_noise, keenness.recognition)
+    vars(percept).update(_evidence=evidence)
+    if not (keenness.velocity_noise or keenness.depth_noise):
+        return percept
     # Each eye has a stream of its own, so its noise is the same in any batch.
     digest = hashlib.sha256(replace(view.eye, owner=None)._row).digest()
     entropy = [seed, int.from_bytes(digest[:8])]
@@ -83,17 +86,17 @@ def impaired_percept(
 
 def _wholly_unlit(view: View, lit: Bools, judgement: Judgement) -> NDArray[np.intp]:
     """The rows of the unjudged things that show only where even white could not be seen."""
-    snapshot = view._snapshot
-    if lit.all():
-        return np.zeros(0, np.intp)
-    shown = view.sighting_array["id"]
-    rows = snapshot.rows_of(shown)
-    things = snapshot.frame.instances["has_kind"][rows] != 0
+    snapshot, ids = view._snapshot, view.ids
+    found = view._census(only_things=True)
     unlit = [
-        each not in judgement.stimuli and not lit[view.ids == each].any()
-        for each in shown[things].tolist()
+        thing
+        for thing, (left, top, right, bottom) in zip(
+            found["id"].tolist(), found["box"].tolist(), strict=True
+        )
+        if thing not in judgement.stimuli
+        and not (lit[top:bottom, left:right] & (ids[top:bottom, left:right] == thing)).any()
     ]
-    return np.compress(unlit, rows[things])
+    return snapshot.rows_of(np.array(unlit, np.int32))
 
 
 def _error_of(sighting: Sighting, exact: View, errors: Floats) -> Any:
@@ -141,9 +144,27 @@ def _with_depth_noise(percept: Percept, exact: View, noise: float, random: Gener
     )
 
 
-def _shaded(view: View) -> tuple[Floats, Floats]:
-    """The lit view, and how bright a white thing would look at each pixel that is clear enough."""
-    frame, shape = view._snapshot.frame, view.ids.shape
-    white = np.empty(view.ids.size + LANES, np.float32)
-    color = view._derive(shade_picture, frame.stage, frame.lighting(), white)
-    return color, white[: view.ids.size].reshape(shape)
+def _graded(view: View, keenness: Keenness) -> tuple[Ints, bool]:
+    """Each pixel's grade of light, and whether any thing has an unlit one."""
+    frame, (width, height) = view._snapshot.frame, view.eye.size
+    grades = np.empty(width * height + LANES, np.int32)
+    scratch = scratch_for(2 * canvas_size(width, height), frame.most_nodes)
+    some_unlit = grade_pixels(
+        scratch.address,
+        rows_of([view.eye]),
+        tuple(view._picture),
+        frame.stage,
+        frame.lighting(),
+        *_levels(keenness.threshold, keenness.dark),
+        grades,
+    )
+    return grades[: width * height].reshape(height, width), some_unlit
+
+
+@functools.lru_cache(maxsize=256)
+def _levels(threshold: float, dark: float) -> tuple[float, float]:
+    """The linear light above which white can be seen, and above which dark greys can."""
+    least = threshold / math.sqrt(3)  # White must differ in all three channels together.
+    lit = float(to_linear(dark + least)) if dark + least < 1 else math.inf
+    greys = min(float(to_linear(least)) / _ORDINARY_CONTRAST, float(to_linear(0.9)))
+    return lit, max(lit, greys)

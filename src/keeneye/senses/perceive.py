@@ -1,13 +1,13 @@
 """`perceive`: what each watcher notices, and nothing of what he does not."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from keeneye.errors import InputError
 from keeneye.geometry import checks
-from keeneye.geometry.arrays import Doubles, Records
+from keeneye.geometry.arrays import Doubles, Ints, Records
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.keenness import Keenness
@@ -60,30 +60,24 @@ def perceive(
     watchers, watched = np.indices((len(batch), len(subjects))).reshape(2, -1)
     groups = groups_of(subjects)
     comparison = Comparison(rows_of(batch), settings, subjects, watchers, watched, threads, groups)
-    stimuli, ids = comparison.stimuli, snapshot.frame.instances["id"][rows]
+    judgements = _judgements(comparison, rows_of(batch), snapshot.frame.instances["id"][rows])
+    shape = len(batch), len(rows)
+    unknown = ~comparison.recognized.reshape(shape)
+    unknown &= snapshot.frame.instances["id"][rows] != rows_of(batch)["owner"][:, None]
+    tallies = comparison.tallies.reshape(shape)
+    screening = (unknown & ((tallies["covered"] > 0) | (tallies["change"] > 0))).any(axis=1)
     percepts: dict[int, Percept] = {}
 
+    @functools.cache
+    def hiding(targets: bytes) -> Snapshot:
+        return snapshot._replace(frame=snapshot.frame.hiding(rows[np.frombuffer(targets, bool)]))
+
     def notice(index: int) -> Percept:
-        eye, jobs = batch[index], slice(index * len(rows), (index + 1) * len(rows))
-        body, shadow, known = (
-            stimuli.of_body[jobs],
-            stimuli.of_shadow[jobs],
-            comparison.recognized[jobs],
-        )
-        bodies = _middles(eye, stimuli.body[jobs], stimuli.moving_body[jobs])
-        shadows = _middles(eye, stimuli.shadow[jobs], stimuli.moving_shadow[jobs])
-        judgement = Judgement(
-            dict(zip(ids[known].tolist(), (body + shadow)[known].tolist(), strict=True)),
-            dict(zip(ids[known].tolist(), bodies[known], strict=True)),
-            [
-                Cue(places[each], strengths[each])
-                for places, strengths in ((bodies, body), (shadows, shadow))
-                for each in np.flatnonzero(~known & (strengths > 0))
-            ],
-        )
-        view = _view_without(snapshot, eye, rows[~known & (ids != rows_of([eye])["owner"][0])])
+        view = view_of(hiding(unknown[index].tobytes()), batch[index])
+        if screening[index]:
+            view = _without_the_revealed(view, view_of(snapshot, view.eye))
         keen = settings[index % len(settings)]
-        return impaired_percept(view, keen, seed, judgement, wanted)
+        return impaired_percept(view, keen, seed, judgements[index], wanted)
 
     def work(first: int, step: int) -> None:
         percepts.update({index: notice(index) for index in range(first, len(batch), step)})
@@ -92,22 +86,35 @@ def perceive(
     return [percepts[index] for index in range(len(batch))]
 
 
-def _middles(eye: Eye, still: Records, moving: Records) -> Doubles:
+def _judgements(comparison: Comparison, eyes: Records, ids: Ints) -> list[Judgement]:
+    """One for each eye, of the targets with these ids."""
+    stimuli, positions = comparison.stimuli, eyes["position"].take(comparison.watchers, axis=0)
+    bodies = _middles(positions, stimuli.body, stimuli.moving_body)
+    shadows = _middles(positions, stimuli.shadow, stimuli.moving_shadow)
+    judgements = [Judgement({}, {}, []) for _ in range(len(eyes))]
+    for job in np.flatnonzero(stimuli.of_body + stimuli.of_shadow > 0).tolist():
+        judgement, target = judgements[comparison.watchers[job]], int(ids[comparison.watched[job]])
+        body, shadow = float(stimuli.of_body[job]), float(stimuli.of_shadow[job])
+        if comparison.recognized[job]:
+            judgement.stimuli[target], judgement.places[target] = body + shadow, bodies[job]
+        else:
+            patches = (bodies[job], body), (shadows[job], shadow)
+            judgement.cues.extend(Cue(*patch) for patch in patches if patch[1] > 0)
+    return judgements
+
+
+def _middles(eyes: Doubles, still: Records, moving: Records) -> Doubles:
     """Where in the world each pair of patches lies, weighted by its stimulus."""
     weights = np.maximum(still["stimulus"] + moving["stimulus"], 1e-300)[:, None]
-    places: Doubles = eye.position + (still["moment"] + moving["moment"]) / weights
+    places: Doubles = eyes + (still["moment"] + moving["moment"]) / weights
     return places.clip(-checks.LARGEST, checks.LARGEST)
 
 
-def _view_without(snapshot: Snapshot, eye: Eye, rows: NDArray[np.intp]) -> View:
-    """The view without these instances, and without any thing that they wholly hid."""
-    if not len(rows):
-        return view_of(snapshot, eye)
-    truly_shown = view_of(snapshot, eye).sighting_array["id"]
-    while True:
-        view = view_of(snapshot._replace(frame=snapshot.frame.without(rows)), eye)
-        revealed = snapshot.rows_of(np.setdiff1d(view.sighting_array["id"], truly_shown))
-        revealed = revealed[snapshot.frame.instances["has_kind"][revealed] != 0]
-        if not len(revealed):
-            return view
-        rows = np.concatenate([rows, revealed])
+def _without_the_revealed(view: View, truth: View) -> View:
+    """The view without any thing that shows only because targets were taken out of it."""
+    truly_shown = set(truth._census(only_things=True)["id"].tolist())
+    while revealed := set(view._census(only_things=True)["id"].tolist()) - truly_shown:
+        snapshot = view._snapshot
+        frame = snapshot.frame.hiding(snapshot.rows_of(np.array(list(revealed), np.int32)))
+        view = view_of(snapshot._replace(frame=frame), view.eye)
+    return view

@@ -85,7 +85,7 @@ class View:
     def color(self) -> Floats:
         """float32 (h, w, 3): the lit image, in sRGB."""
         frame = self._snapshot.frame
-        return self._derive(shade_picture, frame.stage, frame.lighting(), np.empty(0, np.float32))
+        return self._derive(shade_picture, frame.stage, frame.lighting())
 
     @lazy
     def sighting_array(self) -> Records:

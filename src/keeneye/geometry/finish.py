@@ -65,6 +65,7 @@ class Cover(NamedTuple):
     clear: Bools  # some of it is a see-through layer
     sky: Bools
     one_sided: Bools
+    adds: Bools  # it only adds light, and takes none from what lies behind
 
 
 def pack(surfaces: Sequence[Surface], faces: Ints) -> Finish:
@@ -125,7 +126,7 @@ def link_textures(finish: Finish, surfaces: Sequence[Surface], chosen: Sequence[
     """Decodes the textures of the `chosen` surfaces, and notes their addresses in `finish`."""
     for index in chosen:
         row, each = finish.materials[index], surfaces[index]
-        row["lightmap"] = mipmap.address_of(each.lightmap)
+        row["lightmap"] = mipmap.lightmap_address(each.lightmap)
         by_alpha = each.material.alpha_mode in ("blend", "mask", "add")
         row["texture"] = mipmap.address_of(each.material.texture, by_alpha)
         for name in ("transmission_texture", "emission_texture"):
@@ -157,7 +158,9 @@ def _cover(surface: Surface) -> Bools:
     whole = solid & (low * (1 - most) >= SOLID)
     holes_only = mode == "mask" and 1 - most >= SOLID
     clear = ~whole & (high > 0) & (not holes_only)
-    flags = [np.full(len(solid), flag) for flag in (mode == "sky", material.one_sided)]
+    flags = [
+        np.full(len(solid), flag) for flag in (mode == "sky", material.one_sided, mode == "add")
+    ]
     return np.array([solid, solid & ~whole, clear, *flags])
 
 

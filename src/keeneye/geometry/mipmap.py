@@ -17,6 +17,7 @@ from keeneye.geometry.lanes import (
     as_bits,
     bits_of,
     floor,
+    from_bits,
     gather_int,
     maximum,
     minimum,
@@ -40,6 +41,7 @@ class Mipmap(NamedTuple):
     header: Records  # one of `_HEADER`
     starts: Ints  # where each level begins in `texels`
     texels: Ints  # red in the lowest byte, alpha in the highest
+    ranges: Ints  # of a lightmap, for `light_range`; else empty
 
 
 class Texel(NamedTuple):
@@ -51,9 +53,10 @@ class Texel(NamedTuple):
     alpha: F8
 
 
-_LAYOUT = Layout(Mipmap(np.zeros(1, _HEADER), np.zeros(0, np.int32), np.zeros(0, np.int32)))
+_LAYOUT = Layout(Mipmap(np.zeros(1, _HEADER), *[np.zeros(0, np.int32)] * 3))
 _mipmap_at = _LAYOUT.reader
 _built: WeakKeyDictionary[Texture, dict[bool, Pinned[Mipmap]]] = WeakKeyDictionary()
+_lightmaps: WeakKeyDictionary[Texture, Pinned[Mipmap]] = WeakKeyDictionary()
 
 
 def address_of(texture: Texture | None, by_alpha: bool = False) -> int:
@@ -69,6 +72,30 @@ def address_of(texture: Texture | None, by_alpha: bool = False) -> int:
     return built[by_alpha].address
 
 
+def lightmap_address(texture: Texture | None) -> int:
+    """As `address_of`, and good for `light_range` too."""
+    if texture is None:
+        return 0
+    if texture not in _lightmaps:
+        mipmap = _build(texture, False)._replace(ranges=_ranges(texture.pixels[..., :3]))
+        _lightmaps.setdefault(texture, _LAYOUT.pin(mipmap))
+    return _lightmaps[texture].address
+
+
+def _ranges(colors: Bytes) -> Ints:
+    """For the square between each texel and its next three, the least and the most mean light.
+
+    They are the upper halves of two float32, rounded outward, with the most in the higher bits.
+    """
+    halves = []
+    for extreme, margin in ((np.minimum, 0.98), (np.maximum, 1.02)):
+        across = extreme(colors, np.roll(colors, -1, axis=1))
+        light = _TO_LINEAR[extreme(across, np.roll(across, -1, axis=0))] @ np.ones(3, np.float32)
+        halves.append((light * np.float32(margin / 3 / _STEPS)).view(np.int32).ravel() >> 16)
+    ranges: Ints = halves[0] | halves[1] << 16
+    return ranges
+
+
 def _build(texture: Texture, by_alpha: bool) -> Mipmap:
     pixels = texture.pixels
     height, width = pixels.shape[:2]
@@ -81,7 +108,7 @@ def _build(texture: Texture, by_alpha: bool) -> Mipmap:
     for level in levels[1:]:
         _shrink(images[level - 1], images[level], by_alpha, _TO_LINEAR, _TO_SRGB)
     header = np.array([(width, height, *map(WRAPS.index, texture._wrap), texture._smooth)], _HEADER)
-    return Mipmap(header, starts[:-1].copy(), texels.view(np.int32).ravel())
+    return Mipmap(header, starts[:-1].copy(), texels.view(np.int32).ravel(), starts[:0])
 
 
 @entry
@@ -183,11 +210,22 @@ def sample(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> Texel:
     return _as_shares(texel)
 
 
-@kernel
+@subroutine
 def sample_finest(address: int, u: F8, v: F8) -> Texel:
     """`sample` without blur."""
     mipmap = _mipmap_at(address)
     return _as_shares(_bilinear(mipmap, u, v, splat_int(0), mipmap.header[0]["smooth"] != 0))
+
+
+@kernel
+def light_range(address: int, u: F8, v: F8) -> tuple[F8, F8]:
+    """Bounds on the mean of a lightmap's linear colour, in a fraction of the time of a sample."""
+    mipmap = _mipmap_at(address)
+    header = mipmap.header[0]
+    left, _, _ = _neighbours(u, splat_int(header["width"]), header["wrap_u"], True)
+    top, _, _ = _neighbours(v, splat_int(header["height"]), header["wrap_v"], True)
+    halves = gather_int(mipmap.ranges, top * header["width"] + left)
+    return from_bits(halves << 16), from_bits(halves)
 
 
 @kernel

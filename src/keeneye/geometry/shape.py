@@ -18,9 +18,9 @@ from keeneye.geometry.surface import Surface, surface
 LEAF = np.dtype(
     {
         # corners: x, y, z of the first corners, then the second, then the third
-        # Unused lanes repeat lane 0. The last four fields have a bit for each lane.
-        "names": ["corners", "faces", "used", "cutout", "sky", "one_sided"],
-        "formats": [("f4", (9, LANES)), ("i4", LANES), "i4", "i4", "i4", "i4"],
+        # Unused lanes repeat lane 0. The last five fields have a bit for each lane.
+        "names": ["corners", "faces", "used", "cutout", "sky", "one_sided", "adds"],
+        "formats": [("f4", (9, LANES)), ("i4", LANES), *["i4"] * 5],
         "itemsize": 352,
     }
 )
@@ -164,7 +164,7 @@ def _tree(vertices: Floats, faces: Ints, members: Bools, cover: Cover) -> Tree:
     leaves = aligned(len(slots), LEAF)
     leaves["faces"] = chosen[np.where(used, slots, slots[:, :1])]
     leaves["used"] = np.packbits(used, axis=1, bitorder="little")[:, 0]
-    for name in ("cutout", "sky", "one_sided"):
+    for name in ("cutout", "sky", "one_sided", "adds"):
         flags = getattr(cover, name)[leaves["faces"]] & used
         leaves[name] = np.packbits(flags, axis=1, bitorder="little")[:, 0]
     return Tree(nodes, leaves)

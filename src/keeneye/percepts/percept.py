@@ -1,6 +1,5 @@
 """What a character noticed: all that a mind ever learns of the world."""
 
-import copy
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -135,8 +134,8 @@ def _owned_by_id(eye: Eye) -> Eye:
     """The owner's entity would be a way back to the world."""
     if eye.owner is None:
         return eye
-    plain = copy.copy(eye)
-    vars(plain).update(owner=int(rows_of([eye])["owner"][0]) or None)
+    plain = Eye.__new__(Eye)
+    vars(plain).update(vars(eye), owner=int(getattr(eye.owner, "id", eye.owner)) or None)  # type: ignore[arg-type]
     return plain
 
 

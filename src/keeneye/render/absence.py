@@ -36,7 +36,7 @@ from keeneye.render.buffers import scratch_at
 from keeneye.render.canvas import NO_SURFACE, Canvas, Rect, join_rects, no_rect, place
 from keeneye.render.lens import Lens, lens_of, rays_through
 from keeneye.render.raster import draw_instance
-from keeneye.render.regions import _boxes_region, body_rect, box_of
+from keeneye.render.regions import body_rect, box_of, boxes_region
 
 
 class _Sight(NamedTuple):
@@ -146,7 +146,7 @@ def count_absent(
             pixels[row] = -1
             if _may_be_in_view(lens, instances[row]):
                 low, high = box_of(instances[row])
-                rect, nearness = _boxes_region(lens, low, high)
+                rect, nearness = boxes_region(lens, low, high)
                 if _shows(sight, lens, rect, nearness):
                     pixels[row], window = 0, join_rects(window, rect)
     _copy_depth(scratch.canvas, sight, lens, window)
@@ -154,5 +154,5 @@ def count_absent(
         if pixels[row] == 0 and lens.panorama:
             _trace_onto(scratch.canvas, lens, instances[row])
         elif pixels[row] == 0:
-            draw_instance(scratch, lens, instances[row], True)
+            draw_instance(scratch, lens, instances[row])
     return _count(scratch.canvas, lens, window, pixels)

@@ -14,17 +14,22 @@ from keeneye.geometry.lanes import (
     M8,
     bits_of,
     count_bits,
+    greatest,
     highest_bit,
     lane,
+    lane_numbers,
     least,
     load_int,
     lowest_bit,
+    maximum,
+    minimum,
     select,
     splat,
+    splat_int,
 )
 from keeneye.geometry.triples import dot3, plus3, scale3
 from keeneye.render.canvas import Picture
-from keeneye.render.channels import samples_in_row
+from keeneye.render.channels import Samples, samples_in_row
 from keeneye.render.lens import Lens, lens_of, rays_through
 
 SIGHTING = np.dtype(
@@ -68,6 +73,48 @@ def _finish(sighting: Record, lens: Lens, instance: Record) -> None:
         point[axis], sighting["velocity"][axis] = place[axis], instance["velocity"][axis]
 
 
+@kernel
+def _squares(lens: Lens, samples: Samples) -> F8:
+    """Of each sample's distance."""
+    x, y, spread = samples.x, samples.y, 0.0 if lens.panorama else 1 / lens.focal**2
+    return samples.depth * samples.depth * ((x * x + y * y) * spread + 1.0)
+
+
+@kernel
+def _count_whole(sighting: Record, lens: Lens, picture: Picture) -> None:
+    """As `_count` over the picture, without a branch, for an entity that may fill most of it."""
+    entity, nearest, place = sighting["id"], splat(np.inf), splat_int(0)
+    covered = right = bottom = splat_int(0)
+    left = splat_int(lens.width)
+    for column in range(0, lens.width, LANES):
+        columns, before = lane_numbers() + column, covered
+        for row in range(lens.height):
+            samples = samples_in_row(lens, picture, row, column)
+            shown, pixels = samples.ids == entity, columns + row * lens.width
+            squares = select(shown, _squares(lens, samples), np.inf)
+            nearer = (squares < nearest) | ((squares == nearest) & (pixels < place))
+            nearest, place = minimum(squares, nearest), select(nearer, pixels, place)
+            covered = select(shown, covered + 1, covered)
+            bottom = select(shown, maximum(bottom, row + 1), bottom)
+        left = select(covered > before, minimum(columns, left), left)
+        right = select(covered > before, columns + 1, right)
+    first = least(select(nearest == least(nearest), place, 2**31 - 1))
+    box, point = sighting["box"], sighting["point"]
+    box[0], box[2], box[3] = least(left), greatest(right), greatest(bottom)
+    point[0], point[1], point[2] = first % lens.width, first // lens.width, picture.depth[first]
+    for slot in range(LANES):
+        sighting["covered"] += lane(covered, slot)
+
+
+@kernel
+def _is_widespread(lens: Lens, picture: Picture, entity: int) -> bool:
+    """Whether it shows in about half of the picture, by a few samples."""
+    shown = 0
+    for sample in range(1, 18):
+        shown += picture.ids[lens.width * lens.height * sample // 19] == entity
+    return shown > 8
+
+
 @entry
 def take_census(
     eye: Records,
@@ -84,20 +131,20 @@ def take_census(
     """
     instances, lens, picture = stage_at(address).instances, lens_of(eye[0]), Picture(*arrays)
     count = level = 0
-    spread = 0.0 if lens.panorama else 1 / lens.focal**2
     for row in range(lens.height):
         for column in range(0, lens.width, LANES):
             shown = load_int(picture.ids, row * lens.width + column)
             if not bits_of((shown != level) & (shown != 0)):
                 continue
-            x, y, depth, ids, _ = samples_in_row(lens, picture, row, column)
-            squares = depth * depth * ((x * x + y * y) * spread + 1.0)
+            samples = samples_in_row(lens, picture, row, column)
+            ids, squares = samples.ids, _squares(lens, samples)
             waiting = bits_of((ids != level) & (ids != 0))
             while waiting:
                 entity = lane(ids, lowest_bit(waiting))
                 waiting &= ~bits_of(ids == entity)
                 owner = row_of(instances, entity)
-                if only_things and not instances[owner]["has_kind"]:
+                is_level = not instances[owner]["has_kind"]
+                if only_things and is_level:
                     level = entity
                     continue
                 if slots[owner] == 0:
@@ -106,7 +153,11 @@ def take_census(
                     box[0], box[1], box[2] = lens.width, row, 0
                     count += 1
                     slots[owner] = count
-                _count(out[slots[owner] - 1], row, column, ids == entity, squares, depth)
+                    if is_level and not level and _is_widespread(lens, picture, entity):
+                        _count_whole(new, lens, picture)
+                        level = entity
+                        continue
+                _count(out[slots[owner] - 1], row, column, ids == entity, squares, samples.depth)
     for index in range(count):
         _finish(out[index], lens, instances[row_of(instances, out[index]["id"])])
     return count

@@ -26,6 +26,7 @@ class Frame:
         previous: "Frame | None" = None,
     ) -> None:
         self.instances = instances
+        self.ids = instances["id"].copy()  # contiguous, for searching
         self.ambience = ambience
         self.shapes = shapes
         self.arrangement: Arrangement = arrange(

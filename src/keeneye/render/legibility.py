@@ -7,11 +7,11 @@ The soft shadows of the light grid are left out, since they darken the floor and
 
 from typing import Any, NamedTuple
 
-from keeneye.geometry import mipmap
-from keeneye.geometry.arrays import Floats, Ints, Records, Triple
-from keeneye.geometry.finish import material_of
+import numpy as np
+
+from keeneye.geometry.arrays import Ints, Records
 from keeneye.geometry.instances import CLEAR_LAYER, row_of, stage_at
-from keeneye.geometry.kernel import entry, f64, i64, kernel, subroutine
+from keeneye.geometry.kernel import entry, i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     I8,
@@ -34,36 +34,24 @@ from keeneye.geometry.lanes import (
     store,
     to_float,
 )
-from keeneye.geometry.rays import sight_query
-from keeneye.geometry.shape import geometry_at
-from keeneye.geometry.triples import dot3, plus3, scale3
-from keeneye.geometry.vectors import Vec, add, dot, mean_of, spread
+from keeneye.geometry.rays import LIGHT, Query
+from keeneye.geometry.vectors import add, mean_of, spread
+from keeneye.render.baked import Faces, baked_light, mean3, no_faces
 from keeneye.render.buffers import scratch_at
-from keeneye.render.canvas import NO_SURFACE, Canvas, Picture, place
-from keeneye.render.channels import Samples, offsets_of, samples_in_row
-from keeneye.render.facets import Facet, facet_of
+from keeneye.render.canvas import NO_SURFACE, Picture, join_rects, no_rect, place
+from keeneye.render.channels import Samples, samples_in_row
 from keeneye.render.fog import fog_between
 from keeneye.render.illumination import Scene, has_layers, lamplight_up_to
 from keeneye.render.lens import Lens, lens_of
 from keeneye.render.lighting import Lighting, lighting_at
 from keeneye.render.raster import Scratch, rasterise
+from keeneye.render.regions import Region, boxes_region
 from keeneye.render.shading import shade, sight_lines, sky_toward
 from keeneye.render.sheets import append, eight_listed
 from keeneye.render.surfels import surfels_at
 
 UNLIT, LIT, READABLE = range(3)
 _HAZIEST = 0.25  # the least share of its light that layers and fog must leave a pixel
-
-# Faces lately met. Each has three functions of the offset from the eye, as four floats: its
-# baked light, and its place in a lightmap.
-_KEPT = 256
-_LIGHT, _U, _V, _FLOATS = 0, 4, 8, 12
-_ENTITY, _SURFACE, _WHOLE, _LIGHTMAP, _INTS = 0, 1, 2, 3, 5  # An address takes two ints.
-
-
-class _Faces(NamedTuple):
-    floats: Floats
-    ints: Ints
 
 
 class _Levels(NamedTuple):
@@ -80,89 +68,6 @@ def _grade(levels: _Levels, light: F8, clarity: F8) -> I8:
     return select(light > levels.readable, splat_int(READABLE), lit)
 
 
-@kernel
-def _write_slope(facet: Facet, corners: Triple, out: Floats, at: int) -> None:
-    """The function that has these values at the facet's corners."""
-    first, second, third = corners
-    slope = plus3(scale3(facet.second, second - first), scale3(facet.third, third - first))
-    out[at], out[at + 1], out[at + 2] = slope
-    out[at + 3] = first - dot3(slope, facet.corner)
-
-
-@kernel
-def _value(floats: Floats, at: int, offsets: Vec) -> F8:
-    return dot(offsets, spread(floats[at:])) + floats[at + 3]
-
-
-@kernel
-def _mean3(color: Floats) -> float:
-    return f64(color[0] + color[1] + color[2]) / 3
-
-
-@subroutine
-def _meet_face(scene: Scene, base: Triple, entity: int, surface: int, kept: _Faces) -> None:
-    """Fills one place of `_Faces`. `_WHOLE` is whether the face has no light but that and lamps."""
-    facet = facet_of(scene.stage, entity, surface, base)
-    finish = geometry_at(scene.stage.instances[facet.row]["geometry"]).finish
-    material, look = material_of(finish, facet.face), scene.lighting.looks[facet.row]
-    a, b, c = finish.faces[facet.face, 0], finish.faces[facet.face, 1], finish.faces[facet.face, 2]
-    more = _mean3(material["emission"]) + _mean3(look["emission"]) + material["unlit"]
-    corners = (0.0, 0.0, 0.0)
-    if material["lightmap"]:
-        for axis in range(2):
-            uvs = finish.lightmap_uvs[:, axis]
-            places = (f64(uvs[a]), f64(uvs[b]), f64(uvs[c]))
-            _write_slope(facet, places, kept.floats, _V if axis else _U)
-    elif material["has_vertex_light"]:
-        light = finish.vertex_light
-        corners = (_mean3(light[a]), _mean3(light[b]), _mean3(light[c]))
-    else:
-        corners = (_mean3(look["ambient"]), _mean3(look["ambient"]), _mean3(look["ambient"]))
-        more += _mean3(look["directed"])
-    _write_slope(facet, corners, kept.floats, _LIGHT)
-    kept.ints[_ENTITY], kept.ints[_SURFACE], kept.ints[_WHOLE] = entity, surface, more == 0
-    kept.ints[_LIGHTMAP], kept.ints[_LIGHTMAP + 1] = (
-        material["lightmap"],
-        material["lightmap"] >> 32,
-    )
-
-
-@kernel
-def _baked_light(
-    scene: Scene, lens: Lens, faces: _Faces, samples: Samples, waiting: int
-) -> tuple[F8, int]:
-    """The least baked light on the `waiting` lanes, and a bit for each where that is all."""
-    offsets, light, whole = offsets_of(lens, samples), splat(0.0), 0
-    u = v = splat(0.0)
-    while waiting:
-        lightmap = mapped = 0
-        untried = waiting
-        while untried:
-            slot = lowest_bit(untried)
-            entity, surface = lane(samples.ids, slot), lane(samples.surfaces, slot)
-            same = (samples.ids == entity) & (samples.surfaces == surface)
-            untried &= ~bits_of(same)
-            at = surface & _KEPT - 1
-            kept = _Faces(faces.floats[at * _FLOATS :], faces.ints[at * _INTS :])
-            if kept.ints[_SURFACE] != surface or kept.ints[_ENTITY] != entity:
-                _meet_face(scene, lens.position, entity, surface, kept)
-            own = i64(kept.ints[_LIGHTMAP + 1]) << 32 | i64(kept.ints[_LIGHTMAP]) & 0xFFFFFFFF
-            if not own:
-                light = select(same, _value(kept.floats, _LIGHT, offsets), light)
-            elif lightmap and own != lightmap:
-                continue
-            else:
-                lightmap, mapped = own, mapped | bits_of(same)
-                u = select(same, _value(kept.floats, _U, offsets), u)
-                v = select(same, _value(kept.floats, _V, offsets), v)
-            waiting &= ~bits_of(same)
-            whole |= bits_of(same) * kept.ints[_WHOLE]
-        if lightmap:
-            texel = mipmap.linear_color(mipmap.sample_finest(lightmap, u, v))
-            light = select(mask_of(mapped), mean_of(texel), light)
-    return light, whole
-
-
 @subroutine
 def _draw_layers(scratch: Scratch, scene: Scene, lens: Lens, owner: int, picture: Picture) -> None:
     """Leaves ids on the canvas wherever a layer may lie before the solid surface."""
@@ -175,10 +80,10 @@ def _draw_layers(scratch: Scratch, scene: Scene, lens: Lens, owner: int, picture
             store(canvas.ids, at, i64(lens.panorama))
             store(canvas.surfaces, at, NO_SURFACE)
     if not lens.panorama:
-        rasterise(scratch, scene.stage, lens, sight_query(CLEAR_LAYER, owner, 0))
+        rasterise(scratch, scene.stage, lens, Query(CLEAR_LAYER, LIGHT, owner, 0))
 
 
-@kernel
+@subroutine
 def _clarity(scene: Scene, lens: Lens, samples: Samples) -> F8:
     """What fog leaves of the surfaces' light."""
     if not len(scene.lighting.fogs):
@@ -189,20 +94,42 @@ def _clarity(scene: Scene, lens: Lens, samples: Samples) -> F8:
 
 
 @kernel
+def _foggy_region(scene: Scene, lens: Lens) -> Region:
+    rect, nearness = no_rect(), 0.0
+    for index in range(len(scene.lighting.fogs)):
+        bank = scene.lighting.fogs[index]
+        region = boxes_region(lens, spread(bank["low"]), spread(bank["high"]))
+        rect, nearness = join_rects(rect, region.rect), max(nearness, region.nearness)
+    return Region(rect, nearness)
+
+
+@kernel
+def _may_reach(region: Region, samples: Samples, row: int, column: int) -> bool:
+    left, right, top, bottom = region.rect
+    within = top <= row <= bottom and left - LANES < column <= right
+    return within and bits_of(samples.depth * region.nearness >= 1.0) != 0
+
+
+@subroutine
+def _skylight(scene: Scene, lens: Lens, samples: Samples) -> F8:
+    rays, _, spread_angle = sight_lines(lens, samples)
+    return mean_of(sky_toward(scene.lighting.surround[0], rays.direction, spread_angle))
+
+
+@kernel
 def _first_look(
-    scene: Scene, lens: Lens, levels: _Levels, faces: _Faces, samples: Samples, wanted: M8
+    scene: Scene, lens: Lens, faces: Faces, samples: Samples, wanted: M8, low: F8, high: F8
 ) -> tuple[I8, M8]:
-    """Grades by ambient, baked and sky light, and says which of `wanted` more light may change."""
-    surround, clarity = scene.lighting.surround[0], _clarity(scene, lens, samples)
-    light, sky = splat(_mean3(surround["ambient"])), samples.ids == 0
-    wanted &= (_grade(levels, light, clarity) != READABLE) & (clarity >= _HAZIEST)
-    baked, whole = _baked_light(scene, lens, faces, samples, bits_of(wanted & ~sky))
+    """Grades by whether baked light, or the sky's, exceeds `low` and `high`. Also says which of
+    `wanted` other light may change."""
+    wanted &= (high >= 0.0) & (low < np.inf)
+    sky = samples.ids == 0
+    light, whole = baked_light(scene, lens, faces, samples, bits_of(wanted & ~sky), low, high)
     if bits_of(wanted & sky):
-        rays, _, spread_angle = sight_lines(lens, samples)
-        baked = select(sky, mean_of(sky_toward(surround, rays.direction, spread_angle)), baked)
-    grades = _grade(levels, light + baked, clarity)
-    settled = sky | mask_of(0 if len(scene.lighting.lights) else whole)
-    return grades, wanted & (grades != READABLE) & ~settled
+        light = select(sky, _skylight(scene, lens, samples), light)
+    grades = select(light > high, splat_int(READABLE), select(light > low, splat_int(LIT), UNLIT))
+    settled = (light > high) | sky | mask_of(0 if len(scene.lighting.lights) else whole)
+    return grades, wanted & ~settled
 
 
 @subroutine
@@ -287,14 +214,13 @@ def grade_pixels(
     scene = Scene(stage_at(stage), _without_grid_shadows(lighting_at(lighting)), 0)
     scratch, lens, picture = scratch_at(scratch_address), lens_of(eye[0]), Picture(*arrays)
     levels, owner, layers = _Levels(lit, readable), i64(eye[0]["owner"]), has_layers(scene.stage)
-    faces = _Faces(local_floats(3072), local_ints(1280))
-    for at in range(_KEPT):
-        faces.ints[at * _INTS + _ENTITY] = 0
+    faces = no_faces(local_floats(3072), local_ints(1280))
     if layers:
         _draw_layers(scratch, scene, lens, owner, picture)
-    canvas: Canvas = scratch.canvas
+    canvas = scratch.canvas
     spare = place((lens.width + LANES - 1) // LANES, 0, lens.height)
     unsettled, behind_layers = canvas.ids[spare:], canvas.surfaces[spare:]
+    foggy, ambient = _foggy_region(scene, lens), mean3(scene.lighting.surround[0]["ambient"])
     doubts = hazes = 0
     for row in range(lens.height):
         for column in range(0, lens.width, LANES):
@@ -302,9 +228,13 @@ def grade_pixels(
             inside, hazy = lane_numbers() + column < lens.width, mask_of(0)
             if layers:
                 hazy = load_int(canvas.ids, place(strip, row, lens.height)) != 0
-            if len(scene.lighting.fogs):
+            low, high = splat(lit - ambient), splat(readable - ambient)
+            if _may_reach(foggy, samples, row, column):
                 hazy |= samples.ids == 0  # How far the sky is takes a ray.
-            found, doubtful = _first_look(scene, lens, levels, faces, samples, inside & ~hazy)
+                clarity = _clarity(scene, lens, samples)
+                low = select(clarity >= _HAZIEST, lit / clarity - ambient, np.inf)
+                high = select(clarity >= _HAZIEST, readable / clarity - ambient, np.inf)
+            found, doubtful = _first_look(scene, lens, faces, samples, inside & ~hazy, low, high)
             store(grades, row * lens.width + column, found)
             doubts = append(unsettled, doubts, strip, row, doubtful)
             hazes = append(behind_layers, hazes, strip, row, inside & hazy)

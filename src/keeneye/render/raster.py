@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from keeneye.geometry.arrays import Floats, Ints, Record
 from keeneye.geometry.instances import SOLID_LAYER, Stage
-from keeneye.geometry.kernel import kernel, subroutine
+from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     LANES,
     as_bits,
@@ -29,7 +29,7 @@ from keeneye.geometry.lanes import (
     to_float,
     to_int,
 )
-from keeneye.geometry.rays import Query, admits
+from keeneye.geometry.rays import LIGHT, SIGHT, Query, admits
 from keeneye.geometry.shape import geometry_at
 from keeneye.geometry.vectors import load_vec
 from keeneye.render.canvas import Canvas, rect_at, shows_through
@@ -123,8 +123,7 @@ def _empty_queue(heads: Ints) -> _Queue:
 
 
 @subroutine
-def draw_instance(scratch: Scratch, lens: Lens, instance: Record, solid: bool) -> None:
-    """Draws the solid faces of an instance, or else its clear ones, on `scratch.canvas`."""
+def _draw_faces(scratch: Scratch, lens: Lens, instance: Record, solid: bool, mode: int) -> None:
     geometry, screen = geometry_at(instance["geometry"]), screen_of(lens)
     tree = geometry.solid if solid else geometry.clear
     projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
@@ -134,13 +133,25 @@ def draw_instance(scratch: Scratch, lens: Lens, instance: Record, solid: bool) -
         if child >= 0:
             queue = _open(queue, heads, scratch.inner, screen, projection, tree.nodes[child])
         else:
-            draw_leaf(scratch.canvas, screen, projection, instance, tree.leaves[~child])
+            leaf = tree.leaves[~child]
+            wanted = i64(leaf["used"] & ~leaf["adds"] if mode == LIGHT else leaf["used"])
+            if wanted:
+                draw_leaf(scratch.canvas, screen, projection, instance, leaf, wanted)
         queue, child = _next_visible(queue, heads, scratch.inner, scratch.canvas, screen.height)
+
+
+@kernel
+def draw_instance(scratch: Scratch, lens: Lens, instance: Record) -> None:
+    """Draws the solid faces of an instance on `scratch.canvas`."""
+    _draw_faces(scratch, lens, instance, True, SIGHT)
 
 
 @subroutine
 def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
-    """Draws one layer of the stage on `scratch.canvas`, as if all its faces blocked sight."""
+    """Draws one layer of the stage on `scratch.canvas`, as if all its faces blocked sight.
+
+    A query of `LIGHT` leaves out the faces that stop none.
+    """
     screen, solid = screen_of(lens), query.layer == SOLID_LAYER
     nodes = stage.solid if solid else stage.clear
     projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
@@ -150,7 +161,7 @@ def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
         if child >= 0:
             queue = _open(queue, heads, scratch.outer, screen, projection, nodes[child])
         elif admits(query, stage, ~child):
-            draw_instance(scratch, lens, stage.instances[~child], solid)
+            _draw_faces(scratch, lens, stage.instances[~child], solid, query.mode)
             if stage.instances[~child]["opacity"] < 1:
-                draw_instance(scratch, lens, stage.instances[~child], True)
+                _draw_faces(scratch, lens, stage.instances[~child], True, query.mode)
         queue, child = _next_visible(queue, heads, scratch.outer, scratch.canvas, screen.height)

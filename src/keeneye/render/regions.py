@@ -101,7 +101,7 @@ def _panorama_rect(lens: Lens, offset: Triple, radius: float) -> Rect:
 
 
 @subroutine
-def _boxes_region(lens: Lens, low: Vec, high: Vec) -> Region:
+def boxes_region(lens: Lens, low: Vec, high: Vec) -> Region:
     """The pixels that eight boxes in the world can cover. Inside-out boxes are left out."""
     real = (low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z)
     if lens.panorama:
@@ -145,7 +145,7 @@ def box_of(instance: Record) -> tuple[Vec, Vec]:
 @kernel
 def body_rect(lens: Lens, instance: Record) -> Rect:
     low, high = box_of(instance)
-    return _boxes_region(lens, low, high).rect
+    return boxes_region(lens, low, high).rect
 
 
 @kernel
@@ -199,13 +199,13 @@ def _lamp_region(lens: Lens, scene: Scene, light: Record, instance: Record) -> R
         if gap >= light["range"]:
             return Region(no_rect(), 0.0)
         if gap < MARGIN:
-            return _boxes_region(lens, world_low, world_high)
+            return boxes_region(lens, world_low, world_high)
         farthest = _length(highest(subtract(world_high, lamp), subtract(lamp, world_low)))
         growth = math.log2(max(min(farthest, light["range"]) / gap, 1.0)) / 7.99
         start_by, end_by = exp2(steps * growth), exp2((steps + 1.0) * growth)
         low = add(lamp, lowest(scale(low, start_by), scale(low, end_by)))
         high = add(lamp, highest(scale(high, start_by), scale(high, end_by)))
-    return _boxes_region(lens, highest(low, world_low), lowest(high, world_high))
+    return boxes_region(lens, highest(low, world_low), lowest(high, world_high))
 
 
 @kernel
@@ -234,7 +234,7 @@ def shadow_region(lens: Lens, scene: Scene, source: int, instance: Record) -> Re
         spread3((box[0, caster], box[1, caster], box[2, caster])),
         spread3((box[3, caster], box[4, caster], box[5, caster])),
     )
-    return _boxes_region(lens, low, high)
+    return boxes_region(lens, low, high)
 
 
 @kernel

@@ -127,7 +127,7 @@ def draw_versions(scratch: Scratch, sheets: Sheets, pair: Pair, lens: Lens) -> N
         instance = version(pair, index).stage.instances[pair.row]
         if instance["layers"] & SOLID_LAYER:
             canvas = sheets.second if index else sheets.first
-            draw_instance(Scratch(canvas, scratch.outer, scratch.inner), lens, instance, True)
+            draw_instance(Scratch(canvas, scratch.outer, scratch.inner), lens, instance)
 
 
 @kernel

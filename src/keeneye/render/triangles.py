@@ -311,11 +311,13 @@ def _fill_cutout(
 
 @kernel
 def draw_leaf(
-    canvas: Canvas, screen: Screen, projection: Floats, instance: Record, leaf: Record
+    canvas: Canvas, screen: Screen, projection: Floats, instance: Record, leaf: Record, wanted: int
 ) -> None:
+    """Draws the triangles that have a bit in `wanted`."""
     setup, rects = local_floats(_SETUP_SIZE), local_ints(_RECTS_SIZE)
     stretch = instance["scale"]
     live = _set_up(screen, projection, leaf, stretch[0] * stretch[1] * stretch[2] < 0, setup, rects)
+    live &= wanted
     if instance["opacity"] < 1:  # Its sky faces hide nothing.
         live &= ~leaf["sky"]
     while live:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
@@ -208,7 +207,7 @@ class Entity:
 
     @yaw.setter
     def yaw(self, degrees: float) -> None:
-        self.rotation = from_yaw(checks.number("yaw", degrees))
+        self._write("rotation", from_yaw(checks.number("yaw", degrees)))
 
     def play(
         self,
@@ -227,7 +226,7 @@ class Entity:
         chosen = playback(self._rig(), clips, time, speed, loop)
         self._table.catch_up()
         if (turn := self._identity().playback.turn) != chosen.turn:
-            chosen = replace(chosen, turn=turn)
+            chosen = chosen._replace(turn=turn)
         self._revise(playback=chosen)
         self._table.reshaped.add(self._id)
 

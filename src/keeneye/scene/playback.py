@@ -1,7 +1,7 @@
 """Which clips an entity is playing, and how far through them it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from keeneye.errors import InputError, suggest
 from keeneye.geometry import checks
@@ -9,8 +9,7 @@ from keeneye.scene.posing import NO_TURN, Playing, Turn
 from keeneye.scene.rig import Rig
 
 
-@dataclass(frozen=True)
-class Playback:
+class Playback(NamedTuple):
     """Blended clips keep in step: each is the same share of the way through its own cycle."""
 
     clips: tuple[tuple[int, float, float], ...] = ()  # index, duration and weight of each
@@ -59,21 +58,19 @@ def playback(
     """The checked form of `Entity.play`'s arguments."""
     if clips is None:
         return Playback()
-    weights = {clips: 1.0} if isinstance(clips, str) else clips
-    if not isinstance(weights, Mapping):
+    if not isinstance(clips, str | Mapping):
         raise InputError(f"play takes a clip's name, or names with weights, not {clips!r}")
-    durations = rig.clips
-    chosen = []
-    for name, weight in weights.items():
-        if name not in durations:
-            raise InputError(f"there is no clip {name!r}; {suggest(str(name), durations)}")
+    chosen, total = [], 0.0
+    for name, weight in [(clips, 1.0)] if isinstance(clips, str) else clips.items():
+        if name not in rig._clip_places:
+            raise InputError(f"there is no clip {name!r}; {suggest(str(name), rig.clips)}")
         share = checks.number(f"the weight of {name!r}", weight, 0)
-        chosen.append((list(durations).index(name), durations[name], share))
-    total = sum(share for _, _, share in chosen)
+        chosen.append((*rig._clip_places[name], share))
+        total += share
     if total == 0:
         raise InputError("at least one clip must have a weight above 0")
     return Playback(
-        tuple((index, duration, share / total) for index, duration, share in chosen if share > 0),
+        tuple([(index, length, share / total) for index, length, share in chosen if share > 0]),
         checks.number("time", time, -1e12, 1e12),
         checks.number("speed", speed),
         bool(loop),

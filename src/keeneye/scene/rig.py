@@ -62,6 +62,7 @@ class Rig:
 
     def __init__(self, anatomy: Anatomy) -> None:
         self._anatomy = anatomy
+        self._clip_places = {clip.name: (i, clip.duration) for i, clip in enumerate(anatomy.clips)}
         self._face_parts = np.full(len(anatomy.mesh.faces), -1, np.int32)
         for index, faces in enumerate(anatomy.parts.values()):
             self._face_parts[np.asarray(faces, dtype=np.intp)] = index

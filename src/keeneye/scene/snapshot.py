@@ -47,7 +47,7 @@ class Snapshot(NamedTuple):
 
     def rows_of(self, ids: NDArray[np.int32]) -> NDArray[np.intp]:
         """The rows of entities that are in the frame."""
-        return np.searchsorted(self.frame.instances["id"], ids)
+        return self.frame.ids.searchsorted(ids)
 
 
 _lock = threading.Lock()

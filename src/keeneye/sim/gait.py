@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -52,7 +52,7 @@ class Gait:
         """The blend `phase` of the way through its cycle. Without clips, `present` plays on."""
         turn = Turn(self.head, *head) if self.head >= 0 and any(head) else NO_TURN
         if max(self.clips) == AT_REST:
-            return replace(present, turn=turn)
+            return present._replace(turn=turn)
         blend = zip(self.clips, self.durations, weights, strict=True)
         clips = tuple([each for each in blend if each[2] > 0])
         cycle = sum([duration * weight for _, duration, weight in clips])

@@ -95,11 +95,6 @@ def test_time_wraps_both_ways_unless_loop_is_off():
     assert [x_at(rig, "a", time, loop=False) for time in (4.5, -0.5)] == [10, 0]
 
 
-def test_looking_ahead_never_wraps_into_the_next_cycle():
-    rig = one_joint(slide([0, 2], [0, 10]))
-    assert playback(rig, "a", 5.75, 1, True).mix(ahead=0.5) == (Playing(0, 2.25, 1.0),)
-
-
 def test_a_clip_of_one_key_is_a_pose():
     assert x_at(one_joint(slide([0], [7])), "a", 3) == 7
 

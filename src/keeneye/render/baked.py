@@ -54,7 +54,7 @@ def _write_slope(facet: Facet, corners: Triple, out: Floats, at: int) -> None:
 
 @kernel
 def _value(floats: Floats, at: int, offsets: Vec) -> F8:
-    return dot(offsets, spread(floats[at:])) + floats[at + 3]
+    return dot(offsets, spread(floats[at:])) + splat(floats[at + 3])
 
 
 @kernel

@@ -65,7 +65,7 @@ def perceive(
     unknown = ~comparison.recognized.reshape(shape)
     unknown &= snapshot.frame.instances["id"][rows] != rows_of(batch)["owner"][:, None]
     tallies = comparison.tallies.reshape(shape)
-    screening = (unknown & ((tallies["covered"] > 0) | (tallies["change"] > 0))).any(axis=1)
+    screening = unknown & ((tallies["covered"] > 0) | (tallies["change"] > 0))
     percepts: dict[int, Percept] = {}
 
     @functools.cache
@@ -74,8 +74,8 @@ def perceive(
 
     def notice(index: int) -> Percept:
         view = view_of(hiding(unknown[index].tobytes()), batch[index])
-        if screening[index]:
-            view = _without_the_revealed(view, view_of(snapshot, view.eye))
+        if screening[index].any():
+            view = without_the_revealed(view, view_of(snapshot, view.eye))
         keen = settings[index % len(settings)]
         return impaired_percept(view, keen, seed, judgements[index], wanted)
 
@@ -110,7 +110,7 @@ def _middles(eyes: Doubles, still: Records, moving: Records) -> Doubles:
     return places.clip(-checks.LARGEST, checks.LARGEST)
 
 
-def _without_the_revealed(view: View, truth: View) -> View:
+def without_the_revealed(view: View, truth: View) -> View:
     """The view without any thing that shows only because targets were taken out of it."""
     truly_shown = set(truth._census(only_things=True)["id"].tolist())
     while revealed := set(view._census(only_things=True)["id"].tolist()) - truly_shown:

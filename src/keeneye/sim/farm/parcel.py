@@ -67,7 +67,7 @@ def _baked_mesh(attributes: dict[str, Any], geometry: Geometry) -> Mesh:
     surfaces, looks = surfaces_of(mesh), geometry.finish
     finish.link_textures(looks, surfaces, np.flatnonzero(looks.materials["cutout"]).tolist())
     solid, clear = (Tree(*map(_realigned, tree)) for tree in (geometry.solid, geometry.clear))
-    shape._baked[mesh] = Shape(geometry._replace(solid=solid, clear=clear), surfaces, None)
+    shape._baked[mesh] = Shape(geometry._replace(solid=solid, clear=clear), surfaces)
     return mesh
 
 

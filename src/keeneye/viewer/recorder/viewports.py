@@ -11,7 +11,7 @@ from keeneye.geometry.arrays import Floats
 from keeneye.percepts.percept import Percept
 from keeneye.render.motion import encode_motion
 from keeneye.scene.snapshot import Snapshot
-from keeneye.senses.perceive import _view_without
+from keeneye.senses.perceive import without_the_revealed
 from keeneye.senses.view import View, view_of
 from keeneye.viewer.recorder.meshes import as_bytes
 
@@ -39,7 +39,8 @@ def _channels(percept: Percept, snapshot: Snapshot) -> tuple[Floats, Floats, Flo
     view = truth = view_of(snapshot, percept.eye)
     things = truth._census(only_things=True)["id"]
     if len(missed := things[~np.isin(things, percept._columns()[0])]):
-        view = _view_without(snapshot, percept.eye, snapshot.rows_of(missed))
+        without = snapshot._replace(frame=snapshot.frame.hiding(snapshot.rows_of(missed)))
+        view = without_the_revealed(view_of(without, percept.eye), truth)
     view, shown = view._as_it_appears(view._picture), (percept.ids != 0)[..., None]
     static = view.static * shown if percept.static is None else percept.static
     velocity = view.velocity * shown if percept.velocity is None else percept.velocity

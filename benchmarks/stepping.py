@@ -34,7 +34,7 @@ def _doom():
     game = vizdoom.DoomGame()
     game.load_config(str(Path(vizdoom.scenarios_path, "health_gathering_supreme.cfg")))
     game.set_screen_resolution(vizdoom.ScreenResolution.RES_160X120)
-    game.set_screen_format(vizdoom.ScreenFormat.DOOM_256_COLORS8)  # its cheapest; none is no choice
+    game.set_screen_format(vizdoom.ScreenFormat.DOOM_256_COLORS8)  # the least that it can give
     game.set_depth_buffer_enabled(True)
     game.set_labels_buffer_enabled(True)
     game.set_window_visible(False)

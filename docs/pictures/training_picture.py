@@ -8,7 +8,7 @@ from PIL import Image
 
 from keeneye import rl
 
-OPTIONS = {"channels": ("color", "ids"), "size": (200, 150)}
+OPTIONS = {"channels": ("color", "ids", "depth"), "size": (200, 150)}
 LEFT = 1
 COLORS = np.array(
     [

@@ -35,6 +35,12 @@ def test_only_a_locked_door_bars_the_way(locked):
     assert (floor_of(cleared(world)).places[:, 0].max() < 6) == locked
 
 
+def test_someone_with_a_body_in_the_users_world_is_in_the_way():
+    world = room()
+    ke.Body(world, world.add(ke.Mesh.box((2, 2, 4)), kind="npc", position=(5, 5, 0)))
+    assert np.abs(floor_of(cleared(world)).places[:, :2] - 5).max(axis=1).min() > 1.2
+
+
 def test_stairs_are_climbed_to_a_storey_above_and_a_crate_is_not():
     world = room(14, 8)
     for stair in range(8):

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from keeneye.errors import InputError
 from keeneye.scene.world import World
 from keeneye.sim.arguments import checked_options
+from keeneye.sim.crowd import Crowd
 from keeneye.sim.loading import _checked_path
 from keeneye.sim.preview import add_preview_lights
 from keeneye.sim.scene_file import Scene, read_scene
@@ -29,11 +30,20 @@ def read_level(level: Source, map: str | None) -> Scene | None:
 
 
 def copy_of(world: World) -> World:
-    """It changes apart from `world`, yet shares all that is immutable, and so bakes nothing."""
-    shared = [world.sky, *world.fog, *world._lights, *world._table.identities]
-    copies: dict[int, Any] = {id(each): each for each in shared}
+    """It changes apart from `world`, yet shares all that is immutable, and so bakes nothing.
+
+    Whoever has a body in `world` is only a statue in the copy.
+    """
+    table = world._table
+    table.catch_up()
+    shared = [world.sky, *world.fog, *world._lights, *table.identities]
+    copies: dict[int, Any] = {id(each): each for each in shared} | {id(table.animator): None}
     copies |= {id(each.properties): dict(each.properties) for each in world.entities}
-    return copy.deepcopy(world, copies)
+    twin = copy.deepcopy(world, copies)
+    if isinstance(table.animator, Crowd):
+        for entity in map(twin.entity, table.animator.slots.keys() & table.rows):
+            entity.velocity = entity.angular_velocity = (0, 0, 0)
+    return twin
 
 
 def cleared(world: World, kinds: Collection[str] = ()) -> World:

@@ -121,8 +121,9 @@ function showPlace() {
     const glimpse = await glimpseOf(shown, stance, byId("brighten").checked);
     drawGlimpse(glimpse, readings.aim.slice(2 * shown, 2 * shown + 2), byId("view"), byId("marks"));
     const [width, height] = data.guards[guard].size, reduced = glimpse.view.width < width ? ", reduced" : "";
+    const shaded = data.unlit ? ", shaded here to show its form" : "";
     const elsewhere = shown === row ? "" : `, of the nearest place that has a picture, ${metres(metresBetween(row, shown))} m off`;
-    byId("view-caption").textContent = `The view of ${summary.guards[guard].name}, ${width} \u00d7 ${height} pixels${reduced}${elsewhere}`;
+    byId("view-caption").textContent = `The view of ${summary.guards[guard].name}, ${width} \u00d7 ${height} pixels${reduced}${shaded}${elsewhere}`;
     byId("marks-caption").replaceChildren(...Object.values(MARKS).map(swatch));
   });
 }

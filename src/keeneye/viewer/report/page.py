@@ -9,6 +9,7 @@ import html
 import json
 import math
 import re
+from dataclasses import replace
 from importlib.resources import files
 from io import BytesIO
 from typing import Any
@@ -22,7 +23,8 @@ from keeneye.audit.findings import Findings, by_rules
 from keeneye.audit.floor import Floor
 from keeneye.audit.measuring import Gazes
 from keeneye.sim.expectations import STANCES
-from keeneye.sim.preview import is_unlit
+from keeneye.sim.farm import fresh_copy
+from keeneye.sim.preview import add_preview_lights, is_unlit
 from keeneye.viewer.report.plans import draw_storey, sheet_of
 from keeneye.viewer.report.summary import worded
 
@@ -50,7 +52,9 @@ def _data(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
     floor, site = findings.floor, findings.site
     solids = (each.triangles() for each in site.world.entities if each.solid)
     triangles = np.concatenate([np.zeros((0, 3, 3)), *solids])
-    storeys, gazes = range(len(summary["storeys"])), Gazes(site)
+    backdrop = fresh_copy(site.world)
+    add_preview_lights(backdrop)  # In flat colours, a view shows no form.
+    storeys, gazes = range(len(summary["storeys"])), Gazes(replace(site, world=backdrop))
     things = [each for each in site.world.entities if each.kind is not None][:_MOST_THINGS]
     prizes = [each.position for each in things if each.kind == "treasure"]
     return {

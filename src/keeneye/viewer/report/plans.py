@@ -69,7 +69,7 @@ def draw_storey(triangles: Doubles, floor: Floor, build: Build, storey: int) -> 
     levels, width = np.round(heights / tread), 3 if zoom >= 6 else 2
     for level in np.unique(levels[own]):
         chosen = own & (levels == level)
-        near, ground = round_about(chosen, 2 * beside + 1), float(np.median(heights[chosen]))
+        near, ground = round_about(chosen, 3 * beside + 1), float(np.median(heights[chosen]))
         plan[near & cut(ground + 1.07 * build.step, width - 1) & (plan != _WALL)] = _LOW
         plan[near & cut(ground + 0.81 * build.height, width)] = _WALL
     image = Image.fromarray(plan)

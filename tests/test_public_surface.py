@@ -20,7 +20,7 @@ NAMES = {
     *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
     *("Build", "Moment", "Intent", "Body", "Simulation"),
-    *("Panda3DMirror", "Recorder"),
+    *("Panda3DMirror", "Recorder", "compile_ahead"),
 }
 
 

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from keeneye.sim.loading import load as load
     from keeneye.sim.loading import load_model as load_model
     from keeneye.sim.simulation import Simulation as Simulation
+    from keeneye.sim.warming import compile_ahead as compile_ahead
     from keeneye.viewer.explain import explain as explain
     from keeneye.viewer.recorder import Recorder as Recorder
 
@@ -101,6 +102,7 @@ _EXPORTS = {
     "sim.body": ["Body"],
     "sim.loading": ["load", "load_model"],
     "sim.simulation": ["Simulation"],
+    "sim.warming": ["compile_ahead"],
     "viewer.explain": ["explain"],
     "viewer.recorder": ["Recorder"],
 }

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,12 @@ def test_kernel_runs_without_a_writable_folder(package, tmp_path):
     obstacle.touch()
     assert run(package, obstacle / "cache") == ["compiling advance", "41"]
     assert not list(tmp_path.rglob("*.kernel"))
+
+
+def test_processes_that_start_at_once_leave_one_whole_file(package, tmp_path):
+    cache = tmp_path / "cache"
+    with ThreadPoolExecutor(3) as pool:
+        outputs = list(pool.map(run, [package] * 3, [cache] * 3))
+    assert [each[-1] for each in outputs] == ["41"] * 3
+    assert [each.suffix for each in cache.rglob("*") if each.is_file()] == [".kernel"]
+    assert run(package, cache) == ["41"]

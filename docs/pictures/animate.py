@@ -1,4 +1,4 @@
-"""Makes heist.gif and maze.gif beside this file: `make pictures`. It takes a minute or two."""
+"""Makes heist.gif and maze.gif beside this file: `python docs/pictures/animate.py [NAME]`."""
 
 import sys
 from pathlib import Path

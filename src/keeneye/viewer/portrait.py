@@ -50,6 +50,7 @@ def _modelled(view: View, world: World) -> Doubles:
 
 def _tangents(points: Doubles, axis: int) -> Doubles:
     """The step to the nearer of each pixel's two neighbours, which is the one on its surface."""
-    before, after = (np.diff(points, axis=axis, **{end: -_FAR}) for end in ("prepend", "append"))
+    before = np.diff(points, axis=axis, prepend=-_FAR)
+    after = np.diff(points, axis=axis, append=-_FAR)
     lengths = [np.linalg.norm(each, axis=-1, keepdims=True) for each in (before, after)]
     return np.where(lengths[0] < lengths[1], before, after)

@@ -16,7 +16,7 @@ from keeneye.scene.entity import Entity, checked_flag, checked_kind
 from keeneye.scene.world import World, member_id
 
 if TYPE_CHECKING:
-    from keeneye.adapters.panda3d.graph import Branch
+    from keeneye.adapters.panda3d.branches import Branch
 
 _EYE_OPTIONS = ("fov", "size", "far", "projection", "owner", "max_speed")
 

@@ -59,7 +59,7 @@ def vertex_colors(mesh: Mesh, look: Look) -> Bytes:
 
 def as_bytes(colors: Any) -> Bytes:
     """Colours of 0..1 as Rerun stores them."""
-    return np.rint(np.clip(colors, 0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.rint(np.clip(colors, 0, 1) * 255), np.uint8)
 
 
 def _piece(

@@ -35,7 +35,7 @@ class Tape:
             raise FileError(f"cannot write {path}: it is a folder")
         batches = rr.ChunkBatcherConfig(flush_tick=timedelta(hours=1), flush_num_bytes=2**20)
         self._stream = rr.RecordingStream("keeneye", batcher_config=batches)
-        if not self._stream.is_enabled():
+        if not rr.is_enabled(self._stream):
             raise InputError("the environment variable RERUN turns recording off; unset it")
         with ExitStack() as stack:
             self._relay = Relay(stack.enter_context(written_whole(path)))

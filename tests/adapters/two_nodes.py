@@ -1,6 +1,6 @@
 """Runs a Ray cluster of two one-core nodes on loopback, until its input closes.
 
-It prints the environment in which a command can join it. A line of input kills the second node.
+It prints the environment in which a command can join it.
 """
 
 import json
@@ -18,10 +18,9 @@ with contained():
     try:
         size = {"num_cpus": 1, "object_store_memory": 80 << 20, "resources": {"TPU": 0}}
         cluster.add_node(include_dashboard=False, no_monitor=True, **size)
-        second = cluster.add_node(**size)
+        cluster.add_node(**size)
         token = {key: os.environ[key] for key in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN")}
         print(json.dumps({"address": cluster.address, "environment": token}), flush=True)
-        for _ in sys.stdin:
-            cluster.remove_node(second, allow_graceful=False)
+        sys.stdin.read()
     finally:
         cluster.shutdown()

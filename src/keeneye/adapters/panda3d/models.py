@@ -127,7 +127,7 @@ class Models:
 def moving(base: Mesh, posed: Mesh, velocities: Floats | None) -> Rig:
     """A rig that shows `posed` at the time NOW of CLIP, with its vertices at these velocities."""
     if posed is not base:
-        shape._baked[posed] = shape.shape_of(base)
+        shape._baked[posed] = _unfitted(base, posed)
     count = len(posed.vertices)
     skin = Skin(
         np.zeros(1, np.int32),
@@ -139,3 +139,14 @@ def moving(base: Mesh, posed: Mesh, velocities: Floats | None) -> Rig:
         return Rig(Anatomy(posed, _ONE_JOINT, skin, (), {}))
     onward = Morph(np.arange(count, dtype=np.int32), velocities)
     return Rig(Anatomy(posed, _ONE_JOINT, skin, [Clip(CLIP, 2 * NOW, (_ONWARD,))], {}, [onward]))
+
+
+def _unfitted(base: Mesh, posed: Mesh) -> shape.Shape:
+    """The hierarchies of `base` over the vertices of `posed`. Posing a rig refits a copy of it."""
+    baked, surfaces = shape.shape_of(base).geometry, surfaces_of(posed)
+    normals = [np.zeros_like(s.vertices) if s.normals is None else s.normals for s in surfaces]
+    moved = baked._replace(
+        vertices=np.array(posed.vertices, np.float32),
+        normals=np.concatenate(normals) if len(baked.normals) else baked.normals,
+    )
+    return shape.Shape(moved, surfaces_of(base))

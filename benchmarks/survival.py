@@ -1,11 +1,16 @@
-"""How long a wanderer, the reactive character and the one with memory live, each alone."""
+"""How long a wanderer, the reactive character and the one with memory live, each alone.
+
+`python -m benchmarks.survival [LEVEL ...]` runs only those levels.
+"""
 
 import copy
 import math
+import sys
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from rich.console import Console
 from rich.table import Table
 
 import keeneye as ke
@@ -14,11 +19,16 @@ from benchmarks.wayfinding import solid_triangles
 from keeneye.sim.arena.level import arena_world
 from keeneye.sim.arena.match import match
 
-# Health lost each second. The maps are the first three of the oa_dm series with no jump pad or
-# lift. The rates were chosen on seeds from 100 up.
-DRAINS = {"arena": 0.03, "oa_dm1": 0.01, "oa_dm4": 0.02, "oa_dm5": 0.025}
+# Health lost each second, and seconds of the run. The maps are the first three of the oa_dm series
+# with no jump pad or lift. The farther a level's spawns are from its health, the lower the rate.
+LEVELS = {
+    "arena": (0.03, 105),
+    "oa_dm1": (0.01, 320),
+    "oa_dm4": (0.02, 275),
+    "oa_dm5": (0.025, 125),
+}
 SEEDS = range(30)
-RUN = 4.0  # in lives of one who finds no health
+_RATE = 5  # steps and thoughts a second: half of the usual thoughts, for half of the cost
 _SPOT = 0.5  # metres: he is stuck while he stays this near to one place
 
 
@@ -82,50 +92,65 @@ def walls_of(level):
     return solid_triangles(bare)
 
 
-def life(level, walls, mind, seed, drain):
+def life(level, walls, mind, seed, drain, run):
     """Nobody sees him, so he is a plain box; and rules run only when he thinks. Both save time."""
     scenario = match(
-        [mind], seed, copy.deepcopy(level), drain=drain, rate=10, model=ke.Mesh.box(0.1)
+        [mind], seed, copy.deepcopy(level), drain=drain, rate=_RATE, model=ke.Mesh.box(0.1)
     )
     sim, track = scenario.simulation, []
     body = sim.characters[0].body
-    while sim.time < RUN / drain - 1e-9 and not scenario.finished():
+    while sim.time < run - 1e-9 and not scenario.finished():
         track.append(body.position)
         sim.step()
     track = np.array(track)
     # A spawn may leave him a moment to find his feet.
-    return Life(sim.time, longest_stay(track, 0.1), least_clearance(walls, track[2:], body.build))
+    clearance = least_clearance(walls, track[1:], body.build)
+    return Life(sim.time, longest_stay(track, 1 / _RATE), clearance)
 
 
-def rows(name, seeds=SEEDS):
-    level, drain = arena_world() if name == "arena" else load_map(name), DRAINS[name]
-    walls, wanderer = walls_of(level), math.nan
-    for label, make in MINDS.items():
-        lives = [life(level, walls, make(seed), seed, drain) for seed in seeds]
-        seconds, stuck, clearance = np.array(lives).T
+def lives(name, label):
+    """One for each seed. Each is printed as it ends, since a level takes minutes."""
+    level = arena_world() if name == "arena" else load_map(name)
+    walls = walls_of(level)
+    for seed in SEEDS:
+        lived = life(level, walls, MINDS[label](seed), seed, *LEVELS[name])
+        print(name, label, seed, *np.round(lived, 4), sep="\t", file=sys.stderr, flush=True)
+        yield lived
+
+
+def rows(name):
+    (drain, run), wanderer = LEVELS[name], math.nan
+    for label in MINDS:
+        seconds, stuck, clearance = np.array(list(lives(name, label))).T
         median = np.median(seconds)
         wanderer = median if label == "wanderer" else wanderer
         yield (
             name,
             f"{drain:.1%}",
-            f"{RUN / drain:.0f}",
+            f"{run:.0f}",
             label,
             f"{median:.0f}",
             f"{median / wanderer:.2f}",
             f"{seconds.mean():.0f}",
-            f"{np.count_nonzero(seconds >= RUN / drain - 1e-9)}",
+            f"{np.count_nonzero(seconds >= run - 1e-9)}",
             f"{stuck.max():.1f}",
             f"{clearance.min() * 1000:.0f}",
         )
 
 
-def survival():
+def survival(names=LEVELS):
     table = Table(
         *("level", "drain a second", "run, s", "mind", "median life, s", "of the wanderer's"),
         *("mean life, s", "alive at the end", "longest stuck, s", "least clearance, mm"),
         title=f"Survival with fighting off, over {len(SEEDS)} seeds",
     )
-    for name in DRAINS:
+    for name in names:
         for row in rows(name):
             table.add_row(*row)
     return table
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(LEVELS):
+        sys.exit(f"There is no level {min(unknown)!r}; choose from {', '.join(LEVELS)}.")
+    Console(width=120).print(survival(sys.argv[1:] or LEVELS))

@@ -1,28 +1,39 @@
 """`python -m benchmarks [NAME ...]` runs the named benchmarks, or those of speed."""
 
 import sys
+from importlib import import_module
 
 from rich.console import Console
 
-from benchmarks import endurance, heists, mazes, noticing, remembering, seeing, survival, wayfinding
-
-QUICK = {
-    "peers": seeing.against_peers,
-    "uses": seeing.other_uses,
-    "visibility": noticing.visibility,
-    "percepts": noticing.percepts,
-    "memory": remembering.memory,
+SPEED = {
+    "peers": "seeing.against_peers",
+    "uses": "seeing.other_uses",
+    "crowds": "crowding.crowds",
+    "tiled": "growing.tiled",
+    "guards": "guarding.guards",
+    "growth": "growing.growth",
+    "visibility": "noticing.visibility",
+    "percepts": "noticing.percepts",
+    "memory": "remembering.memory",
+    "starting": "starting.starting",
+    "audit": "auditing.audit",
+    "playing": "playing.playing",
+    "mirroring": "mirroring.mirroring",
+    "vizdoom": "stepping.against_vizdoom",
+    "environments": "stepping.other_environments",
 }
 # These measure behaviour over many seeds, and take minutes each.
-BENCHMARKS = QUICK | {
-    "mazes": mazes.mazes,
-    "wayfinding": wayfinding.wayfinding,
-    "endurance": endurance.endurance,
-    "survival": survival.survival,
-    "heists": heists.heists,
+BENCHMARKS = SPEED | {
+    "mazes": "mazes.mazes",
+    "wayfinding": "wayfinding.wayfinding",
+    "endurance": "endurance.endurance",
+    "survival": "survival.survival",
+    "heists": "heists.heists",
 }
 
-if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-    sys.exit(f"There is no benchmark {min(unknown)!r}; choose from {', '.join(BENCHMARKS)}.")
-for name in sys.argv[1:] or QUICK:
-    Console(width=120).print(BENCHMARKS[name]())
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"There is no benchmark {min(unknown)!r}; choose from {', '.join(BENCHMARKS)}.")
+    for name in sys.argv[1:] or SPEED:
+        module, function = BENCHMARKS[name].split(".")
+        Console(width=120).print(getattr(import_module(f"benchmarks.{module}"), function)())

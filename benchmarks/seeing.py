@@ -82,14 +82,16 @@ def _cost_of_channels(name):
         {
             "base": lambda: _see(world, eyes),
             "one eye a call": lambda: [_see(world, [eye])[0].shape for eye in eyes],
-            "two threads": lambda: _see(world, eyes, threads=2),
+            "256 eyes": lambda: _see(world, eyes * 4),
+            "two threads": lambda: _see(world, eyes * 4, threads=2),
             "panorama": lambda: _see(world, panoramas),
             **{name: read(name) for name in ("sightings", "static", "dynamic", "color")},
         },
-        rounds=5,
+        rounds=7,
     )
-    base = seconds.pop("base")
-    return {key: each / base for key, each in seconds.items()}
+    base, speed_up = seconds.pop("base"), seconds.pop("256 eyes") / seconds.pop("two threads")
+    costs = {key: each / base for key, each in seconds.items()}
+    return costs | {"speed-up of two threads": speed_up}
 
 
 def other_uses():

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench pictures
 .DELETE_ON_ERROR:
 
 demo: .venv/core.installed
@@ -10,7 +10,7 @@ demo: .venv/core.installed
 	@echo "Open out/demo/run.gif to watch the heist, with each guard's view and meter."
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -20,6 +20,9 @@ lint: .venv/lint.installed
 
 bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks
+
+pictures: .venv/core.installed
+	$(BIN)/python docs/pictures/animate.py
 
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("keeneye needs Python 3.11 or later: make PYTHON=python3.11")'

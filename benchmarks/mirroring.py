@@ -1,10 +1,11 @@
-"""What `Panda3DMirror.update` costs: python -m benchmarks.mirroring"""
+"""What `Panda3DMirror.update` costs: python -m benchmarks mirroring"""
 
 import statistics
 import time
 
 from direct.actor.Actor import Actor
 from panda3d import core
+from rich.table import Table
 
 import keeneye as ke
 
@@ -50,7 +51,7 @@ def time_boxes(count, group):
         nodes[0].set_z(index / 100)
         root.get_bounds()
 
-    print(f"| {' | '.join(cells)} | {milliseconds(bound):.2f} ms |")
+    return *cells, f"{milliseconds(bound):.2f} ms"
 
 
 def time_actor():
@@ -66,12 +67,12 @@ def time_actor():
             mirror.update(1 / 24)
 
         triangles = len(mirror.world.triangles())
-        print(f"An Actor of {triangles:,} triangles, {name}: {milliseconds(step):.2f} ms")
+        yield f"An Actor of {triangles:,} triangles, {name}: {milliseconds(step):.2f} ms"
 
 
-if __name__ == "__main__":
-    print("| Boxes | Making it | None moving | 5 moving | 50 moving | Panda3D's own bounds |")
-    print("|---|---|---|---|---|---|")
+def mirroring():
+    columns = "boxes", "making it", "none moving", "5 moving", "50 moving", "Panda3D's own bounds"
+    table = Table(*columns, title="Panda3DMirror.update", caption=". ".join(time_actor()))
     for sizes in [(100, 100), (10_000, 100), (10_000, 10_000)]:
-        time_boxes(*sizes)
-    time_actor()
+        table.add_row(*time_boxes(*sizes))
+    return table

@@ -1,11 +1,15 @@
-"""Every example, and every Python sample in the docs, runs as written."""
+"""Every example, every Python sample in the docs, and the tutorial's commands run as written."""
 
+import json
 import re
 import runpy
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+
+from keeneye.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -16,6 +20,8 @@ PAGES = [
 ]
 # Public files that stand in for the reader's own.
 STAND_INS = {"level.glb": "kits/godot/zdm2.glb", "Fox.glb": "khronos/Fox.glb"}
+TUTORIAL = ROOT / "docs/tutorial.md"
+ROOM = ROOT / "examples/blender/room.glb"  # what Blender 3.4 exports from room.py
 
 
 @pytest.fixture
@@ -26,6 +32,8 @@ def enter_folder(request, tmp_path, monkeypatch):
         for name, source in STAND_INS.items():
             if f'"{name}"' in code:
                 shutil.copy(request.getfixturevalue("corpus") / source, tmp_path / name)
+        if f'"{ROOM.name}"' in code:
+            shutil.copy(ROOM, tmp_path)
         if '"KEENEYE_BASEOA"' in code or '"baseoa"' in code:
             baseoa = request.getfixturevalue("baseoa").resolve()
             (tmp_path / "baseoa").symlink_to(baseoa)
@@ -51,3 +59,32 @@ def test_samples_of_a_page_run_in_order(page, enter_folder):
     for block in BLOCK.finditer(text):
         padding = "\n" * text.count("\n", 0, block.start(1))  # A traceback then cites the page.
         exec(compile(padding + block[1], str(page), "exec"), namespace)
+
+
+def test_tutorials_commands_do_what_it_says(enter_folder, capsys):
+    text = TUTORIAL.read_text("utf-8")
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    (scene,) = [code for language, code in blocks if language == "toml"]
+    (table,) = [code for language, code in blocks if not language]
+    enter_folder(scene)
+    Path("room.toml").write_text(scene, "utf-8")
+
+    printed = []
+    for line in "".join(code for language, code in blocks if language == "sh").splitlines():
+        command, *arguments = shlex.split(line)
+        with pytest.raises(SystemExit) as stop:  # One worker saves starting processes.
+            main(arguments + ["--workers", "1"] * (arguments[0] == "audit"))
+        out, err = capsys.readouterr()
+        assert (command, stop.value.code, "warning" in err) == ("keeneye", 0, False), err
+        printed.append(out)
+
+    look, run, lit, dark, _ = printed
+    assert table in look
+    assert re.search(r"watchman: .*chasing; alert", run)
+    assert "seen and recognised" in lit
+    assert "in the line of sight, but blends in" in dark
+    standing = json.loads(Path("out/audit.json").read_text("utf-8"))["stances"]["standing"]
+    assert standing["blind_m2"] > 0
+    assert standing["alert_m2"] > 0
+    for name in re.findall(r"`([\w/]+\.(?:png|gif|html))`", text):
+        assert Path(name).is_file()

@@ -155,3 +155,18 @@ def test_figure_is_stood_in_full_view_on_a_real_map(spot, baseoa):
 
 def test_target_as_large_as_the_level_is_watched_from_inside(spot):
     assert spot("demo", "--target", "floor")["covered"] > 2000
+
+
+def test_an_eye_inside_a_character_is_his_own(run, spot, floor):
+    Path("yard.toml").write_text(
+        'version = 1\n[level]\npath = "floor.obj"\nup = "z"\n'
+        + "".join(
+            f'[[props]]\nshape = "figure"\nname = "{name}"\nkind = "npc"\nposition = [{x}, 0, 0]\n'
+            for name, x in (("watcher", 0), ("thief", 4))
+        )
+    )
+    seen = spot("yard.toml", "--at", "0,0,1.65")
+    assert seen["target"]["name"] == "thief"
+    assert seen["covered"] > 100
+    looked = json.loads(run("look", "yard.toml", "--at", "0,0,1.65", "--yaw", 0, "--json").out)
+    assert [each["name"] for each in looked["sightings"] if each["kind"]] == ["thief"]

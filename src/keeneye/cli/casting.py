@@ -40,7 +40,7 @@ class Cast(NamedTuple):
 
 def cast(world: World, lens: Eye, wishes: Wishes, aim: Aim) -> Cast:
     """Finds or adds the target, dresses and poses it, and places the eye."""
-    target = _existing(world, wishes, aim["position"])
+    target = _existing(world, wishes, lens, aim["position"])
     placed = target is None
     if target is None:
         feet = wishes.figure or _free_floor(world, lens, aim)
@@ -59,12 +59,13 @@ def cast(world: World, lens: Eye, wishes: Wishes, aim: Aim) -> Cast:
     return Cast(target, placed, place)
 
 
-def _existing(world: World, wishes: Wishes, eye: Triple | None) -> Entity | None:
+def _existing(world: World, wishes: Wishes, lens: Eye, eye: Triple | None) -> Entity | None:
     if (key := wishes.target) is not None:
         is_id = key.isdecimal() and len(key) < 20 and all(e.name != key for e in world.entities)
         return world.entity(int(key) if is_id else key)
-    people = [each for each in world.entities if each.kind == "player"]
-    people = people or [each for each in world.entities if each.kind == "npc"]
+    others = [each for each in world.entities if each is not lens.owner]
+    people = [each for each in others if each.kind == "player"]
+    people = people or [each for each in others if each.kind == "npc"]
     if wishes.figure is not None or not people:
         return None
     return people[0] if eye is None else min(people, key=lambda each: math.dist(each.position, eye))

@@ -1,5 +1,6 @@
 """The options that place an eye, and how the eye is reported back."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 import typer
@@ -64,6 +65,14 @@ def parse_lens(fov: float | None, size: str | None, panorama: bool) -> "keeneye.
         size=usual.size if size is None else parse_size("--size", size),
         projection=usual.projection,
     )
+
+
+def owned(world: "keeneye.World", lens: "keeneye.Eye", aim: Aim) -> "keeneye.Eye":
+    """`lens` as the own eye of the character whose head --at is in, who would else block it."""
+    from keeneye.sim.viewpoint import owner_at
+
+    at = aim["position"]
+    return lens if at is None else replace(lens, owner=owner_at(world, at))
 
 
 def flags(place: "Viewpoint") -> str:

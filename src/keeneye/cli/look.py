@@ -45,6 +45,7 @@ def look(
 
     world = options.open_level(level, map, scale, up, hide, kind)
     warn_of_units(world, lens, {"--at": aim["position"]})
+    lens = eye.owned(world, lens, aim)
     add_preview_lights(world)
     place = find_viewpoint(world, lens, **aim)
     view = keeneye.see(world, place.eye(lens))[0]

@@ -82,6 +82,7 @@ def spot(
 
     world = options.open_level(level, map, scale, up, hide, kind)
     warn_of_units(world, lens, {"--at": aim["position"], "--figure": feet})
+    lens = eye.owned(world, lens, aim)
     chosen = cast(world, lens, wishes, aim)
     seen = keeneye.visibility(world, chosen.place.eye(lens), chosen.target, keenness=keenness)
     times = reaction_times(world, seen.eye, chosen.target, keenness)

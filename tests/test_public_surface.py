@@ -1,14 +1,23 @@
-"""What `keeneye` exports is kept for good, so a change here must be meant."""
+"""What `keeneye` exports is kept for good, so a change here must be meant.
+
+After adding to it, run this file to rewrite `public_surface.txt`. A line there may only grow.
+"""
 
 import ast
+import dataclasses
+import inspect
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import keeneye as ke
+from keeneye.cli.main import app
 
+LISTING = Path(__file__).with_name("public_surface.txt")
+MADE_BY_KEENEYE = {"Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"}
 ERRORS = {"KeeneyeError", "InputError", "FileError", "MissingExtraError"}
 NAMES = {
     *ERRORS,
@@ -22,6 +31,42 @@ NAMES = {
     *("Build", "Moment", "Intent", "Body", "Simulation"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),
 }
+
+
+def call(name, function):
+    """Its arguments, with `=` after each that may be left out."""
+    bare = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else 0)
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self"
+    ]
+    return f"{name}{inspect.Signature(bare)}".replace("=0", "=")
+
+
+def members(name, kind):
+    own = [base for base in kind.__mro__ if base.__module__.startswith("keeneye")]
+    found = {key for base in own for key in vars(base)}
+    if dataclasses.is_dataclass(kind):
+        found |= {each.name for each in dataclasses.fields(kind)}
+    for key in sorted(key for key in found if not key.startswith("_")):
+        value = getattr(kind, key, None)
+        is_method = inspect.isfunction(value) or inspect.ismethod(value)
+        yield call(f"{name}.{key}", value) if is_method else f"{name}.{key}"
+
+
+def surface():
+    for name in sorted(NAMES):
+        value = getattr(ke, name)
+        is_error = inspect.isclass(value) and issubclass(value, Exception)
+        yield name if is_error or name in MADE_BY_KEENEYE else call(name, value)
+        if inspect.isclass(value):
+            yield from members(name, value)
+    for name, command in sorted(typer.main.get_command(app).commands.items()):
+        yield from (f"keeneye {name} {' '.join(each.opts)}" for each in command.params)
+
+
+def test_members_arguments_and_flags_are_those_listed():
+    assert list(surface()) == LISTING.read_text().splitlines()
 
 
 def test_exports_are_exactly_these_for_python_and_for_type_checkers():
@@ -43,3 +88,7 @@ def test_every_error_derives_from_the_one_base():
 def test_importing_keeneye_does_not_wait_for_numba():
     program = "import sys, keeneye; print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+if __name__ == "__main__":
+    LISTING.write_text("".join(f"{line}\n" for line in surface()))

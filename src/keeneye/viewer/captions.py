@@ -5,7 +5,7 @@ from typing import Any
 
 from keeneye.sim.character import Character
 
-_SAID = ("time", "event", "character", "name", "at")
+_SAID = ("time", "event", "character", "at")
 
 
 def worded(value: Any) -> str:
@@ -42,7 +42,7 @@ def event_words(event: Mapping[str, Any], cast: Iterable[Character]) -> str:
         unnamed = [name_of(each) for each in cast if not each.name]
         event = {**event, "character": unnamed[0] if len(unnamed) == 1 else "someone"}
     details = ", ".join(_detail(key, each) for key, each in event.items() if key not in _SAID)
-    what = ", ".join(str(event[key]) for key in ("character", "name", "event") if event.get(key))
+    what = ", ".join(str(event[key]) for key in ("character", "event") if event.get(key))
     return f"{what}: {details}" if details else what
 
 

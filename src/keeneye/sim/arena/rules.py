@@ -95,7 +95,7 @@ class Rules:
         for each in living:
             if each.character.stats["health"] < 1e-9 or each.character not in present:
                 each.died = sim.time
-                sim.note("died", name=each.character.name)
+                sim.note("died", character=each.character.name)
                 if each.character in present:
                     sim.remove(each.character)
 
@@ -115,7 +115,7 @@ class Rules:
                 contestant.pickups += 1
                 self._taken[index] = sim.time + RESPAWN, pickup.opacity
                 pickup.opacity = 0.0
-                sim.note("pickup", name=character.name, kind=kind, at=pickup.position)
+                sim.note("pickup", character=character.name, kind=kind, at=pickup.position)
 
     def _attack(self, attacker: Contestant, at: Triple, others: list[Character]) -> None:
         """It strikes the first body on the line from his eye through `at`, unless hidden."""
@@ -136,9 +136,9 @@ class Rules:
             victim = None
         if victim:
             victim.stats["health"] = max(victim.stats["health"] - DAMAGE, 0.0)
-            sim.note("hit", name=character.name, victim=victim.name)
+            sim.note("hit", character=character.name, victim=victim.name)
         else:
-            sim.note("missed", name=character.name)
+            sim.note("missed", character=character.name)
 
     def _is_open(self, character: Character, point: Triple | Doubles, target: Entity) -> bool:
         """Whether nothing solid hides `point`, which is on or in `target`, from his eye."""

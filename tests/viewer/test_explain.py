@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
-from keeneye.viewer.explain import BLENDS, BODY, SHADOW, _close_up
+from keeneye.viewer.explain import BLENDS, BODY, SHADOW, close_up_of
 from keeneye.viewer.judgement import marks_of
 from keeneye.viewer.reasons import reasons, verdict
 
@@ -69,7 +69,7 @@ def test_close_up_holds_all_that_is_marked_wherever_it_is():
         marked = np.zeros((120, 160), bool)
         (top, left), (tall, wide) = random.integers(0, (120, 160)), random.integers(1, 56, 2)
         marked[top : top + tall, left : left + wide] = True
-        times, window = _close_up(marked)
+        times, window = close_up_of(marked)
         assert marked[window].shape == (120 // times, 160 // times)
         assert marked[window].sum() == marked.sum()
 

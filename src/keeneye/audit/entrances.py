@@ -8,17 +8,11 @@ from keeneye.audit.floor import Ground
 from keeneye.audit.graphs import groups_of
 from keeneye.errors import KeeneyeWarning
 from keeneye.geometry.arrays import Doubles
-from keeneye.geometry.material import Material
-from keeneye.geometry.mesh import Mesh
-from keeneye.percepts.eye import Eyes
 from keeneye.scene.world import World
-from keeneye.senses.see import see
 from keeneye.sim.expectations import Corners
-from keeneye.sim.staging import _place_to_start
-from keeneye.sim.standing import EYE_HEIGHT, rounded, standing_room
+from keeneye.sim.standing import EYE_HEIGHT, rounded
+from keeneye.sim.starting import place_to_start, places_inside
 
-_RAYS = 64  # in a ring
-_AS_GOOD = 0.97  # of the best place's share of fronts
 _ENOUGH = 0.4  # of the guesses that the likeliest ground has
 
 
@@ -52,22 +46,7 @@ def _agreed(ground: Ground, guesses: Doubles, box: Corners | None) -> Doubles:
 
 
 def _guessed(world: World) -> Doubles:
-    """One can stand on a roof or behind a wall, but only inside are there fronts all round."""
-    # A mirror reverses the winding.
-    parts = (e.triangles()[:, :: -1 if np.prod(e.scale) < 0 else 1] for e in world.entities)
-    triangles = np.concatenate([np.zeros((0, 3, 3)), *parts])
-    if not len(heads := np.array(standing_room(world, triangles))):
-        return np.array([_place_to_start(world, 0).position])
-    corners, faces = triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3)
-    depths = []
-    for one_sided in (False, True):
-        model = World()
-        model.add(Mesh(corners, faces, material=Material(one_sided=one_sided)))
-        ring = see(model, Eyes(heads, fov=360, size=(_RAYS, 1), projection="panorama")).depth
-        below = see(model, Eyes(heads, (0, 0, -1), fov=1, size=(1, 1))).depth
-        depths.append(np.hstack([ring[:, 0], below[:, 0]]))
-    fronts = np.isfinite(depths[0]) & (depths[1] <= depths[0] + 1e-3)
-    if (shares := fronts[:, :-1].mean(axis=1) * fronts[:, -1]).any():
-        heads = heads[shares >= _AS_GOOD * shares.max()]
+    if not len(heads := places_inside(world)):
+        return np.array([place_to_start(world, 0).position])
     feet: Doubles = heads - (0, 0, EYE_HEIGHT)
     return feet

@@ -14,7 +14,7 @@ from keeneye.mind.readings import LEVELS
 from keeneye.scene.world import World
 from keeneye.sim.expectations import STANCES, Expectation
 from keeneye.sim.scene_schema import blaming
-from keeneye.sim.staging import _beside, _place
+from keeneye.sim.staging import distance_beside, point_of
 from keeneye.sim.standing import rounded
 
 _ADVICE = "if he gets there by a lift or a jump, add one of [[spawns]] there"
@@ -62,10 +62,10 @@ def _scope(expected: Expectation, world: World, ground: Ground, floor: Floor) ->
         low[2], high[2] = low[2] - build.step, high[2] + build.step
         inside, where = ((floor.feet >= low) & (floor.feet <= high)).all(axis=1), "in that box"
     else:
-        point, radius = _place(world, expected.at), expected.radius
+        point, radius = point_of(world, expected.at), expected.radius
         if radius is None and not isinstance(expected.at, str):
             return Scope(np.zeros(0, np.intp), _spot(ground, floor, point))
-        radius = radius or _beside(world.entity(str(expected.at)), build)
+        radius = radius or distance_beside(world.entity(str(expected.at)), build)
         inside = _round(floor.feet, point, radius, ground)
         where = f"within {radius:.2g} m of {rounded(point, 2)}"
     if not inside.any():

@@ -54,11 +54,11 @@ def play(
             "playing needs pygame-ce, not pygame; run `pip uninstall pygame` and "
             '`pip install ".[play]"`'
         )
-    from keeneye.cli.recording import _asked_to_stop
+    from keeneye.cli.recording import holding_interrupt
     from keeneye.viewer.play.window import opened
 
     about = {"scenario": scenario, "level": None, "map": map, "seed": seed}
-    with _asked_to_stop() as asked, opened(asked) as window:
+    with holding_interrupt() as asked, opened(asked) as window:
         tries = _tries(window, lambda: _screen(scenario, seed, map), folder, about)
     _report(about, tries, window.pace.figures(), json)
     status = INTERRUPTED if asked() else 0

@@ -80,7 +80,7 @@ def _play(
     simulation, ended = scenario.simulation, "time"
     events: Counter[str] = Counter()
     try:
-        with _asked_to_stop() as asked, progress("Running", seconds, "s") as advance:
+        with holding_interrupt() as asked, progress("Running", seconds, "s") as advance:
             if recorder is not None:
                 recorder.log_simulation(simulation)
             while ended == "time" and simulation.time < seconds - _EPSILON:
@@ -115,7 +115,7 @@ def _drawn(film: Film, title: str) -> bytes | None:
 
 
 @contextmanager
-def _asked_to_stop() -> Iterator[Callable[[], bool]]:
+def holding_interrupt() -> Iterator[Callable[[], bool]]:
     """Holds the first Ctrl-C until the step is whole. A second one is raised as usual."""
     asked = threading.Event()
     usual = signal.getsignal(signal.SIGINT)

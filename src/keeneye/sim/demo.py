@@ -1,7 +1,6 @@
 """The built-in level: a lamp-lit storeroom with something for every channel of a view."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from keeneye.geometry.arrays import Triple
 from keeneye.geometry.material import Material
@@ -10,10 +9,10 @@ from keeneye.scene.figure import figure
 from keeneye.scene.lights import SpotLight
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import patterns
+from keeneye.sim.blocks import METRES_A_REPEAT, block
 
 _LENGTH, _SIDE, _HEIGHT = 10.0, 4.0, 3.8  # The room spans x from 0, and y either side of 0.
 _DECK = 1.0  # the height that the ramp climbs to
-_METRES_A_REPEAT = 1.6
 _STEEL = Material(color=(0.35, 0.37, 0.4))
 
 
@@ -48,8 +47,8 @@ def _add_room(world: World) -> None:
         ("beam", (5.6, -side, top - 0.3), (5.9, side, top), planks),
     ]
     for name, low, high, material in blocks:
-        world.add(_block(low, high, material), name=name)
-    world.add(_block((5, 1.6, 0), (8, 3.2, _DECK), planks, ramp=True), name="ramp")
+        world.add(block(low, high, material), name=name)
+    world.add(block((5, 1.6, 0), (8, 3.2, _DECK), planks, ramp=True), name="ramp")
 
 
 def _add_screens(world: World) -> None:
@@ -59,19 +58,19 @@ def _add_screens(world: World) -> None:
     screens = [("fence", 5.0, -_SIDE, -1.7, 2.0, wire), ("glass", 4.4, 2.0, 3.3, 2.2, glass)]
     for name, x, right, left, top, material in screens:
         corners = np.array([(x, left, top), (x, right, top), (x, right, 0), (x, left, 0)])
-        uvs = corners[:, 1:] / _METRES_A_REPEAT
+        uvs = corners[:, 1:] / METRES_A_REPEAT
         world.add(Mesh(corners, [(0, 2, 1), (0, 3, 2)], uvs=uvs, material=material), name=name)
         for y in (left, right):
-            post = _block((x - 0.04, y - 0.04, 0), (x + 0.04, y + 0.04, top), _STEEL)
+            post = block((x - 0.04, y - 0.04, 0), (x + 0.04, y + 0.04, top), _STEEL)
             world.add(post, name=f"{name} post")
-        rail = _block((x - 0.04, right - 0.04, top), (x + 0.04, left + 0.04, top + 0.08), _STEEL)
+        rail = block((x - 0.04, right - 0.04, top), (x + 0.04, left + 0.04, top + 0.08), _STEEL)
         world.add(rail, name=f"{name} rail")
 
 
 def _add_lamp(world: World, position: Triple, color: Triple) -> None:
     x, y, z = position
     world.add(Mesh.sphere(0.14), name="lamp", position=position, emission=color)
-    world.add(_block((x - 0.02, y - 0.02, z), (x + 0.02, y + 0.02, _HEIGHT), _STEEL), name="cord")
+    world.add(block((x - 0.02, y - 0.02, z), (x + 0.02, y + 0.02, _HEIGHT), _STEEL), name="cord")
     # The light hangs below the bulb, which would shadow one inside it.
     below = (x, y, z - 0.2)
     world.add_light(
@@ -106,15 +105,3 @@ def _add_movers(world: World) -> None:
         velocity=(4, -3, 1),
         angular_velocity=(0, 0, 720),
     )
-
-
-def _block(low: ArrayLike, high: ArrayLike, material: Material, *, ramp: bool = False) -> Mesh:
-    """A box between two corners with its texture tiled, or a wedge that rises along +X."""
-    cube = Mesh.box()
-    unit = cube.vertices + 0.5
-    across = np.ptp(unit.reshape(6, 4, 3), axis=1).argmin(axis=1).repeat(4)  # each side's own axis
-    if ramp:
-        unit[:, 2] *= unit[:, 0]
-    vertices = np.add(low, unit * np.subtract(high, low))
-    uvs = np.take_along_axis(vertices, np.array([(1, 2), (0, 2), (1, 0)])[across], axis=1)
-    return Mesh(vertices, cube.faces, uvs=uvs / _METRES_A_REPEAT, material=material)

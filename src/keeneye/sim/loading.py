@@ -48,7 +48,7 @@ def load(
         light_scale=light_scale,
         cull_backfaces=cull_backfaces,
     )
-    return read_world(_checked_path(path), options)
+    return read_world(checked_path(path), options)
 
 
 def load_model(
@@ -68,10 +68,11 @@ def load_model(
     The other arguments are those of `load`.
     """
     options = checked_options(scale=scale, up=up, hide=hide, cull_backfaces=cull_backfaces)
-    return read_model(_checked_path(path), options, checks.number("turn", turn))
+    return read_model(checked_path(path), options, checks.number("turn", turn))
 
 
-def _checked_path(path: str | os.PathLike[str]) -> Path:
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """`path` as a `Path`, if it can name a local file."""
     if not _can_be_a_path(path):
         raise InputError(f"expected the path of a file, not {path!r}")
     if "://" in str(path) and is_url(str(path)):

@@ -15,10 +15,9 @@ from keeneye.mind.navigator import Navigator
 from keeneye.mind.reactive import Reactive
 from keeneye.mind.suspicion import Suspicion
 from keeneye.percepts.build import Build
-from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
 from keeneye.scene.entity import Entity
-from keeneye.scene.world import Spawn, World
+from keeneye.scene.world import World
 from keeneye.sim import scene_schema as schema
 from keeneye.sim.arena.rules import Rules
 from keeneye.sim.character import Character
@@ -28,9 +27,8 @@ from keeneye.sim.scenario import Scenario
 from keeneye.sim.scene_file import Scene
 from keeneye.sim.scene_schema import Table, blaming, key_at
 from keeneye.sim.simulation import Simulation
-from keeneye.sim.standing import EYE_HEIGHT, has_headroom
+from keeneye.sim.starting import place_to_start
 from keeneye.sim.trace import alarm_of
-from keeneye.sim.viewpoint import find_viewpoint
 
 _SECONDS = 60.0  # unless the file says
 _SETTLED = ("arrived", "unreachable", "explored")
@@ -38,7 +36,6 @@ _SETTLED = ("arrived", "unreachable", "explored")
 _FACULTIES = {"suspicion": Suspicion, "memory": Memory}
 _USUAL_TARGETS = ("npc", "player")
 _ARMS_LENGTH = 0.6  # metres
-_FLOORS_TRIED = 256
 
 
 def staged(scene: Scene, title: str, seed: int) -> Scenario:
@@ -46,11 +43,12 @@ def staged(scene: Scene, title: str, seed: int) -> Scenario:
     simulation = Simulation(scene.world, seed=seed)
     seeds = np.random.SeedSequence(seed).generate_state(len(scene.roles)).tolist()
     cast = [
-        (role, _enter(simulation, role, own)) for role, own in zip(scene.roles, seeds, strict=True)
+        (role, enter_role(simulation, role, own))
+        for role, own in zip(scene.roles, seeds, strict=True)
     ]
-    contest = _contest(simulation, cast)
+    contest = contest_of(simulation, cast)
     if not scene.roles:
-        place = _place_to_start(scene.world, seed)
+        place = place_to_start(scene.world, seed)
         simulation.add(Navigator(), place.position, yaw=place.yaw, name="explorer")
     simulation.rules.append(_Announcer())
     return Scenario(
@@ -62,7 +60,7 @@ def staged(scene: Scene, title: str, seed: int) -> Scenario:
     )
 
 
-def _contest(simulation: Simulation, cast: list[tuple[Role, Character]]) -> Rules | None:
+def contest_of(simulation: Simulation, cast: list[tuple[Role, Character]]) -> Rules | None:
     """The arena's rules, if anyone is reactive: his states mean nothing without them."""
     if not any(isinstance(each.mind, Reactive) for _, each in cast):
         return None
@@ -97,7 +95,8 @@ class _Announcer:
             self._last[each.entity.id] = news
 
 
-def _enter(simulation: Simulation, role: Role, seed: int) -> Character:
+def enter_role(simulation: Simulation, role: Role, seed: int) -> Character:
+    """Adds the character that `role` describes. This imports users' code."""
     with reading(role.file), own_code():
         mind = _mind(role, simulation.world, seed)
         body = dict(role.body)
@@ -122,11 +121,13 @@ def _mind(role: Role, world: World, seed: int) -> Any:
     for name, value in role.orders.items():
         with blaming(keys[name]):
             if name == "goal":
-                arguments[name] = _place(world, value)
+                arguments[name] = point_of(world, value)
             elif name == "patrol":
-                arguments[name] = [_place(world, each) for each in value]
+                arguments[name] = [point_of(world, each) for each in value]
     if role.mind == "navigator" and isinstance(prop := role.orders.get("goal"), str):
-        arguments.setdefault("within", _beside(world.entity(prop), role.body.get("build", Build())))
+        arguments.setdefault(
+            "within", distance_beside(world.entity(prop), role.body.get("build", Build()))
+        )
     if role.mind == "guard" and isinstance(given := arguments.get("suspicion", {}), dict):
         arguments["suspicion"] = _sides(role, given) | given
         keys["suspicion"] = f"{inside}.suspicion"
@@ -150,7 +151,7 @@ def _sides(role: Role, suspicion: Table) -> Table:
     return {"foes": foes, "friends": [] if is_foe else [kind]}
 
 
-def _place(world: World, place: Triple | str) -> Triple:
+def point_of(world: World, place: Triple | str) -> Triple:
     """A point as it is given, or the middle of the underside of the entity of that name."""
     if not isinstance(place, str):
         return place
@@ -159,7 +160,7 @@ def _place(world: World, place: Triple | str) -> Triple:
     return x, y, float(entity.triangles()[..., 2].min(initial=z))
 
 
-def _beside(prop: Entity, build: Build) -> float:
+def distance_beside(prop: Entity, build: Build) -> float:
     """Metres from its middle within which he is next to a prop that he cannot stand in."""
     offsets = prop.triangles()[..., :2] - prop.position[:2]
     return float(np.linalg.norm(offsets, axis=-1).max(initial=0)) + build.radius + _ARMS_LENGTH
@@ -190,33 +191,3 @@ def _called(make: Callable[..., Any], arguments: Table, keys: dict[str, str], wh
     except InputError as error:
         name, _, rest = str(error).partition(" ")
         raise FileError(f"{keys[name]} {rest}" if name in keys else f"{where}: {error}") from None
-
-
-def _place_to_start(world: World, seed: int) -> Spawn:
-    """A spawn, else a place inside the level, else one on open ground."""
-    if world.spawns:
-        return world.spawns[seed % len(world.spawns)]
-    view = find_viewpoint(world, Eye())
-    heads = np.array([view.position, *_over_floors(world)])
-    if not (clear := has_headroom(world, heads)).any():
-        raise InputError(
-            "there is no floor with room to stand on; check the level with `keeneye look`, "
-            "or give a character's position in a scene file"
-        )
-    x, y, z = heads[clear.argmax()].tolist()
-    return Spawn((x, y, z - EYE_HEIGHT), view.yaw)
-
-
-def _over_floors(world: World) -> list[Triple]:
-    """Places for an eye over level faces that are taken by area, the most typical first."""
-    triangles = world.triangles()
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    areas = np.abs(normals[:, 2]) * (np.abs(normals[:, 2]) > 0.9 * np.linalg.norm(normals, axis=1))
-    if not areas.any():
-        return []
-    random = np.random.default_rng(0)
-    floors = random.choice(triangles, _FLOORS_TRIED, p=areas / areas.sum())
-    feet = np.einsum("ij,ijk->ik", random.dirichlet((1, 1, 1), len(floors)), floors)
-    # Height counts for more than breadth, so that the ground is preferred to a roof.
-    oddness = np.linalg.norm((feet - np.median(feet, axis=0)) * (1, 1, 20), axis=1)
-    return [(x, y, z + EYE_HEIGHT) for x, y, z in feet[oddness.argsort()].tolist()]

@@ -32,7 +32,7 @@ def explain(seen: Visibility) -> Image.Image:
         hint = "; index the batch to get one" if isinstance(seen, Visibilities) else ""
         raise InputError(f"explain takes one keeneye.Visibility, not {type(seen).__name__}{hint}")
     marks = marks_of(seen)
-    pictures = (seen.with_target.color, seen.without_target.color, _marked(seen, marks))
+    pictures = (seen.with_target.color, seen.without_target.color, marked_picture(seen, marks))
     panels = [
         Panel("With the target", pictures[0]),
         Panel("Without it", pictures[1]),
@@ -40,7 +40,7 @@ def explain(seen: Visibility) -> Image.Image:
     ]
     everything = marks.differs | marks.blends
     body = everything if marks.shadow is None else everything & ~marks.shadow
-    if close_up := _close_up(everything) or _close_up(body):
+    if close_up := close_up_of(everything) or close_up_of(body):
         times, window = close_up
         panels += [
             Panel(f"{panel.title}, {times} times larger", picture[window])
@@ -56,7 +56,7 @@ def explain(seen: Visibility) -> Image.Image:
     return draw_sheet(title, subtitle, panels, abreast=3, footer=Ledger(reasons(seen)))
 
 
-def _marked(seen: Visibility, marks: Marks) -> Floats:
+def marked_picture(seen: Visibility, marks: Marks) -> Floats:
     """The scene in dim grey, under the marks."""
     grey = seen.without_target.color.mean(axis=-1, keepdims=True)
     picture: Floats = np.repeat(_BACKDROP * np.sqrt(grey), 3, axis=-1)
@@ -75,7 +75,7 @@ def _key(seen: Visibility, marks: Marks) -> Swatches:
     return Swatches([*counted, (f"blends in: {marks.blends.sum():,}", BLENDS)])
 
 
-def _close_up(marked: Bools) -> tuple[int, tuple[slice, ...]] | None:
+def close_up_of(marked: Bools) -> tuple[int, tuple[slice, ...]] | None:
     """The greatest magnification that still shows all that is marked, and its window."""
     places = np.argwhere(marked)
     if not len(places):

@@ -62,9 +62,9 @@ def draw_plan(
     local = triangles - (*window.middle, feet + CUT)
     half = window.side / 2
     local = local[((local.min(axis=1) < half) & (local.max(axis=1) > -half))[:, :2].all(axis=1)]
-    below, section = _under_zero(local)
+    below, section = under_zero(local)
     depth, on_underside = _from_above(below, window)
-    overhead, under_top = _from_above(_under_zero(local * (1, 1, -1))[0][:, ::-1], window)
+    overhead, under_top = _from_above(under_zero(local * (1, 1, -1))[0][:, ::-1], window)
 
     height = np.where(np.isfinite(depth), CUT - depth, _HEIGHTS[0])
     colors = np.stack([np.interp(height, _HEIGHTS, each) for each in np.transpose(_FLOORS)], -1)
@@ -86,7 +86,7 @@ def draw_plan(
     return image
 
 
-def _under_zero(triangles: Doubles) -> tuple[Doubles, Doubles]:
+def under_zero(triangles: Doubles) -> tuple[Doubles, Doubles]:
     """The parts of `triangles` below a height of 0, and the lines (n, 2, 3) where they are cut."""
     above = triangles[..., 2] > 0
     count = above.sum(axis=1)

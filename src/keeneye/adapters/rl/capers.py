@@ -22,7 +22,7 @@ from keeneye.sim.heist.estate import OUTFITS, ROUNDS, START, estate
 from keeneye.sim.heist.game import GUARD, post
 from keeneye.sim.scene_file import Scene
 from keeneye.sim.simulation import Simulation
-from keeneye.sim.staging import _enter
+from keeneye.sim.staging import enter_role
 from keeneye.sim.trace import alarm_of
 
 _POSTED = 3  # guards, in a level that has none
@@ -77,7 +77,7 @@ class OwnLevel:
             start = Spawn(floor.places[random.choice(self._starts)], random.uniform(-180, 180))
         far = floor.places[floor.far_from([floor.nearest(start.position)])]
         loot = self._loot or [_add_treasure(simulation.world, random.choice(far))]
-        cast = [_enter(simulation, each, int(random.integers(2**32))) for each in self._roles]
+        cast = [enter_role(simulation, each, int(random.integers(2**32))) for each in self._roles]
         cast += [simulation.add(Guard(), **GUARD | each) for each in self._posts]
         guards = [each for each in cast if alarm_of(each.mind) is not None]
         if not guards:

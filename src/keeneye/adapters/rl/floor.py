@@ -11,8 +11,8 @@ from keeneye.geometry.arrays import Doubles, Ints, Triple
 from keeneye.percepts.build import Build
 from keeneye.scene.world import World
 from keeneye.sim.body import HUMAN
-from keeneye.sim.staging import _over_floors, _place_to_start
 from keeneye.sim.standing import EYE_HEIGHT
+from keeneye.sim.starting import over_floors, place_to_start
 
 SPACING = 0.5  # metres between neighbouring places
 
@@ -87,8 +87,8 @@ def _points_to_try(level: World) -> Iterator[list[Triple]]:
     if level.spawns:
         yield [each.position for each in level.spawns]
     elif len(level.triangles()):
-        yield [_place_to_start(level, 0).position]
-        yield [(x, y, z - EYE_HEIGHT) for x, y, z in _over_floors(level)[:_SCOUTS]]
+        yield [place_to_start(level, 0).position]
+        yield [(x, y, z - EYE_HEIGHT) for x, y, z in over_floors(level)[:_SCOUTS]]
 
 
 def _cells(places: Doubles) -> list[tuple[int, ...]]:

@@ -9,7 +9,7 @@ from keeneye.errors import InputError
 from keeneye.scene.world import World
 from keeneye.sim.arguments import checked_options
 from keeneye.sim.crowd import Crowd
-from keeneye.sim.loading import _checked_path
+from keeneye.sim.loading import checked_path
 from keeneye.sim.preview import add_preview_lights
 from keeneye.sim.scene_file import Scene, read_scene
 
@@ -24,7 +24,7 @@ def read_level(level: Source, map: str | None) -> Scene | None:
         return None if level is None else Scene(copy_of(level))
     if not isinstance(level, str | os.PathLike):
         raise InputError(f"level must be a path or a keeneye.World, not {type(level).__name__}")
-    scene = read_scene(_checked_path(level), checked_options(map=map))
+    scene = read_scene(checked_path(level), checked_options(map=map))
     add_preview_lights(scene.world)
     return scene
 

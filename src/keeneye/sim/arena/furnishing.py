@@ -31,7 +31,7 @@ def furnish(world: World, characters: int, random: np.random.Generator) -> None:
     if not missing and len(world.spawns) >= characters:
         return
     taken = [np.array(spawn.position) for spawn in world.spawns]
-    floor = _stroll(world, taken[0] if taken else _foothold(world, random), random)
+    floor = stroll(world, taken[0] if taken else _foothold(world, random), random)
     wanted = [*missing, *["spawn"] * (characters - len(world.spawns)), *missing * (_PICKUPS - 1)]
     for kind in (
         wanted if taken else ["spawn", *wanted[: len(missing)], *wanted[len(missing) + 1 :]]
@@ -66,7 +66,7 @@ def _foothold(world: World, random: np.random.Generator) -> Doubles:
     raise InputError("this level has no floor with room to walk on; check its scale and up axis")
 
 
-def _stroll(world: World, start: Doubles, random: np.random.Generator) -> Doubles:
+def stroll(world: World, start: Doubles, random: np.random.Generator) -> Doubles:
     """The places (n, 3) of a random walk, each step of which is over floor that was seen."""
     places = [start]
     for _ in range(_LOOKS):

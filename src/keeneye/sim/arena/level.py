@@ -6,7 +6,7 @@ from keeneye.geometry.mesh import Mesh
 from keeneye.scene.lights import PointLight, SunLight
 from keeneye.scene.world import Spawn, World
 from keeneye.sim import patterns
-from keeneye.sim.demo import _block
+from keeneye.sim.blocks import block
 
 _EAST, _NORTH = 44.0, 32.0  # The court spans from (0, 0).
 PIT = (19.0, 13.0, 25.0, 19.0)  # west, south, east, north
@@ -61,10 +61,10 @@ def arena_world() -> World:
         ("terrace", [(35, 24, _EAST, _NORTH)], 0, _TERRACE, planks),
     ):
         for left, front, right, back in plans:
-            world.add(_block((left, front, bottom), (right, back, top), material), name=name)
-    world.add(_block((29.5, 27.5, 0), (35, _NORTH, _TERRACE), planks, ramp=True), name="ramp")
+            world.add(block((left, front, bottom), (right, back, top), material), name=name)
+    world.add(block((29.5, 27.5, 0), (35, _NORTH, _TERRACE), planks, ramp=True), name="ramp")
     for x, y, side in _CRATES:
-        crate = _block((-side / 2, -side / 2, 0), (side / 2, side / 2, side), planks)
+        crate = block((-side / 2, -side / 2, 0), (side / 2, side / 2, side), planks)
         world.add(crate, name="crate", position=(x, y, 0), yaw=20 * (x + y))
     for x, y in _LAMPS:
         glow = (1.0, 0.8, 0.5)

@@ -8,7 +8,7 @@ from keeneye.geometry.arrays import Bools, Doubles, Triple
 from keeneye.percepts.eye import Eyes
 from keeneye.scene.world import World
 from keeneye.senses.see import see
-from keeneye.sim.arena.furnishing import _stroll
+from keeneye.sim.arena.furnishing import stroll
 from keeneye.sim.standing import EYE_HEIGHT
 
 _STROLLS = 3
@@ -28,7 +28,7 @@ class Posting(NamedTuple):
 
 def posting(world: World, start: Triple, random: np.random.Generator) -> Posting:
     """All on floor that a random walk from `start` reaches, and out of its sight if they can be."""
-    floor = np.concatenate([_stroll(world, np.array(start), random) for _ in range(_STROLLS)])
+    floor = np.concatenate([stroll(world, np.array(start), random) for _ in range(_STROLLS)])
     away = np.linalg.norm(floor - start, axis=1)
     if away.max() < _NEAREST_TREASURE:
         return Posting(None, [])

@@ -15,7 +15,8 @@ from keeneye.sim.heist.estate import OUTFITS, ROUNDS, START, Round, estate
 from keeneye.sim.heist.game import COATS, post, things_of
 from keeneye.sim.roles import Role
 from keeneye.sim.scene_file import Scene
-from keeneye.sim.staging import _contest, _enter, _place_to_start
+from keeneye.sim.staging import contest_of, enter_role
+from keeneye.sim.starting import place_to_start
 from keeneye.sim.trace import alarm_of
 
 _VAULT_GUARD = Round("vault guard", ((19.2, 10.6, 0.0), (22.8, 10.6, 0.0)))
@@ -46,15 +47,17 @@ def scene_game(scene: Scene, seed: int = 0) -> Game:
     body: dict[str, Any] = {"name": "thief", "position": start.position, "yaw": start.yaw}
     thief = simulation.add(Player(), **(body | looks | BODY))
     seeds = np.random.SeedSequence(seed).generate_state(len(roles)).tolist()
-    cast = [(role, _enter(simulation, role, own)) for role, own in zip(roles, seeds, strict=True)]
-    _contest(simulation, cast)
+    cast = [
+        (role, enter_role(simulation, role, own)) for role, own in zip(roles, seeds, strict=True)
+    ]
+    contest_of(simulation, cast)
     guards = [each for _, each in cast if alarm_of(each.mind) is not None]
     return _made_playable(Game(simulation, thief, guards, things_in(scene.world)))
 
 
 def level_game(world: World, seed: int = 0) -> Game:
     """A level without characters gets guards, and a treasure unless it has one."""
-    simulation, start = Staggered(world, seed=seed), _place_to_start(world, seed)
+    simulation, start = Staggered(world, seed=seed), place_to_start(world, seed)
     place, rounds = posting(world, start.position, simulation.random)
     thief = simulation.add(Player(), start.position, yaw=start.yaw, name="thief", **BODY)
     if place is not None and not any(each.kind == "treasure" for each in world.entities):
@@ -69,7 +72,7 @@ def _start(scene: Scene, roles: list[Role], seed: int) -> Spawn:
     """The first spawn on which nobody stands, else wherever there is room."""
     taken = {role.body["position"] for role in roles}
     free = (each for each in scene.world.spawns if each.position not in taken)
-    return next(free, None) or _place_to_start(scene.world, seed)
+    return next(free, None) or place_to_start(scene.world, seed)
 
 
 def _made_playable(game: Game) -> Game:

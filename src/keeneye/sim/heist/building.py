@@ -6,7 +6,7 @@ from typing import NamedTuple
 from keeneye.geometry.material import Material
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.world import World
-from keeneye.sim.demo import _block
+from keeneye.sim.blocks import block
 from keeneye.sim.heist import decor, props
 from keeneye.sim.heist.props import DOOR_HEIGHT, DOOR_WIDTH
 
@@ -60,7 +60,7 @@ def add_building(world: World) -> None:
         ),
         ("table", (2.6, 10.6, 0), (4.8, 11.8, 0.8), decor.BOARDS),
     ):
-        world.add(_block(low, high, material), name=name)
+        world.add(block(low, high, material), name=name)
     for gap in _WINDOWS:
         world.add(props.window(gap.start, gap.end, SOUTH, gap.bottom, gap.top), name="window")
     door = props.door()
@@ -77,7 +77,7 @@ def _furnish(world: World) -> None:
         world.add(plinth, name="plinth", position=(x, y, 0))
         world.add(props.vase(color), name="vase", position=(x, y, 1))
     for x, y, side, yaw in _CRATES:
-        crate = _block((-side / 2, -side / 2, 0), (side / 2, side / 2, side), decor.BOARDS)
+        crate = block((-side / 2, -side / 2, 0), (side / 2, side / 2, side), decor.BOARDS)
         world.add(crate, name="crate", position=(x, y, 0), yaw=yaw)
     hung = [(x, NORTH - _HALF, 0) for x in (9.3, 12.5, 15.7, 21.0)]
     hung += [(EAST - _HALF, 8.0, 90), (_VAULT - _HALF, 3.9, 90), (_HALL + _HALF, 4.6, 90)]
@@ -111,4 +111,4 @@ def _wall(
                 if low < high:
                     order = -1 if axis else 1
                     a, b = (first, near)[::order], (last, far)[::order]
-                    yield _block((*a, low), (*b, high), material)
+                    yield block((*a, low), (*b, high), material)

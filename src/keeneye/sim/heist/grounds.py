@@ -7,7 +7,7 @@ from keeneye.geometry.texture import Texture
 from keeneye.scene.lights import SunLight
 from keeneye.scene.world import World
 from keeneye.sim import patterns
-from keeneye.sim.demo import _block
+from keeneye.sim.blocks import block
 from keeneye.sim.heist import building, decor, props
 
 _WEST, _SOUTH, _EAST = -1.5, -10.0, 27.5
@@ -50,10 +50,10 @@ def add_grounds(world: World) -> None:
         ("path", [(6.0, -6.4, 23.0, -4.6), (25.4, 1.4, _EAST + out, 3.0)], 0.0, 0.01, decor.PAVING),
         ("garden wall", walls, 0.0, _WALL, decor.BRICK),
     ):
-        blocks = (_block((*plan[:2], bottom), (*plan[2:], top), material) for plan in plans)
+        blocks = (block((*plan[:2], bottom), (*plan[2:], top), material) for plan in plans)
         world.add(props.joined(blocks), name=name)
     bars = Material(color=(0.5, 0.52, 0.55), texture=patterns.lattice(), alpha_mode="mask")
-    world.add(_block((_EAST + 0.2, _GATE[0], 0), (_EAST + 0.22, _GATE[1], 2.4), bars), name="gate")
+    world.add(block((_EAST + 0.2, _GATE[0], 0), (_EAST + 0.22, _GATE[1], 2.4), bars), name="gate")
     for x, y, radius, height in _BUSHES:
         bush = props.foliage(radius, height)
         world.add(bush, name="bush", position=(x, y, 0), yaw=50 * x, solid=False)

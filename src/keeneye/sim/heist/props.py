@@ -8,7 +8,7 @@ from keeneye.geometry.arrays import Triple
 from keeneye.geometry.material import Material
 from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
 from keeneye.geometry.primitives import grid_faces
-from keeneye.sim.demo import _block
+from keeneye.sim.blocks import block
 from keeneye.sim.heist import decor
 
 DOOR_WIDTH, DOOR_HEIGHT = 1.3, 2.3
@@ -51,15 +51,15 @@ def foliage(radius: float, height: float) -> Mesh:
 
 def column(height: float) -> Mesh:
     """It has a dark foot, like the walls."""
-    foot = _block((-0.35, -0.35, 0), (0.35, 0.35, 1.2), decor.PANELS)
+    foot = block((-0.35, -0.35, 0), (0.35, 0.35, 1.2), decor.PANELS)
     top = [(0.25, height - 0.35), (0.4, height - 0.15), (0.4, height)]
     return joined([foot, turned([(0.33, 1.2), (0.33, 1.3), (0.27, 1.36), *top], decor.MARBLE)])
 
 
 def plinth() -> Mesh:
     """Its top is at 1 m."""
-    top = _block((-0.36, -0.36, 0.94), (0.36, 0.36, 1), decor.MARBLE)
-    return joined([_block((-0.3, -0.3, 0), (0.3, 0.3, 0.94), decor.PANELS), top])
+    top = block((-0.36, -0.36, 0.94), (0.36, 0.36, 1), decor.MARBLE)
+    return joined([block((-0.3, -0.3, 0), (0.3, 0.3, 0.94), decor.PANELS), top])
 
 
 def vase(color: Triple) -> Mesh:
@@ -83,8 +83,8 @@ def coat() -> Mesh:
 
 def door() -> Mesh:
     """Its origin is under its hinge, and it spans +X."""
-    leaf = _block((0, -0.03, 0), (DOOR_WIDTH, 0.03, DOOR_HEIGHT), decor.BOARDS)
-    handle = _block((DOOR_WIDTH - 0.2, -0.06, 1.0), (DOOR_WIDTH - 0.1, 0.06, 1.2), decor.BRASS)
+    leaf = block((0, -0.03, 0), (DOOR_WIDTH, 0.03, DOOR_HEIGHT), decor.BOARDS)
+    handle = block((DOOR_WIDTH - 0.2, -0.06, 1.0), (DOOR_WIDTH - 0.1, 0.06, 1.2), decor.BRASS)
     return joined([leaf, handle])
 
 
@@ -92,6 +92,6 @@ def window(west: float, east: float, y: float, bottom: float, top: float) -> Mes
     """A pane with its bars, in a wall that runs along X."""
     corners = [(west, y, bottom), (east, y, bottom), (east, y, top), (west, y, top)]
     x, z, half = (west + east) / 2, (bottom + 2 * top) / 3, 0.03
-    upright = _block((x - half, y - half, bottom), (x + half, y + half, top), decor.IRON)
-    transom = _block((west, y - half, z - half), (east, y + half, z + half), decor.IRON)
+    upright = block((x - half, y - half, bottom), (x + half, y + half, top), decor.IRON)
+    transom = block((west, y - half, z - half), (east, y + half, z + half), decor.IRON)
     return joined([Mesh(corners, [(0, 1, 2), (0, 2, 3)], material=decor.GLASS), upright, transom])

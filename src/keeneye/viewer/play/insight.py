@@ -8,7 +8,7 @@ import pygame
 from keeneye.senses.visibility import Visibility
 from keeneye.sim.game.inquest import Inquest, Rousing
 from keeneye.viewer.cards import LEVEL_COLORS
-from keeneye.viewer.explain import BLENDS, BODY, SHADOW, _close_up, _marked
+from keeneye.viewer.explain import BLENDS, BODY, SHADOW, close_up_of, marked_picture
 from keeneye.viewer.judgement import marks_of
 from keeneye.viewer.play.hud import the
 from keeneye.viewer.play.pen import DIM, FAINT, GOLD, INK, RED, Pen, Point, surface_of_colors
@@ -45,7 +45,7 @@ def views_of(seen: Visibility) -> list[tuple[str, np.ndarray]]:
     appearing = view._as_it_appears(view._picture)
     return [
         ("What he sees", view.color),
-        ("The difference you make", _marked(seen, marks_of(seen))),
+        ("The difference you make", marked_picture(seen, marks_of(seen))),
         ("Kinds of thing", appearing.static),
         ("Motion", view.dynamic),
     ]
@@ -84,9 +84,9 @@ def draw_why(pen: Pen, inquest: Inquest) -> None:
     pictures = [
         ("What he saw at that moment", seen.with_target.color),
         ("The same without you", seen.without_target.color),
-        ("The difference you made", difference := _marked(seen, marks)),
+        ("The difference you made", difference := marked_picture(seen, marks)),
     ]
-    if close_up := _close_up(marks.differs | marks.blends):
+    if close_up := close_up_of(marks.differs | marks.blends):
         pictures.append((f"{close_up[0]} times larger", difference[close_up[1]]))
     for index, (title, colors) in enumerate(pictures):
         pen.text(title, (left + 299 * index, top + 84), 17)

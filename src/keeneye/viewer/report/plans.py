@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from keeneye.audit.floor import Floor
 from keeneye.geometry.arrays import Bools, Doubles
 from keeneye.percepts.build import Build
-from keeneye.viewer.plan import _under_zero
+from keeneye.viewer.plan import under_zero
 
 _LONGEST_SIDE, _FINEST = 2600, 9  # pixels of a plan, and of one cell at most
 _MARGIN = 1.5  # metres
@@ -54,7 +54,7 @@ def draw_storey(triangles: Doubles, floor: Floor, build: Build, storey: int) -> 
         return np.asarray(image.resize(size, Image.Resampling.NEAREST))
 
     def cut(height: float, width: int) -> Bools:
-        ends = _under_zero(triangles - (0, 0, height))[1][..., :2] / floor.cell
+        ends = under_zero(triangles - (0, 0, height))[1][..., :2] / floor.cell
         ends = ((ends - (sheet.left, sheet.top)) * (1, -1) + 0.5) * zoom - 0.5
         image = Image.new("1", size)
         pen = ImageDraw.Draw(image)

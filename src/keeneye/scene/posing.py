@@ -83,7 +83,7 @@ class Puppet(NamedTuple):
 
 
 def _example() -> Puppet:
-    ints, floats, doubles = (np.zeros(0, kind) for kind in (np.int32, np.float32, np.float64))
+    ints, floats, doubles = np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0)
     rows, matrices = floats.reshape(0, 3), doubles.reshape(0, 3, 4)
     keys = _Keys(doubles, ints, np.zeros(0, _CHANNEL), doubles, doubles)
     bones = ints.reshape(0, 4)
@@ -106,8 +106,8 @@ def pose(rig: Rig, mix: tuple[Playing, ...], turn: Turn = NO_TURN) -> Pose:
     keys, body = puppet.arrays
     result = Pose(np.empty((len(body.parents), 3, 4)), body.vertices.copy(), body.normals.copy())
     rows = np.array([(*each, each.time) for each in mix], np.float64).reshape(-1, 4)
-    scratch = np.empty((2, len(keys.rest))), np.empty_like(body.inverse_binds)
-    _pose(puppet.address, rows, *scratch, result, *turn)
+    stances, bone_matrices = np.empty((2, len(keys.rest))), np.empty_like(body.inverse_binds)
+    _pose(puppet.address, rows, stances, bone_matrices, result, *turn)
     return result
 
 

@@ -27,8 +27,9 @@ def compile_ahead() -> None:
     world, texture = World(), Texture(np.ones((2, 2, 3)))
     world.add(Mesh.box((9, 9, 1), material=Material(texture=texture)), position=(0, 0, -0.5))
     light = np.ones((1, 1, 1, 3), np.float32)
-    grid = {"ambient": light, "directed": light, "toward": light}
-    world.add_light(LightGrid(origin=(0, 0, 0), spacing=(1, 1, 1), **grid))
+    world.add_light(
+        LightGrid(origin=(0, 0, 0), spacing=(1, 1, 1), ambient=light, directed=light, toward=light)
+    )
     person = world.add(figure(), kind="npc", position=(3, 0, 0))
     person.joints()
     eye = Eye((0, 0, 1), size=(16, 12))

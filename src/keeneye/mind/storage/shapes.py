@@ -24,14 +24,14 @@ _RED, _ALPHA = 0, 3
 
 
 class _Image(Stored):
-    values: np.ndarray  # type: ignore[type-arg]
+    values: np.ndarray  # type: ignore[type-arg, unused-ignore]
     wrap: tuple[Wrap, Wrap]
     smooth: bool
 
 
 class _Surface(Stored):
-    vertices: np.ndarray  # type: ignore[type-arg]
-    faces: np.ndarray  # type: ignore[type-arg]
+    vertices: np.ndarray  # type: ignore[type-arg, unused-ignore]
+    faces: np.ndarray  # type: ignore[type-arg, unused-ignore]
     alpha_mode: AlphaMode
     opacity: Share
     cutoff: Amount

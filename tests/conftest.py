@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def usual_signals():
+    """A shell's background job ignores Ctrl-C. Ray leaves a handler of SIGTERM behind, with which
+    a forked worker can sleep through its pool's end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _folder(variable, contents):

@@ -59,11 +59,7 @@ def test_closing_the_window_keeps_the_trace_of_a_heist_with_four_guards(run, scr
 
 def test_ctrl_c_keeps_the_trace(run, script):
     script("x", "x", lambda: signal.raise_signal(signal.SIGINT), "x", "x")
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        assert run("play", "maze").status == 130
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    assert run("play", "maze").status == 130
     assert lines()[-1]["time"] == 0.1
 
 

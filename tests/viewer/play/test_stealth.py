@@ -8,6 +8,7 @@ import pytest
 pygame = pytest.importorskip("pygame")
 
 from benchmarks.playing import press  # noqa: E402
+from keeneye import Eye  # noqa: E402
 from keeneye.viewer.explain import BODY  # noqa: E402
 from keeneye.viewer.play import hud  # noqa: E402
 from keeneye.viewer.play.stealth import Stealth  # noqa: E402
@@ -40,6 +41,19 @@ def test_keys_win_the_game_and_time_passes_only_while_it_is_played(tmp_path, sho
     press("r")
     show(screen)
     assert screen.wish == "restart"
+
+
+@pytest.mark.parametrize("metres", [0.6, 1, 3, 20])
+def test_the_marker_stays_just_over_a_treasure_that_he_looks_at(
+    tmp_path, window, monkeypatch, metres
+):
+    game, pen, marks = yard(tmp_path, [RUBY]), window._pen(), []
+    monkeypatch.setattr(hud, "_pointer", lambda pen, at, way, color: marks.append((at, way)))
+    x, y, z = game.aim.position
+    hud.draw_objective(pen, game, Eye(position=(x - metres, y, z), forward=(1, 0, 0)))
+    (((_, down), way),) = marks
+    assert way is None
+    assert 0.35 < down / pen.height < 0.5
 
 
 def test_the_mouse_and_arrows_turn_him_and_c_lowers_his_eye(tmp_path, show):

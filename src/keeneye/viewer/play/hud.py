@@ -64,12 +64,14 @@ def draw_objective(pen: Pen, game: Game, eye: Eye) -> None:
     color = GOLD if game.treasures else LEVEL_COLORS["unaware"]
     if (aim := game.aim) is not None:
         x, y, z = aim.position
-        above = (x, y, z + 0.6 if game.treasures else max(z, eye.position[2]))
+        metres = math.dist((x, y), eye.position[:2])
+        # A fixed height would carry the marker off the treasure, and out of view, as he nears it.
+        lift = min(0.6, 0.15 * metres)
+        above = (x, y, z + lift if game.treasures else max(z, eye.position[2]))
         (x, y), way = _place(pen, eye, above)
         _pointer(pen, (x, y), way, color)
         for radius, ink in ((11, NIGHT), (9, color), (4, NIGHT)):
             pen.shape([(x - radius, y), (x, y - radius), (x + radius, y), (x, y + radius)], ink)
-        metres = math.dist(aim.position[:2], eye.position[:2])
         pen.text(f"{metres:.0f} m", (x, y + 12), 15, color, anchor=0.5)
     width = min(max(pen.measure(now, 24) + 10, pen.measure(then, 16)), 400)
     pen.panel((_MARGIN, _MARGIN, width + 32, 92))

@@ -78,6 +78,7 @@ class Game(ShowBase):
         self.camera.set_pos(0, -19, 20)
         self.camera.look_at(0, 0.3, 0)
         self.camLens.set_min_fov(36)
+        self.show_loading()
         self.build_yard()
         self.thief = self.panda("thief", "panda-model", "panda-walk4", 0.0015)
         self.watchman = self.panda("guard", "panda", "panda-walk", 0.17)
@@ -98,6 +99,13 @@ class Game(ShowBase):
         self.accept("escape", sys.exit)
         self.begin()
         self.task_mgr.add(self.tick)
+
+    def show_loading(self):
+        """Stays in the window until the first frame, which waits for keeneye's kernels."""
+        notice = OnscreenText("Loading. The first run can take a minute.", fg=(1, 1, 1, 1))
+        for _ in range(2):  # A frame is shown when the next one starts.
+            self.graphics_engine.render_frame()
+        notice.destroy()
 
     def begin(self):
         self.thief.set_pos_hpr(GATE, (-90, 0, 0))

@@ -35,7 +35,15 @@ def agreement(mirror, camera, actor=None):
 def teapot():
     core.load_prc_file_data("", "window-type offscreen\nwin-size 64 48")
     steady_clock()
-    game = runpy.run_path(str(EXAMPLES / "panda3d_guard.py"))["Game"]()
+    loading = []
+
+    class Watched(runpy.run_path(str(EXAMPLES / "panda3d_guard.py"))["Game"]):
+        def build_yard(self):
+            picture = self.win.get_screenshot()
+            loading.extend(bytes(picture.get_ram_image_as("G")) if picture else [0])
+            super().build_yard()
+
+    game = Watched()
     game.win.active = False
 
     def play(route):
@@ -51,6 +59,7 @@ def teapot():
         return game.outcome
 
     results = {"bold": play(BOLD), "stealthy": play(STEALTHY)}
+    results["loading_contrast"] = max(loading) - min(loading)
     play([(None, 1.3)])
     actor = game.watchman.get_python_tag("actor")
     actor.stop()  # Or drawing would take it a frame further.

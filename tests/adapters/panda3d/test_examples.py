@@ -34,6 +34,10 @@ def teapot():
     return played("teapot")
 
 
+def test_game_writes_in_its_window_before_it_loads(teapot):
+    assert teapot["loading_contrast"] > 20
+
+
 def test_game_is_won_by_stealth_and_lost_by_boldness(teapot):
     assert (teapot["stealthy"], teapot["bold"]) == ("You got away!", "Caught!")
 

@@ -47,6 +47,13 @@ def test_a_finished_batch_leaves_no_journal(interrupted):
     assert not (interrupted / "journal").exists()
 
 
+def test_a_smaller_batch_keeps_the_work_of_an_interrupted_one(interrupted, calls):
+    scale(interrupted, range(2))
+    assert scale(interrupted, range(6)).resumed == 3
+    assert calls() == [3, 4, 5]
+    assert not (interrupted / "journal").exists()
+
+
 def test_results_follow_their_jobs_and_not_their_places(interrupted, calls):
     assert scale(interrupted, [7, 2, 0]).results == [70, 20, 0]
     assert calls() == [7]

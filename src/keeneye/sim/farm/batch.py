@@ -45,7 +45,8 @@ class Farm:
     """Runs batches on a `crew`, which is by default a process for each local core.
 
     Write the output inside the `with` block. If the block ends well, the journals of the batches
-    in which no job failed are removed, so that only unfinished work is ever resumed.
+    in which no job failed are removed, so that only unfinished work is ever resumed. One that also
+    holds results of other jobs is kept for the batch that they belong to.
     """
 
     def __init__(self, crew: Crew | None = None, display: Display = _unseen) -> None:
@@ -111,7 +112,7 @@ class Farm:
                                 warned.add(text)
                                 warnings.warn(text, KeeneyeWarning, stacklevel=2)
                         advance(done)
-        if journal is not None and not failures:
+        if journal is not None and not failures and book.earlier.keys() <= set(keys or ()):
             self._spent.append(journal)
         results = [None if each is None else codec.decode(each) for each in found]
         return Harvest(results, dict(sorted(failures.items())), resumed)

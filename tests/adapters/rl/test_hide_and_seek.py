@@ -84,6 +84,13 @@ def test_every_players_view_is_rendered():
     assert env.render().shape == (240, 3 * 320, 3)
 
 
+def test_an_episode_that_is_all_head_start_is_warned_of():
+    with pytest.warns(ke.KeeneyeWarning, match="head_start=50 fills all of max_cycles=50"):
+        game(max_cycles=50)
+    env = game(head_start=1, max_cycles=2)
+    assert all(trace_of(env, steps=2)[-1][1].values())
+
+
 def test_misuse_is_named():
     env = game()
     with pytest.raises(ke.InputError, match="call reset"):

@@ -4,6 +4,7 @@ The rules follow Baker et al., "Emergent Tool Use From Multi-Agent Autocurricula
 and with a hider seen only where he stands out from what is behind him.
 """
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ from keeneye.adapters.rl.floor import floor_of
 from keeneye.adapters.rl.level import Source, cleared, read_level
 from keeneye.adapters.rl.sight import FAR, Observation, Sight
 from keeneye.adapters.rl.walkers import ALL_ACTIONS, IDLE, Walkers, facts_of
-from keeneye.errors import InputError, suggest
+from keeneye.errors import InputError, KeeneyeWarning, suggest
 from keeneye.geometry import checks
 from keeneye.percepts.eye import Eye
 from keeneye.scene.figure import figure
@@ -53,6 +54,9 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         self.render_mode = spaces.checked_render_mode(render_mode)
         self.max_cycles = checks.whole("max_cycles", max_cycles, 1, _LONGEST)
         self._head_start = checks.whole("head_start", head_start, 0, _LONGEST)
+        if self._head_start >= self.max_cycles:  # Not an error: PettingZoo's own tests do it.
+            news = f"head_start={head_start} fills all of max_cycles={max_cycles}"
+            warnings.warn(f"{news}, so nobody can earn anything", KeeneyeWarning, stacklevel=3)
         self._hiders = checks.whole("hiders", hiders, 1, _MOST_PLAYERS)
         seekers = checks.whole("seekers", seekers, 1, _MOST_PLAYERS)
         cast = [("hider", n) for n in range(self._hiders)] + [("seeker", n) for n in range(seekers)]

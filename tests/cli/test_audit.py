@@ -105,6 +105,11 @@ def test_a_name_stays_text_in_the_table(audit, name, cell):
         ("", ["--out", "yard.toml"], "must name a folder"),
         ("[[expectations]]\nat = [40, 0, 0]\nhidden_for = 1", [], "cannot reach .* nearest is"),
         ("[[expectations]]\nat = [5, 0, 3]\nradius = 2\nhidden_for = 1", [], "reach no place"),
+        (
+            "[[expectations]]\nbox = [[4.4, 0.4, 0], [4.6, 0.6, 0]]\nhidden_for = 1",
+            ["--spacing", 2],
+            "no place in that box.*smaller spacing",
+        ),
         ("[[expectations]]\nat = 'low wal'\nhidden_for = 1", [], r"\[0\].*mean 'low wall'"),
         ("[[characters]]\nmind = 'guard'\nposition = [40, 0, 0]", [], "no floor under 'guard 2'"),
     ],

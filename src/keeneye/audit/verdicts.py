@@ -69,7 +69,8 @@ def _scope(expected: Expectation, world: World, ground: Ground, floor: Floor) ->
         inside = _round(floor.feet, point, radius, ground)
         where = f"within {radius:.2g} m of {rounded(point, 2)}"
     if not inside.any():
-        raise InputError(f"the figure can reach no place {where}; widen it, or {_ADVICE}")
+        advice = f"widen it, give a smaller spacing, or {_ADVICE}"
+        raise InputError(f"the figure can reach no place {where}; {advice}")
     return Scope(np.flatnonzero(inside))
 
 

@@ -122,3 +122,10 @@ def test_batch_is_refused_with_advice():
     world, thief = stage()
     with pytest.raises(ke.InputError, match="index the batch"):
         ke.explain(ke.visibility(world, [EYE], thief))
+
+
+def test_words_make_nothing_of_a_slight_movement():
+    world, thief = stage()
+    for speed in np.geomspace(1e-3, 1, 30):
+        thief.velocity = (0, speed, 0)
+        assert " 0%" not in sentences(ke.visibility(world, EYE, thief))["Motion"]

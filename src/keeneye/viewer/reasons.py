@@ -108,7 +108,9 @@ def _shadow(seen: Visibility) -> Reason:
 
 def _motion(seen: Visibility) -> Reason:
     motion = seen.breakdown.motion
-    if motion:
+    if 0 < motion < 0.01 * seen.stimulus:
+        sentence = "Hardly any movement showed."
+    elif motion:
         sentence = f"Movement drew the eye, and made {motion / seen.stimulus:.0%} of the stimulus."
     elif keenness_of(seen).motion_gain:
         sentence = "No movement showed."

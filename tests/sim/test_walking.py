@@ -205,6 +205,19 @@ def test_step_with_no_headroom_over_it_is_felt_ahead_of_him():
     assert body.bumps
 
 
+@pytest.mark.parametrize("speed", [0.5, 1.4, 3, 6])
+@pytest.mark.parametrize("lintel", [1.9, 2, 2.05])
+def test_at_a_window_too_low_to_step_into_he_stops_and_is_not_thrown_back(speed, lintel):
+    world = yard()
+    block(world, (2, -9, 0), (3, 9, 0.5))
+    block(world, (lintel, -9, 2), (3, 9, 3))
+    body = walker(world)
+    east = track(body, 6, path=[(2.5, 0, 0.5)], speed=speed)[:, 0]
+    assert np.diff(east).min() > -0.005
+    assert np.ptp(east[-30:]) < 0.005
+    assert body.bumps
+
+
 def test_careful_body_stops_at_a_drop_feels_it_and_slides_along_it():
     world = yard()
     block(world, (-3, -9, 0), (2, 9, 0.6))

@@ -12,6 +12,7 @@ ABYSS = -1e6  # metres: where an endless fall is held, well within the range of 
 _TERMINAL_SPEED = 55.0  # metres a second
 _STRIDE = 0.25  # of his radius
 _GRAZE = 0.25  # the sine of the angle below which he only brushes a wall
+_RECOIL = 0.002  # metres that a stride may end behind its start
 _SWERVE, _SWERVES = math.radians(10), 8
 _CROUCH_SECONDS = 0.3
 
@@ -37,7 +38,8 @@ def _stride(scratch: Scratch, body: Record, east: float, north: float, length: f
         feet, allowed, borne = _try(scratch, body, x, y)
         if attempt == 0:
             touches = scratch.counts[TOUCHES]
-        if allowed:
+        # A lintel met by stepping up pushes him farther back than he came, and he would try again.
+        if allowed and (feet[0] - start[0]) * east + (feet[1] - start[1]) * north > -_RECOIL:
             put(body, feet)
             body["grounded"] = borne or (body["grounded"] != 0 and body["supported"] == 0)
             body["supported"] = borne

@@ -19,13 +19,14 @@ from benchmarks.wayfinding import solid_triangles
 from keeneye.sim.arena.level import arena_world
 from keeneye.sim.arena.match import match
 
-# Health lost each second, and seconds of the run. The maps are the first three of the oa_dm series
-# with no jump pad or lift. The farther a level's spawns are from its health, the lower the rate.
+# Health lost each second, and seconds of the run. The farther a level's spawns are from its health,
+# the lower the rate. docs/performance.md says how the maps were chosen.
 LEVELS = {
     "arena": (0.03, 105),
     "oa_dm1": (0.01, 320),
     "oa_dm4": (0.02, 275),
     "oa_dm5": (0.025, 125),
+    "oa_dm6": (0.02, 240),
 }
 SEEDS = range(30)
 _RATE = 5  # steps and thoughts a second: half of the usual thoughts, for half of the cost

@@ -3,6 +3,9 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
+import keeneye as ke
 from keeneye.cli.run import open_scenario
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,3 +40,15 @@ def test_the_manuals_scene_file_runs_the_example(tmp_path):
     (dog,) = simulation.characters
     assert dog.intent.speed == 2
     assert math.dist(dog.body.position, (5, 1, 0)) < 1
+
+
+@pytest.mark.parametrize("base", [ke.Navigator, ke.Guard, ke.Reactive])
+def test_a_subclass_that_skips_its_bases_constructor_is_told_so(base):
+    class Captain(base):
+        def __init__(self):
+            self.rank = 1
+
+    simulation = ke.Simulation(ke.World())
+    simulation.add(Captain(), (0, 0, 0))
+    with pytest.raises(ke.KeeneyeError, match=r"Captain.__init__ must call super\(\).__init__"):
+        simulation.step()

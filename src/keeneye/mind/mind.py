@@ -40,8 +40,7 @@ class Mind:
 
     def think(self, moment: Moment) -> Intent:
         """Lets each part that he has take in the moment."""
-        if not isinstance(moment, Moment):
-            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        self._check_ready(moment)
         if self.memory is not None:
             self.memory.observe(moment.percept, moment.time)
         if self.map is not None:
@@ -49,6 +48,13 @@ class Mind:
         if self.suspicion is not None:
             self.suspicion.update(moment.percept, moment.time, sounds=moment.sounds)
         return Intent()
+
+    def _check_ready(self, moment: Moment, *attributes: str) -> None:
+        """`attributes` are set by an `__init__` that a user's subclass may have left uncalled."""
+        if not isinstance(moment, Moment):
+            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        if not all(hasattr(self, each) for each in attributes):
+            raise InputError(f"{type(self).__name__}.__init__ must call super().__init__()")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes all that he has learnt to one file. A failure leaves any earlier file whole."""

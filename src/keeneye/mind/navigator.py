@@ -115,8 +115,7 @@ class Navigator(Mind):
 
     def _observe(self, moment: Moment) -> Pilot:
         """Learning apart from walking, so that a subclass can choose its goal between them."""
-        if not isinstance(moment, Moment):
-            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        self._check_ready(moment, "_journey")
         if self.map is None:
             self.map = Map(moment.build)
         elif self.map.build != moment.build:

@@ -104,8 +104,7 @@ class Reactive(Mind):
 
     def think(self, moment: Moment) -> Intent:
         """Decides from this moment's pixels."""
-        if not isinstance(moment, Moment):
-            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        self._check_ready(moment, "_steering")
         sight = Sight(moment, self._opponents)
         seconds, gained = self._count(moment)
         steering, ground = self._steering, sight.ground

@@ -59,6 +59,16 @@ def test_a_run_writes_three_files_and_ends_with_the_pictures_name(run):
     assert 0.8 < rex["position"][0] == pytest.approx(rex["travelled_m"], abs=0.01)
 
 
+def test_the_dead_keep_their_rows_so_that_the_results_can_be_matched_to_names(run):
+    _write_scene()
+    dying = 'name = "Ann"\nposition = [0, 3, 0]\nmind = "reactive"\nstats.health = 0.003\n'
+    table = "[[characters]]\n"
+    Path("yard.toml").write_text(SCENE.replace(table, table + dying + table))
+    lines = run("run", "yard.toml", "--no-picture").out.splitlines()
+    assert "survival_s      0.2, 1" in lines
+    assert lines[lines.index("Ann: no longer in the level") + 1].startswith("Rex: went")
+
+
 def test_json_is_the_summary_whatever_a_mind_prints(run):
     _write_scene("print('woof')")
     outcome = run("run", "yard.toml", "--json", "--no-picture", "--seconds", 0.7)

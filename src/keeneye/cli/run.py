@@ -88,12 +88,13 @@ def run(
     with redirect_stdout(sys.stderr) if json else nullcontext():
         chosen = open_scenario(scenario, seed, level, map)
         seconds = limit or chosen.seconds
+        starters = {each.entity.id: each.name for each in chosen.simulation.characters}
         summary = record(chosen, seconds, folder, about, picture=not no_picture, rerun=rerun)
 
     if json:
         say_json(summary.document)
     else:
-        for line in _report(summary.document, summary.results):
+        for line in _report(summary.document, summary.results, starters):
             say(line)
     (remark if json else say)(f"Wrote {', '.join(str(each) for each in summary.files)}")
     if summary.interrupted:
@@ -182,8 +183,11 @@ def _scene(name: str, map: str | None) -> "Scene":
     return scene
 
 
-def _report(summary: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:
-    from keeneye.viewer.captions import state_caption, worded
+def _report(
+    summary: dict[str, Any], results: dict[str, Any], starters: dict[int, str | None]
+) -> Iterator[str]:
+    """Each of `starters`, names by id, keeps his row, to line up with the lists in `results`."""
+    from keeneye.viewer.captions import worded
 
     yield f"{summary['title']}: {_ENDINGS[summary['ended']]} {summary['seconds']:.1f} s"
     if results:
@@ -192,14 +196,21 @@ def _report(summary: dict[str, Any], results: dict[str, Any]) -> Iterator[str]:
     for key, value in results.items():
         yield f"{key:<{width}}  {worded(value)}"
     yield ""
-    cast = summary["characters"]
-    for each in cast[:_MOST_ROWS]:
-        place = ", ".join(f"{axis:z.1f}" for axis in each["position"])
-        notes = [f"went {each['travelled_m']:.1f} m to ({place})"]
-        notes += [] if each["state"] is None else [state_caption(each["state"])]
-        notes += [worded(each[key]) for key in ("level", "stats") if each.get(key)]
-        yield f"{each['name'] or each['id']}: {'; '.join(notes)}"
+    present = {each["id"]: each for each in summary["characters"]}
+    cast = starters | {each["id"]: each["name"] for each in present.values()}
+    for id, name in list(cast.items())[:_MOST_ROWS]:
+        yield f"{name or id}: {_doings(present[id]) if id in present else 'no longer in the level'}"
     if len(cast) > _MOST_ROWS:
-        yield f"... and {len(cast) - _MOST_ROWS:,} more; the summary lists them all."
+        yield f"... and {len(cast) - _MOST_ROWS:,} more; the summary lists all who are left."
     if cast:
         yield ""
+
+
+def _doings(character: dict[str, Any]) -> str:
+    from keeneye.viewer.captions import state_caption, worded
+
+    place = ", ".join(f"{axis:z.1f}" for axis in character["position"])
+    notes = [f"went {character['travelled_m']:.1f} m to ({place})"]
+    notes += [] if character["state"] is None else [state_caption(character["state"])]
+    notes += [worded(character[key]) for key in ("level", "stats") if character.get(key)]
+    return "; ".join(notes)

@@ -50,7 +50,7 @@ def audit(
     ray: farming.RayOption = None,
     json: options.JsonOption = False,
 ) -> None:
-    """Measure where a player can hide, and check a scene file's expectations.
+    """Measure where a player can hide, and check expectations.
 
     It writes report.html, places.csv and audit.json, and exits with status 3 if an expectation
     fails. A scene file may name a Python class as a mind, and this command runs that code.

@@ -42,7 +42,7 @@ def package(tmp_path):
     folder = tmp_path / "keeneye" / "geometry"
     folder.mkdir(parents=True)
     (folder.parent / "__init__.py").touch()
-    for name in ("__init__.py", "kernel.py", "kernel_cache.py"):
+    for name in ("__init__.py", "indexing.py", "kernel.py", "kernel_cache.py"):
         shutil.copy(Path(keeneye.__file__).parent / "geometry" / name, folder)
     for name, text in {"helper": HELPER.format(1), "middle": MIDDLE, "tiny": TINY}.items():
         (folder / f"{name}.py").write_text(text)

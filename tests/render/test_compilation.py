@@ -28,6 +28,10 @@ def test_bounds_checks_catch_a_vector_load_that_leaves_its_array():
     assert result_of(tour.refused_vector_loads, NUMBA_BOUNDSCHECK="1") == "[-1, 9]"
 
 
+def test_bounds_checks_catch_an_index_that_counts_from_the_end():
+    assert result_of(tour.refused_indices, NUMBA_BOUNDSCHECK="1") == "[-1, 16]"
+
+
 def test_every_kernel_stays_within_its_arrays():
     assert result_of(tour.kernels_left_unreached, NUMBA_BOUNDSCHECK="1") == "[]"
 

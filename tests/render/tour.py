@@ -81,12 +81,26 @@ def _least_from(values, start):
     return least(load(values, start))
 
 
+@entry
+def _element(values, index):
+    return values[index]
+
+
+def refused_indices():
+    """Which indices are refused for sixteen values."""
+    return _refused(_element, (-1, 0, 15, 16))
+
+
 def refused_vector_loads():
-    """Which starts are refused for eight of sixteen values, in the middle of a larger array."""
-    values, refused = np.zeros(64, np.float32)[16:32], []
-    for start in (-1, 0, 8, 9):
+    """Which starts are refused for eight of sixteen values."""
+    return _refused(_least_from, (-1, 0, 8, 9))
+
+
+def _refused(read, places):
+    values, refused = np.zeros(64, np.float32)[16:32], []  # in the middle of a larger array
+    for place in places:
         try:
-            _least_from(values, start)
+            read(values, place)
         except IndexError:
-            refused.append(start)
+            refused.append(place)
     return refused

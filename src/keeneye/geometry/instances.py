@@ -64,12 +64,13 @@ class Arrangement(NamedTuple):
     stage: Pinned[Stage]
     most_nodes: int  # in any one hierarchy of a shape
     built_areas: tuple[float, float]
+    largest: int  # the row of the instance with the largest box; -1 if surfaces' numbers repeat
 
 
 def arrange(instances: Records, previous: Arrangement | None = None) -> Arrangement:
     """Takes over `instances` and completes it. Hierarchies of `previous` that fit are reused."""
     bounds = np.empty((len(instances), 6), np.float32)
-    most_nodes = _place(instances, bounds)
+    most_nodes, largest = _place(instances, bounds)
     if len(bounds) and not np.abs(bounds).max() <= 4 * checks.LARGEST:
         stray = instances["id"][np.argmin((np.abs(bounds) <= 4 * checks.LARGEST).all(axis=1))]
         raise InputError(f"entity {stray} is scaled or posed to beyond {checks.LARGEST:g} m")
@@ -89,6 +90,7 @@ def arrange(instances: Records, previous: Arrangement | None = None) -> Arrangem
         _LAYOUT.pin(Stage(instances, trees[0], trees[1], _NONE_ABSENT)),
         most_nodes,
         (areas[0], areas[1]),
+        largest,
     )
 
 
@@ -150,9 +152,10 @@ def _enclose(instance: Record, root: Record) -> None:
 
 
 @entry
-def _place(instances: Records, bounds: Floats) -> int:
-    """Fills in the derived fields, copies the boxes to `bounds`, and returns `most_nodes`."""
+def _place(instances: Records, bounds: Floats) -> tuple[int, int]:
+    """Fills in the derived fields and `bounds`, and returns `most_nodes` and `largest`."""
     surfaces = most_nodes = 0
+    largest, its_size = -1, 0.0
     for row in range(len(instances)):
         instance = instances[row]
         geometry = geometry_at(instance["geometry"])
@@ -176,7 +179,10 @@ def _place(instances: Records, bounds: Floats) -> int:
                 instance["bounds"][side] = instance["position"][side % 3]
             bounds[row, side] = instance["bounds"][side]
         instance["layers"] = layers if instance["opacity"] > 0 else 0
-    return most_nodes
+        size = minus3(triple_of(bounds[row, 3:]), triple_of(bounds[row]))
+        if dot3(size, size) > its_size:
+            largest, its_size = row, dot3(size, size)
+    return most_nodes, largest if surfaces < 2**31 else -1
 
 
 @kernel

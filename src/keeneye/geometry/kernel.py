@@ -2,7 +2,8 @@
 
 Kernels run without the GIL, without reference counts and without bounds checks, so they never
 allocate and they trust their arguments. `NUMBA_BOUNDSCHECK=1` turns the checks on, for vector
-loads too. There is no fast-math: every processor computes the same bits.
+loads too. No index counts from the end. There is no fast-math: every processor computes the same
+bits.
 """
 
 from collections.abc import Callable
@@ -11,9 +12,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen
 from numba.core.types import unliteral
 
+from keeneye.geometry.indexing import Compiler
 from keeneye.geometry.kernel_cache import attach_cache
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -96,7 +98,7 @@ class _EntryLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         passes.run(self._final_module, builder)
 
 
-class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+class _HelperCompiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         context = self.state.targetctx  # this compilation's own copy
         self.state.library = _HelperLibrary(context.codegen(), function.__name__)
@@ -104,7 +106,7 @@ class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-class _EntryCompiler(compiler.Compiler):  # type: ignore[misc]
+class _EntryCompiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), function.__name__)
         self.state.library.enable_object_caching()

@@ -305,19 +305,39 @@ class _VolatileStore(ir.instructions.StoreInstr):
         buffer.append(f"store volatile {operands}, align 4\n")
 
 
-@intrinsic
-def store(_typing, array, index, value):
-    vector = _vector_in(array)
+def _storing(emit):
+    @intrinsic
+    def function(_typing, array, index, value):
+        vector = _vector_in(array)
 
-    def generate(context, builder, _signature, arguments):
-        pointer = _address(context, builder, array, *arguments[:2], LANES)
-        pointer = builder.bitcast(pointer, vector.llvm.as_pointer())
-        widened = _widen(context, builder, arguments[2], value, vector)
-        builder._insert(_VolatileStore(builder.block, widened, pointer))
+        def generate(context, builder, _signature, arguments):
+            pointer = _address(context, builder, array, *arguments[:2], LANES)
+            pointer = builder.bitcast(pointer, vector.llvm.as_pointer())
+            emit(builder, _widen(context, builder, arguments[2], value, vector), pointer)
+            return context.get_dummy_value()
+
+        fits = vector and _common(vector, value)
+        return (types.none(array, types.int64, value), generate) if fits else None
+
+    return function
+
+
+def _store_past_cache(builder, value, pointer):
+    written = builder.store(value, pointer, align=4 * LANES)
+    written.set_metadata("nontemporal", builder.module.add_metadata([_INT32(1)]))
+
+
+store = _storing(lambda builder, *both: builder._insert(_VolatileStore(builder.block, *both)))
+stream = _storing(_store_past_cache)
+
+
+@intrinsic
+def end_streaming(_typing):
+    def generate(context, builder, _signature, _arguments):
+        builder.fence("seq_cst")
         return context.get_dummy_value()
 
-    fits = vector and _common(vector, value)
-    return (types.none(array, types.int64, value), generate) if fits else None
+    return types.none(), generate
 
 
 @intrinsic

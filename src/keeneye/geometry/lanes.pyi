@@ -99,6 +99,12 @@ def load_flags(array: Bools, index: int) -> M8: ...
 def store(array: Floats | Ints, index: int, value: F8 | I8 | float) -> None:
     """The inverse of `load`."""
 
+def stream(array: Floats | Ints, index: int, value: F8 | I8 | float) -> None:
+    """As `store`, but past the cache, and only to an address that is a multiple of 32."""
+
+def end_streaming() -> None:
+    """Makes what was streamed visible to other threads."""
+
 def gather(array: Floats, indices: I8) -> F8: ...
 def gather_int(array: Ints, indices: I8) -> I8: ...
 def local_floats(count: int) -> Floats:

@@ -33,7 +33,7 @@ from keeneye.geometry.rays import SIGHT, Rays, no_hits, trace_instance
 from keeneye.geometry.triples import dot3, minus3, plus3, scale3, triple_of
 from keeneye.geometry.vectors import grey
 from keeneye.render.buffers import scratch_at
-from keeneye.render.canvas import NO_SURFACE, Canvas, Rect, join_rects, no_rect, place
+from keeneye.render.canvas import NO_SURFACE, Canvas, Rect, backdrop, join_rects, no_rect, place
 from keeneye.render.lens import Lens, lens_of, rays_through
 from keeneye.render.raster import draw_instance
 from keeneye.render.regions import body_rect, box_of, boxes_region
@@ -59,7 +59,7 @@ def _nearness_to_beat(sight: _Sight, lens: Lens, strip: int, row: int) -> F8:
         for at in range(pixel, len(sight.depth)):
             last[at - pixel] = sight.depth[at] if sight.readable[at] else 0.0
         depth = load(last, 0)
-    nearness = maximum((1.0 + sight.margin) / depth, max(1 / lens.far, 1e-30))
+    nearness = maximum((1.0 + sight.margin) / depth, backdrop(lens.far))
     return select(lane_numbers() + strip * LANES < lens.width, nearness, np.inf)
 
 

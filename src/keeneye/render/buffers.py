@@ -18,11 +18,13 @@ from keeneye.geometry.lanes import LANES
 from keeneye.geometry.pinned import Layout, Pinned, aligned
 from keeneye.geometry.rays import Query, sight_query
 from keeneye.render import workers
-from keeneye.render.canvas import Canvas, Picture, clear, develop
+from keeneye.render.canvas import Canvas, Picture
+from keeneye.render.exposure import Exposure, as_drawn, develop, develop_past_cache, expose
 from keeneye.render.frame import Frame
 from keeneye.render.lens import Lens, lens_of
 from keeneye.render.panorama import trace_panorama
-from keeneye.render.raster import INTS_PER_NODE, Scratch, rasterise
+from keeneye.render.planes import LARGE, planes_of
+from keeneye.render.raster import INTS_PER_NODE, Scratch
 
 
 class Buffers(NamedTuple):
@@ -42,7 +44,7 @@ class Buffers(NamedTuple):
 class _Batch(NamedTuple):
     """It crosses into kernels as a plain tuple, whose type Numba finds far sooner."""
 
-    stages: NDArray[np.int64]
+    stages: NDArray[np.int64]  # made by `stages_of`
     eyes: Records
     starts: NDArray[np.int64]
     depth: Floats
@@ -82,60 +84,71 @@ def canvas_size(width: int, height: int) -> int:
     return (width + LANES - 1) // LANES * LANES * height
 
 
+def stages_of(frames: Sequence[Frame]) -> NDArray[np.int64]:
+    """A row for each frame: the address of its stage, and the row of its largest instance."""
+    return np.array([(frame.stage, frame.arrangement.largest) for frame in frames], np.int64)
+
+
 def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffers:
     """What each of `eyes` sees of its frame; one frame serves them all."""
     sizes = list(zip(eyes["width"].tolist(), eyes["height"].tolist(), strict=True))
     starts = list(accumulate([width * height for width, height in sizes], initial=0))
     threads = workers.thread_count(threads, len(eyes), starts[-1])
-    depth, ids, surfaces = np.empty((3, starts[-1] + LANES), np.int32)
+    depth, ids, surfaces = planes_of(starts[-1] + LANES)
     buffers = Buffers(depth.view(np.float32), ids, surfaces, starts)
     if not sizes:
         return buffers
     pixels = max([canvas_size(*size) for size in set(sizes)])
     nodes = max([frame.most_nodes for frame in frames])
-    batch = (np.array([frame.stage for frame in frames]), eyes, np.array(starts), *buffers[:3])
+    batch = (stages_of(frames), eyes, np.array(starts), *buffers[:3])
     panoramas = eyes["panorama"].tolist()
     # Two kernels, so that whoever uses only one projection compiles only that one.
     kernels = [_draw] * (not all(panoramas)) + [_trace] * any(panoramas)
 
-    def work(first: int, step: int) -> None:
+    def work(start: int, stop: int) -> None:
         scratch = scratch_for(pixels, nodes)
         for run in kernels:
-            run(scratch.address, batch, first, step)
+            run(scratch.address, batch, start, stop)
 
-    workers.share(work, threads)
+    workers.deal(work, len(eyes), threads)
     return buffers
 
 
 @kernel
-def _develop(scratch: Scratch, lens: Lens, batch: _Batch, index: int) -> None:
+def _develop(exposure: Exposure, lens: Lens, batch: _Batch, index: int) -> None:
     at = batch.starts[index]
     picture = Picture(batch.depth[at:], batch.ids[at:], batch.surfaces[at:])
-    develop(scratch.canvas, lens.width, lens.height, picture)
+    if batch.starts[len(batch.eyes)] > LARGE and (at | lens.width) % LANES == 0:
+        develop_past_cache(exposure, lens.width, lens.height, picture)
+    else:
+        develop(exposure, lens.width, lens.height, picture)
 
 
 @kernel
-def _job(batch: _Batch, index: int) -> tuple[Stage, Lens, Query]:
-    eye, stage = batch.eyes[index], stage_at(batch.stages[index % len(batch.stages)])
-    return stage, lens_of(eye), sight_query(SOLID_LAYER, i64(eye["owner"]), 0)
+def _job(batch: _Batch, index: int) -> tuple[Stage, int, Lens, Query]:
+    eye, stage = batch.eyes[index], batch.stages[index % len(batch.stages)]
+    return (
+        stage_at(stage[0]),
+        stage[1],
+        lens_of(eye),
+        sight_query(SOLID_LAYER, i64(eye["owner"]), 0),
+    )
 
 
 @entry
-def _draw(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
+def _draw(scratch: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
     batch = _Batch(*arrays)
-    for index in range(first, len(batch.eyes), step):
-        stage, lens, query = _job(batch, index)
+    for index in range(start, stop):
+        stage, largest, lens, query = _job(batch, index)
         if not lens.panorama:
-            clear(scratch_at(scratch).canvas, lens.width, lens.height, lens.far)
-            rasterise(scratch_at(scratch), stage, lens, query)
-            _develop(scratch_at(scratch), lens, batch, index)
+            _develop(expose(scratch_at(scratch), stage, largest, lens, query), lens, batch, index)
 
 
 @entry
-def _trace(scratch: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
+def _trace(scratch: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
     batch = _Batch(*arrays)
-    for index in range(first, len(batch.eyes), step):
-        stage, lens, query = _job(batch, index)
+    for index in range(start, stop):
+        stage, _, lens, query = _job(batch, index)
         if lens.panorama:
             trace_panorama(scratch_at(scratch).canvas, stage, lens, query)
-            _develop(scratch_at(scratch), lens, batch, index)
+            _develop(as_drawn(scratch_at(scratch).canvas), lens, batch, index)

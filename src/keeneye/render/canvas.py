@@ -6,17 +6,13 @@ and a small triangle touches few cache lines. It holds inverse depth, which is l
 
 from typing import NamedTuple
 
-import numpy as np
-
 from keeneye.geometry.arrays import Floats, Ints
 from keeneye.geometry.kernel import i64, kernel
 from keeneye.geometry.lanes import (
     LANES,
     bits_of,
-    lane,
     lane_numbers,
     load,
-    load_int,
     minimum,
     select,
     splat,
@@ -24,6 +20,7 @@ from keeneye.geometry.lanes import (
 )
 
 NO_SURFACE = 2**31 - 1  # wins every tie, so that nothing is drawn at exactly `far`
+SKY_SURFACE = -1
 
 
 class Canvas(NamedTuple):
@@ -68,9 +65,15 @@ def place(strip: int, row: int, height: int) -> int:
 
 
 @kernel
+def backdrop(far: float) -> float:
+    """The nearness of a pixel on which nothing is drawn."""
+    return max(1 / far, 1e-30)
+
+
+@kernel
 def clear(canvas: Canvas, width: int, height: int, far: float) -> None:
     for at in range(0, place((width + LANES - 1) // LANES, 0, height), LANES):
-        store(canvas.nearness, at, max(1 / far, 1e-30))
+        store(canvas.nearness, at, backdrop(far))
         store(canvas.ids, at, 0)
         store(canvas.surfaces, at, NO_SURFACE)
 
@@ -93,25 +96,6 @@ def shows_through(canvas: Canvas, height: int, rect: Rect, nearness: float) -> b
                 return True
             at += 32
     return False
-
-
-@kernel
-def develop(canvas: Canvas, width: int, height: int, picture: Picture) -> None:
-    """Copies the canvas out row by row, with depth in metres."""
-    for row in range(height):
-        for strip in range((width + LANES - 1) // LANES):
-            at, out = place(strip, row, height), row * width + strip * LANES
-            ids, surfaces = load_int(canvas.ids, at), load_int(canvas.surfaces, at)
-            depth = select(ids != 0, 1.0 / load(canvas.nearness, at), np.inf)
-            if out + LANES <= width * height:  # Any excess is overwritten by the next row.
-                store(picture.depth, out, depth)
-                store(picture.ids, out, ids)
-                store(picture.surfaces, out, surfaces)
-            else:
-                for slot in range(min(width - strip * LANES, LANES)):
-                    picture.depth[out + slot] = lane(depth, slot)
-                    picture.ids[out + slot] = lane(ids, slot)
-                    picture.surfaces[out + slot] = lane(surfaces, slot)
 
 
 @kernel

@@ -127,10 +127,15 @@ def falloff(watcher: Watcher, direction: Vec, distance: F8) -> F8:
 
 
 @kernel
+def shadow_weight(parts: Parts) -> F8:
+    return splat(parts.weights[len(parts.weights) - 1])
+
+
+@kernel
 def _weigh_parts(parts: Parts, target: Record, surfaces: I8, chosen: M8, counts: Ints) -> F8:
     """The weight of each chosen lane's part, or else the shadow's. Adds to `counts`, if any."""
     weights, waiting = local_floats(LANES), bits_of(chosen) if len(parts.of_face) else 0
-    store(weights, 0, select(chosen, splat(1.0), parts.weights[-1]))
+    store(weights, 0, select(chosen, splat(1.0), shadow_weight(parts)))
     while waiting:
         slot = lowest_bit(waiting)
         waiting &= waiting - 1

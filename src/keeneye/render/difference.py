@@ -101,11 +101,11 @@ def measure(
     largest = canvas_size(int(jobs["eye"]["width"].max()), int(jobs["eye"]["height"].max()))
     pixels = SHEETS * max(largest, canvas_size(2 * _FINER, 2 * _FINER))
 
-    def work(first: int, step: int) -> None:
+    def work(start: int, stop: int) -> None:
         scratch, absent = scratch_for(pixels, nodes), np.zeros(len(groups) * (how != CLUTTER), bool)
-        _measure(how, scratch.address, jobs, tallies, parts, groups, absent, first, step)
+        _measure(how, scratch.address, jobs, tallies, parts, groups, absent, start, stop)
 
-    workers.share(work, workers.thread_count(threads, len(jobs), len(jobs) * largest))
+    workers.deal(work, len(jobs), workers.thread_count(threads, len(jobs), len(jobs) * largest))
 
 
 @kernel
@@ -255,11 +255,11 @@ def _measure(
     parts: Ints,
     groups: Ints,
     absent: Bools,
-    first: int,
-    step: int,
+    start: int,
+    stop: int,
 ) -> None:
     scratch = scratch_at(scratch_address)
-    for index in range(first, len(jobs), step):
+    for index in range(start, stop):
         job, tally = jobs[index], tallies[index]
         pair = _pair_of(job, absent)
         watcher = Watcher(lens_of(job["eye"]), job["keenness"], parts_at(job["parts"]))

@@ -38,7 +38,7 @@ from keeneye.geometry.rays import LIGHT, Query
 from keeneye.geometry.vectors import add, mean_of, spread
 from keeneye.render.baked import Faces, baked_light, mean3, no_faces
 from keeneye.render.buffers import scratch_at
-from keeneye.render.canvas import NO_SURFACE, Picture, join_rects, no_rect, place
+from keeneye.render.canvas import NO_SURFACE, Picture, backdrop, join_rects, no_rect, place
 from keeneye.render.channels import Samples, samples_in_row
 from keeneye.render.fog import fog_between
 from keeneye.render.illumination import Scene, has_layers, lamplight_up_to
@@ -76,11 +76,11 @@ def _draw_layers(scratch: Scratch, scene: Scene, lens: Lens, owner: int, picture
         for column in range(0, lens.width, LANES):
             at = place(column // LANES, row, lens.height)
             nearness = (1 - 3e-4) / samples_in_row(lens, picture, row, column).depth
-            store(canvas.nearness, at, maximum(nearness, max(1 / lens.far, 1e-30)))
+            store(canvas.nearness, at, maximum(nearness, backdrop(lens.far)))
             store(canvas.ids, at, i64(lens.panorama))
             store(canvas.surfaces, at, NO_SURFACE)
     if not lens.panorama:
-        rasterise(scratch, scene.stage, lens, Query(CLEAR_LAYER, LIGHT, owner, 0))
+        rasterise(scratch, scene.stage, lens, Query(CLEAR_LAYER, LIGHT, owner, 0), -1)
 
 
 @subroutine

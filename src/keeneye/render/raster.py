@@ -123,7 +123,9 @@ def _empty_queue(heads: Ints) -> _Queue:
 
 
 @subroutine
-def _draw_faces(scratch: Scratch, lens: Lens, instance: Record, solid: bool, mode: int) -> None:
+def _draw_faces(
+    scratch: Scratch, lens: Lens, instance: Record, solid: bool, mode: int, labelled: bool
+) -> None:
     geometry, screen = geometry_at(instance["geometry"]), screen_of(lens)
     tree = geometry.solid if solid else geometry.clear
     projection, heads = local_floats(PROJECTION_SIZE), local_ints(_BUCKETS)
@@ -136,21 +138,22 @@ def _draw_faces(scratch: Scratch, lens: Lens, instance: Record, solid: bool, mod
             leaf = tree.leaves[~child]
             wanted = i64(leaf["used"] & ~leaf["adds"] if mode == LIGHT else leaf["used"])
             if wanted:
-                draw_leaf(scratch.canvas, screen, projection, instance, leaf, wanted)
+                draw_leaf(scratch.canvas, screen, projection, instance, leaf, wanted, labelled)
         queue, child = _next_visible(queue, heads, scratch.inner, scratch.canvas, screen.height)
 
 
 @kernel
 def draw_instance(scratch: Scratch, lens: Lens, instance: Record) -> None:
     """Draws the solid faces of an instance on `scratch.canvas`."""
-    _draw_faces(scratch, lens, instance, True, SIGHT)
+    _draw_faces(scratch, lens, instance, True, SIGHT, True)
 
 
 @subroutine
-def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
+def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query, unlabelled: int) -> None:
     """Draws one layer of the stage on `scratch.canvas`, as if all its faces blocked sight.
 
-    A query of `LIGHT` leaves out the faces that stop none.
+    A query of `LIGHT` leaves out the faces that stop none. The instance in the row `unlabelled`
+    writes no id; give -1 for all to.
     """
     screen, solid = screen_of(lens), query.layer == SOLID_LAYER
     nodes = stage.solid if solid else stage.clear
@@ -161,7 +164,8 @@ def rasterise(scratch: Scratch, stage: Stage, lens: Lens, query: Query) -> None:
         if child >= 0:
             queue = _open(queue, heads, scratch.outer, screen, projection, nodes[child])
         elif admits(query, stage, ~child):
-            _draw_faces(scratch, lens, stage.instances[~child], solid, query.mode)
-            if stage.instances[~child]["opacity"] < 1:
-                _draw_faces(scratch, lens, stage.instances[~child], True, query.mode)
+            instance, labelled = stage.instances[~child], ~child != unlabelled
+            _draw_faces(scratch, lens, instance, solid, query.mode, labelled)
+            if instance["opacity"] < 1:
+                _draw_faces(scratch, lens, instance, True, query.mode, labelled)
         queue, child = _next_visible(queue, heads, scratch.outer, scratch.canvas, screen.height)

@@ -107,7 +107,7 @@ def draw(scratch: Scratch, canvas: Canvas, scene: Scene, lens: Lens, query: Quer
     if lens.panorama:
         trace_panorama(canvas, scene.stage, lens, query)
     else:
-        rasterise(Scratch(canvas, scratch.outer, scratch.inner), scene.stage, lens, query)
+        rasterise(Scratch(canvas, scratch.outer, scratch.inner), scene.stage, lens, query, -1)
 
 
 @kernel

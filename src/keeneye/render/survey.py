@@ -53,6 +53,7 @@ from keeneye.render.contrast import (
     contrast_of,
     falloff,
     in_view,
+    shadow_weight,
 )
 from keeneye.render.facets import facet_of, next_face
 from keeneye.render.illumination import Scene
@@ -182,7 +183,7 @@ def _follow(pair: Pair, watcher: Watcher, fan: _Fan, cells: I8, past: F8, patch:
     incidence = -dot(light.direction, normals)
     surface = (section if parallel else section * reach * reach) / maximum(incidence, _GRAZING)
     angle = surface * abs(dot(rays.direction, normals)) / (hits.distance * hits.distance)
-    weight = splat(watcher.parts.weights[-1])
+    weight = shadow_weight(watcher.parts)
     shares = Vec(contrast_of(excess), weight, falloff(watcher, rays.direction, hits.distance))
     differs = (hits.ids != 0) & (excess > 0.0) & (incidence > 0.0)
     add_to_patch(patch, differs, angle * SQUARE_DEGREES, shares, rays.direction, hits.distance)

@@ -4,9 +4,12 @@ Numba's own `prange` is not used: its OpenMP layer kills forked children, and it
 when two threads call at once.
 """
 
+import math
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
 
 from keeneye.geometry import checks
 
@@ -38,14 +41,39 @@ def thread_count(threads: int | None, jobs: int, pixels: int) -> int:
     return max(min(wanted, jobs), 1)
 
 
-def share(work: Callable[[int, int], None], threads: int) -> None:
-    """Calls `work(first, step)` on each thread, to do the jobs first, first + step, and so on."""
+def deal(work: Callable[[int, int], None], jobs: int, threads: int) -> None:
+    """Calls `work(start, stop)` for runs of jobs, each on whichever thread is free.
+
+    The runs start long, so that threads write to pages of their own, and end short, so that they
+    finish together.
+    """
     if threads == 1:
-        work(0, 1)
+        work(0, jobs)
         return
-    others = [_pool.submit(work, first, threads) for first in range(1, threads)]
+    cuts = [0]
+    while cuts[-1] < jobs:
+        cuts.append(cuts[-1] + math.ceil((jobs - cuts[-1]) / (2 * threads)))
+    runs = deque(pairwise(cuts))
+
+    def take_runs(_thread: int) -> None:
+        while run := _next_of(runs):
+            work(*run)
+
+    on_threads(take_runs, threads)
+
+
+def _next_of(runs: deque[tuple[int, int]]) -> tuple[int, int] | None:
     try:
-        work(0, threads)
+        return runs.popleft()
+    except IndexError:
+        return None
+
+
+def on_threads(work: Callable[[int], None], threads: int) -> None:
+    """Calls `work(thread)` on so many threads at once. Thread 0 is the caller's."""
+    others = [_pool.submit(work, thread) for thread in range(1, threads)]
+    try:
+        work(0)
     finally:
         wait(others)
     for other in others:

@@ -79,10 +79,10 @@ def perceive(
         keen = settings[index % len(settings)]
         return impaired_percept(view, keen, seed, judgements[index], wanted)
 
-    def work(first: int, step: int) -> None:
-        percepts.update({index: notice(index) for index in range(first, len(batch), step)})
+    def work(start: int, stop: int) -> None:
+        percepts.update({index: notice(index) for index in range(start, stop)})
 
-    workers.share(work, workers.thread_count(threads, len(batch), len(batch) * 10**6))
+    workers.deal(work, len(batch), workers.thread_count(threads, len(batch), len(batch) * 10**6))
     return [percepts[index] for index in range(len(batch))]
 
 

@@ -263,12 +263,14 @@ class Views(Sequence[View]):
         views = list(self)
         stack: NDArray[Any] = np.empty((*self._shape(), 3), kind)
 
-        def work(first: int, step: int) -> None:
-            for index in range(first, len(views), step):
+        def work(start: int, stop: int) -> None:
+            for index in range(start, stop):
                 stack[index] = getattr(views[index], channel)
                 vars(views[index])[channel] = read_only(stack[index])  # one copy serves both
 
-        workers.share(work, workers.thread_count(self._threads, len(views), stack.size // 3))
+        workers.deal(
+            work, len(views), workers.thread_count(self._threads, len(views), stack.size // 3)
+        )
         return read_only(stack)
 
     if not TYPE_CHECKING:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from keeneye.geometry.arrays import Bytes, Floats, Records
 from keeneye.geometry.instances import SOLID_LAYER, stage_at
 from keeneye.geometry.kernel import entry, i64, kernel
-from keeneye.geometry.lanes import LANES, bits_of, lane, load, load_int, minimum, select, store
+from keeneye.geometry.lanes import LANES, bits_of, lane, minimum, store
 from keeneye.geometry.rays import sight_query
 from keeneye.render import workers
-from keeneye.render.buffers import canvas_size, scratch_at, scratch_for
-from keeneye.render.canvas import Canvas, clear, place
+from keeneye.render.buffers import canvas_size, scratch_at, scratch_for, stages_of
+from keeneye.render.canvas import place
+from keeneye.render.exposure import Exposure, expose, pixels_at
 from keeneye.render.frame import Frame
 from keeneye.render.lens import Lens, lens_of
-from keeneye.render.raster import rasterise
 
 _EVERY_BYTE = 0x0101010101010101
 
@@ -49,43 +49,42 @@ def glance(
     shape, pixels = (len(eyes), size[1], size[0]), len(eyes) * size[0] * size[1]
     depth, words = np.empty(pixels, np.float32), np.empty(-(-pixels // LANES), np.int64)
     ids = words.view(np.uint8)[:pixels]
-    batch = (np.array([frame.stage for frame in frames]), eyes, tables, depth, ids, words)
+    batch = (stages_of(frames), eyes, tables, depth, ids, words)
     nodes = max([frame.most_nodes for frame in frames])
 
-    def work(first: int, step: int) -> None:
+    def work(start: int, stop: int) -> None:
         scratch = scratch_for(canvas_size(*size), nodes)
-        _draw(scratch.address, batch, first, step)
+        _draw(scratch.address, batch, start, stop)
 
-    workers.share(work, workers.thread_count(threads, len(eyes), pixels))
+    workers.deal(work, len(eyes), workers.thread_count(threads, len(eyes), pixels))
     return {"ids": ids.reshape(shape), "depth": depth.reshape(shape)}
 
 
 @kernel
-def _develop(canvas: Canvas, lens: Lens, batch: _Batch, index: int) -> None:
+def _develop(exposure: Exposure, lens: Lens, batch: _Batch, index: int) -> None:
     table = batch.tables[index]
     for row in range(lens.height):
         for column in range(0, lens.width, LANES):
             at = place(column // LANES, row, lens.height)
             out, count = (index * lens.height + row) * lens.width + column, lens.width - column
-            ids = load_int(canvas.ids, at)
-            depth = select(ids != 0, minimum(1.0 / load(canvas.nearness, at), lens.far), lens.far)
+            depth, ids, _ = pixels_at(exposure, at)
+            depth = minimum(depth, lens.far)
             if count >= LANES:
                 store(batch.depth, out, depth)
             else:
                 for slot in range(count):
                     batch.depth[out + slot] = lane(depth, slot)
-            if count >= LANES and out % LANES == 0 and not bits_of(ids != canvas.ids[at]):
-                batch.words[out // LANES] = table[canvas.ids[at]] * _EVERY_BYTE
+            if count >= LANES and out % LANES == 0 and not bits_of(ids != lane(ids, 0)):
+                batch.words[out // LANES] = table[lane(ids, 0)] * _EVERY_BYTE
             else:
                 for slot in range(min(count, LANES)):
-                    batch.ids[out + slot] = table[canvas.ids[at + slot]]
+                    batch.ids[out + slot] = table[lane(ids, slot)]
 
 
 @entry
-def _draw(address: int, arrays: tuple[Any, ...], first: int, step: int) -> None:
+def _draw(address: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
     batch, scratch = _Batch(*arrays), scratch_at(address)
-    for index in range(first, len(batch.eyes), step):
+    for index in range(start, stop):
         lens, owner = lens_of(batch.eyes[index]), i64(batch.eyes[index]["owner"])
-        clear(scratch.canvas, lens.width, lens.height, lens.far)
-        rasterise(scratch, stage_at(batch.stages[index]), lens, sight_query(SOLID_LAYER, owner, 0))
-        _develop(scratch.canvas, lens, batch, index)
+        stage, query = batch.stages[index], sight_query(SOLID_LAYER, owner, 0)
+        _develop(expose(scratch, stage_at(stage[0]), stage[1], lens, query), lens, batch, index)

@@ -87,15 +87,15 @@ def _pictures(
     size = int(eyes["width"][0]), int(eyes["height"][0])
     pictures = {name: np.empty((len(eyes), size[1], size[0], 3), np.uint8) for name in channels}
 
-    def work(first: int, step: int) -> None:
-        for index in range(first, len(eyes), step):
+    def work(start: int, stop: int) -> None:
+        for index in range(start, stop):
             row, apparent = eyes[index], snapshots[index]._replace(disguised=True)
             eye = Eye(row["position"], row["forward"], size=size, far=FAR, owner=row["owner"])
             view = View(eye, apparent, buffers.picture(index))
             for name, batch in pictures.items():
                 _to_bytes(getattr(view, name).reshape(-1), batch[index].reshape(-1))
 
-    workers.share(work, workers.thread_count(threads, len(eyes), buffers.starts[-1]))
+    workers.deal(work, len(eyes), workers.thread_count(threads, len(eyes), buffers.starts[-1]))
     return pictures
 
 

@@ -31,13 +31,14 @@ def photograph(world: World, eye: Eye, meanwhile: Callable[[], object] = lambda:
     frame = view._snapshot.frame
     out, taken = np.full((height, width, 4), 255, np.uint8), np.zeros(height, np.uint8)
     scene = rows_of([eye]), view._picture, frame.stage, frame.lighting()
+    threads = workers.thread_count(None, _MOST_THREADS, _MOST)
 
-    def work(thread: int, threads: int) -> None:
+    def work(thread: int) -> None:
         if thread == 0:
             meanwhile()
         shade_rows(*scene, TONES, taken, height * thread // threads, out.reshape(-1))
 
-    workers.share(work, workers.thread_count(None, _MOST_THREADS, _MOST))
+    workers.on_threads(work, threads)
     return out
 
 

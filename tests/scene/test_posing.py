@@ -5,7 +5,7 @@ import keeneye as ke
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.clip import Channel, Clip
 from keeneye.scene.playback import playback
-from keeneye.scene.posed import posed_shape
+from keeneye.scene.posed import Poser
 from keeneye.scene.posing import Playing, pose
 from keeneye.scene.rig import Anatomy, Morph, Rig, Skeleton, Skin
 
@@ -219,5 +219,5 @@ def test_a_malformed_rig_is_refused_before_a_kernel_reads_it(clip, message):
 @pytest.mark.parametrize(("interpolation", "speed"), [("step", 0), ("linear", 2)])
 def test_jump_between_keys_is_not_a_velocity(interpolation, speed):
     rig = one_joint(slide([0, 1, 2], [0, 2, 4], interpolation))
-    velocities = posed_shape(rig, playback(rig, "a", 0.9999, 1, True)).geometry.velocities
+    velocities = Poser().shape(rig, playback(rig, "a", 0.9999, 1, True)).geometry.velocities
     np.testing.assert_allclose(velocities, [[speed, 0, 0]] * 3, atol=1e-3)

@@ -167,7 +167,7 @@ def test_plain_mesh_walks_and_obeys_a_change_to_its_entity():
 
 def test_walking_poses_no_rig_until_somebody_looks(monkeypatch):
     body = walker(yard())
-    monkeypatch.setattr("keeneye.scene.snapshot.posed_shape", None)
+    monkeypatch.setattr("keeneye.scene.posed.Poser.shape", None)
     assert track(body, 1, path=[(9, 0, 0)])[-1, 0] > 1
 
 

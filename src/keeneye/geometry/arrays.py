@@ -21,12 +21,12 @@ ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 def read_only(array: ArrayT) -> ArrayT:
     """A view of `array` that refuses writes."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
 def frozen_copy(array: ArrayT) -> ArrayT:
     """A read-only copy of `array` that shares no memory with whatever it was cut from."""
     copy = array.copy()
-    copy.flags.writeable = False
+    copy.setflags(write=False)
     return copy

@@ -12,54 +12,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Ints
-from keeneye.geometry.kernel import entry, i64
+from keeneye.geometry.kernel import i64, kernel
 from keeneye.geometry.lanes import LANES, load_int, store
-from keeneye.geometry.pinned import CACHE_LINE, Pinned
+from keeneye.geometry.pinned import CACHE_LINE, Layout, Pinned
 
 _LINE = CACHE_LINE // 4  # ints
 
 
-class Cast(NamedTuple):
-    """Whoever stores the `address` of its table must keep it."""
+class _Pattern(NamedTuple):
+    words: Ints  # the table, and then the arrays, each starting a cache line
+    slots: NDArray[np.int64]  # where the table has their offsets in place of their addresses
 
-    block: Ints
-    table: NDArray[np.int64]
-    address: int
+
+_LAYOUT = Layout(_Pattern(np.zeros(0, np.int32), np.zeros(0, np.int64)))
+_pattern_at = _LAYOUT.reader
 
 
 class Mould:
     """Makes copies of `pinned` that have their own `arrays`, which are its first in order."""
 
     def __init__(self, pinned: Pinned[Any], arrays: Sequence[NDArray[Any]]) -> None:
-        lengths = [-(-each.nbytes // CACHE_LINE) * _LINE for each in arrays]
-        *self._starts, size = accumulate(lengths, initial=0)
-        self.original = pinned.arrays
-        self._arrays, self._pattern = arrays, np.zeros(size, np.int32)
-        for start, each in zip(self._starts, arrays, strict=True):
-            self._pattern[start : start + each.nbytes // 4] = each.reshape(-1).view(np.int32)
-        self._slots = np.cumsum([0] + [1 + each.ndim for each in arrays[:-1]], dtype=np.int64)
-        self._table = pinned._table.copy()
-        self._table[self._slots] = np.multiply(self._starts, 4)
+        table = pinned._table.copy()
+        lengths = [-(-each.nbytes // CACHE_LINE) * _LINE for each in (table, *arrays)]
+        *self._starts, size = accumulate(lengths)
+        slots = np.cumsum([0] + [1 + each.ndim for each in arrays[:-1]], dtype=np.int64)
+        table[slots] = np.multiply(self._starts, 4)
+        words = np.zeros(size, np.int32)
+        for start, each in zip((0, *self._starts), (table, *arrays), strict=True):
+            words[start : start + each.nbytes // 4] = each.reshape(-1).view(np.int32)
+        self._arrays, self._pattern = arrays, _LAYOUT.pin(_Pattern(words, slots))
+        self._block_size = size + _LINE
+        self.original, self.address = pinned.arrays, self._pattern.address
 
-    def cast(self) -> Cast:
-        """A new copy."""
-        block, table = np.zeros(len(self._pattern) + _LINE, np.int32), self._table.copy()
-        return Cast(block, table, _pour(self._pattern, self._slots, block, table))
+    def new_block(self) -> Ints:
+        """Memory to `pour` a copy into."""
+        return np.empty(self._block_size, np.int32)
 
-    def arrays_of(self, cast: Cast) -> list[NDArray[Any]]:
-        """The copy's own arrays."""
-        first = -cast.block.ctypes.data % CACHE_LINE
+    def arrays_in(self, block: Ints) -> list[NDArray[Any]]:
+        """A copy's own arrays."""
+        first = -block.ctypes.data % CACHE_LINE
         return [
-            np.ndarray(each.shape, each.dtype, cast.block, first + 4 * start)
+            np.ndarray(each.shape, each.dtype, block, first + 4 * start)
             for start, each in zip(self._starts, self._arrays, strict=True)
         ]
 
 
-@entry
-def _pour(pattern: Ints, slots: NDArray[np.int64], block: Ints, table: NDArray[np.int64]) -> int:
-    first = -i64(block.ctypes.data) % CACHE_LINE
-    for at in range(0, len(pattern), LANES):
-        store(block, first // 4 + at, load_int(pattern, at))
+@kernel
+def pour(mould: int, block: Ints) -> int:
+    """Makes a copy, and returns the address of its table. Whoever stores that must keep `block`."""
+    (words, slots), gap = _pattern_at(mould), -i64(block.ctypes.data) % CACHE_LINE
+    copy, address = block[gap // 4 : gap // 4 + len(words)], i64(block.ctypes.data) + gap
+    for at in range(0, len(words), LANES):
+        store(copy, at, load_int(words, at))
+    table = copy.view(np.int64)
     for slot in slots:
-        table[slot] += i64(block.ctypes.data) + first
-    return i64(table.ctypes.data)
+        table[slot] += address
+    return address

@@ -11,7 +11,7 @@ from keeneye.geometry.finish import Cover, Finish
 from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import LANES, greatest, least, load, maximum, minimum
 from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
-from keeneye.geometry.mould import Mould
+from keeneye.geometry.mould import Mould, pour
 from keeneye.geometry.pinned import Layout, aligned
 from keeneye.geometry.surface import Surface, surface
 
@@ -70,8 +70,8 @@ class Shape:
     def geometry(self) -> Geometry:
         return self._pinned.arrays
 
-    def copy(self, normals: bool, velocities: bool) -> "Shape":
-        """One whose vertices are to be moved, and then `fit`. Its velocities start as vertices."""
+    def mould(self, normals: bool, velocities: bool) -> Mould:
+        """For copies whose vertices are moved, and then `fit`. Velocities start as vertices."""
         if (mould := self._moulds.get((normals, velocities))) is None:
             vertices, own_normals, _, solid, clear, looks = self.geometry
             points = (
@@ -81,14 +81,17 @@ class Shape:
             )
             pinned = _LAYOUT.pin(Geometry(*points, solid, clear, looks))
             mould = self._moulds[normals, velocities] = Mould(pinned, [*points, *solid, *clear])
-        return _Copy(self, mould)
+        return mould
 
     def deformed(self, vertices: Floats, normals: Floats, velocities: Floats) -> "Shape":
         """The same faces on moved vertices. The hierarchy is refitted, not rebuilt."""
-        shape = (self._base or self).copy(len(normals) > 0, len(velocities) > 0)
+        base = self._base or self
+        mould = base.mould(len(normals) > 0, len(velocities) > 0)
+        block = mould.new_block()
+        shape = Cast(base, mould, block, _pour(mould.address, block))
         for own, given in zip(shape.geometry[:3], (vertices, normals, velocities), strict=True):
             own[:] = given
-        _fit_at(shape.address, shape.new_bounds())
+        _fit_at(shape.address, base.new_bounds())
         return shape
 
     def new_bounds(self) -> Floats:
@@ -110,15 +113,16 @@ class Shape:
         return Shape.deformed, (self._base, *self.geometry[:3])
 
 
-class _Copy(Shape):
-    def __init__(self, base: Shape, mould: Mould) -> None:
-        self._base, self._mould, self._cast = base, mould, mould.cast()
-        self._surfaces, self._most_leaves = base._surfaces, base._most_leaves
-        self.solid_nodes, self.address = base.solid_nodes, self._cast.address
+class Cast(Shape):
+    """A copy of `base` that was poured into `block`."""
+
+    def __init__(self, base: Shape, mould: Mould, block: Ints, address: int) -> None:
+        self._base, self._mould, self._block, self.address = base, mould, block, address
+        self._surfaces, self.solid_nodes = base._surfaces, base.solid_nodes
 
     @property
     def geometry(self) -> Geometry:
-        vertices, normals, velocities, *trees = self._mould.arrays_of(self._cast)
+        vertices, normals, velocities, *trees = self._mould.arrays_in(self._block)
         looks = self._mould.original.finish
         return Geometry(vertices, normals, velocities, Tree(*trees[:2]), Tree(*trees[2:]), looks)
 
@@ -168,6 +172,11 @@ def _tree(vertices: Floats, faces: Ints, members: Bools, cover: Cover) -> Tree:
         flags = getattr(cover, name)[leaves["faces"]] & used
         leaves[name] = np.packbits(flags, axis=1, bitorder="little")[:, 0]
     return Tree(nodes, leaves)
+
+
+@entry
+def _pour(mould: int, block: Ints) -> int:
+    return pour(mould, block)
 
 
 @entry

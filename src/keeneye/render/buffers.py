@@ -3,10 +3,12 @@
 Every other channel is derived from these, so this is the seam for any other back end.
 """
 
+import functools
+import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,7 @@ from keeneye.geometry.kernel import entry, i64, kernel
 from keeneye.geometry.lanes import LANES
 from keeneye.geometry.pinned import Layout, Pinned, aligned
 from keeneye.geometry.rays import Query, sight_query
+from keeneye.percepts.eye import EYE
 from keeneye.render import workers
 from keeneye.render.canvas import Canvas, Picture
 from keeneye.render.exposure import Exposure, as_drawn, develop, develop_past_cache, expose
@@ -34,6 +37,7 @@ class Buffers(NamedTuple):
     ids: Ints
     surfaces: Ints
     starts: list[int]  # picture i is starts[i] to starts[i + 1]
+    shape: tuple[int, int, int] | None  # (n, height, width), if all are of one size
 
     def picture(self, index: int) -> Picture:
         """One picture, and the padding that lets kernels load whole vectors from it."""
@@ -41,15 +45,18 @@ class Buffers(NamedTuple):
         return Picture(self.depth[span], self.ids[span], self.surfaces[span])
 
 
-class _Batch(NamedTuple):
-    """It crosses into kernels as a plain tuple, whose type Numba finds far sooner."""
+class _Plan(NamedTuple):
+    """What follows from the sizes and projections of a batch's eyes."""
 
-    stages: NDArray[np.int64]  # made by `stages_of`
-    eyes: Records
-    starts: NDArray[np.int64]
-    depth: Floats
-    ids: Ints
-    surfaces: Ints
+    starts: list[int]
+    starts_array: NDArray[np.int64]
+    shape: tuple[int, int, int] | None
+    canvas: int  # pixels
+    kernels: list[Callable[..., None]]
+
+
+_GRID = struct.Struct("=3i")  # an eye's width, height and panorama
+_GRID_FIELD = np.dtype(f"V{_GRID.size}"), EYE.fields["width"][1]  # type: ignore[index]
 
 
 def _new_scratch(pixels: int, nodes: int) -> Scratch:
@@ -85,70 +92,91 @@ def canvas_size(width: int, height: int) -> int:
 
 
 def stages_of(frames: Sequence[Frame]) -> NDArray[np.int64]:
-    """A row for each frame: the address of its stage, and the row of its largest instance."""
-    return np.array([(frame.stage, frame.arrangement.largest) for frame in frames], np.int64)
+    """For each frame, the address of its stage and then the row of its largest instance."""
+    numbers: list[int] = []
+    for frame in frames:
+        numbers += frame.stage, frame.arrangement.largest
+    return np.array(numbers, np.int64)
+
+
+@functools.lru_cache(maxsize=16)
+def _plan_for(packed: bytes) -> _Plan:
+    grids = list(_GRID.iter_unpack(packed))
+    starts = list(accumulate([width * height for width, height, _ in grids], initial=0))
+    sizes = {(height, width) for width, height, _ in grids}
+    # Two kernels, so that whoever uses only one projection compiles only that one.
+    kernels = {_trace if panorama else _draw for _, _, panorama in grids}
+    canvas = max([canvas_size(width, height) for height, width in sizes], default=0)
+    shape = (len(grids), *sizes.pop()) if len(sizes) == 1 else None
+    return _Plan(starts, np.array(starts, np.int64), shape, canvas, list(kernels))
 
 
 def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffers:
     """What each of `eyes` sees of its frame; one frame serves them all."""
-    sizes = list(zip(eyes["width"].tolist(), eyes["height"].tolist(), strict=True))
-    starts = list(accumulate([width * height for width, height in sizes], initial=0))
+    starts, starts_array, shape, pixels, kernels = _plan_for(eyes.getfield(*_GRID_FIELD).tobytes())
     threads = workers.thread_count(threads, len(eyes), starts[-1])
-    depth, ids, surfaces = planes_of(starts[-1] + LANES)
-    buffers = Buffers(depth.view(np.float32), ids, surfaces, starts)
-    if not sizes:
-        return buffers
-    pixels = max([canvas_size(*size) for size in set(sizes)])
-    nodes = max([frame.most_nodes for frame in frames])
-    batch = (stages_of(frames), eyes, np.array(starts), *buffers[:3])
-    panoramas = eyes["panorama"].tolist()
-    # Two kernels, so that whoever uses only one projection compiles only that one.
-    kernels = [_draw] * (not all(panoramas)) + [_trace] * any(panoramas)
+    planes, stages, nodes = planes_of(starts[-1] + LANES), stages_of(frames), 0
+    for frame in frames:
+        nodes = max(nodes, frame.most_nodes)
 
     def work(start: int, stop: int) -> None:
         scratch = scratch_for(pixels, nodes)
         for run in kernels:
-            run(scratch.address, batch, start, stop)
+            run(scratch.address, stages, eyes, starts_array, planes, start, stop)
 
     workers.deal(work, len(eyes), threads)
-    return buffers
+    return Buffers(planes[0].view(np.float32), planes[1], planes[2], starts, shape)
 
 
 @kernel
-def _develop(exposure: Exposure, lens: Lens, batch: _Batch, index: int) -> None:
-    at = batch.starts[index]
-    picture = Picture(batch.depth[at:], batch.ids[at:], batch.surfaces[at:])
-    if batch.starts[len(batch.eyes)] > LARGE and (at | lens.width) % LANES == 0:
+def _develop(exposure: Exposure, lens: Lens, planes: Ints, at: int) -> None:
+    picture = Picture(planes[0, at:].view(np.float32), planes[1, at:], planes[2, at:])
+    if planes.shape[1] > LARGE and (at | lens.width) % LANES == 0:
         develop_past_cache(exposure, lens.width, lens.height, picture)
     else:
         develop(exposure, lens.width, lens.height, picture)
 
 
 @kernel
-def _job(batch: _Batch, index: int) -> tuple[Stage, int, Lens, Query]:
-    eye, stage = batch.eyes[index], batch.stages[index % len(batch.stages)]
-    return (
-        stage_at(stage[0]),
-        stage[1],
-        lens_of(eye),
-        sight_query(SOLID_LAYER, i64(eye["owner"]), 0),
-    )
+def job_of(stages: NDArray[np.int64], eyes: Records, index: int) -> tuple[Stage, int, Lens, Query]:
+    """The stage, its largest instance, the lens and the query for one eye of a batch."""
+    at, query = 2 * index % len(stages), sight_query(SOLID_LAYER, i64(eyes[index]["owner"]), 0)
+    return stage_at(stages[at]), stages[at + 1], lens_of(eyes[index]), query
 
 
 @entry
-def _draw(scratch: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
-    batch = _Batch(*arrays)
+def _draw(
+    scratch: int,
+    stages: NDArray[np.int64],
+    eyes: Records,
+    starts: NDArray[np.int64],
+    planes: Ints,
+    start: int,
+    stop: int,
+) -> None:
     for index in range(start, stop):
-        stage, largest, lens, query = _job(batch, index)
+        stage, largest, lens, query = job_of(stages, eyes, index)
         if not lens.panorama:
-            _develop(expose(scratch_at(scratch), stage, largest, lens, query), lens, batch, index)
+            _develop(
+                expose(scratch_at(scratch), stage, largest, lens, query),
+                lens,
+                planes,
+                starts[index],
+            )
 
 
 @entry
-def _trace(scratch: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
-    batch = _Batch(*arrays)
+def _trace(
+    scratch: int,
+    stages: NDArray[np.int64],
+    eyes: Records,
+    starts: NDArray[np.int64],
+    planes: Ints,
+    start: int,
+    stop: int,
+) -> None:
     for index in range(start, stop):
-        stage, _, lens, query = _job(batch, index)
+        stage, _, lens, query = job_of(stages, eyes, index)
         if lens.panorama:
             trace_panorama(scratch_at(scratch).canvas, stage, lens, query)
-            _develop(as_drawn(scratch_at(scratch).canvas), lens, batch, index)
+            _develop(as_drawn(scratch_at(scratch).canvas), lens, planes, starts[index])

@@ -7,21 +7,18 @@ import numpy as np
 
 from keeneye.geometry.arrays import Ints, Record, Records
 from keeneye.geometry.instances import row_of, stage_at
-from keeneye.geometry.kernel import entry, kernel
+from keeneye.geometry.kernel import entry, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
     LANES,
     M8,
     bits_of,
     count_bits,
-    greatest,
     highest_bit,
     lane,
-    lane_numbers,
     least,
     load_int,
     lowest_bit,
-    maximum,
     minimum,
     select,
     splat,
@@ -81,27 +78,40 @@ def _squares(lens: Lens, samples: Samples) -> F8:
 
 
 @kernel
+def _shows_in_column(lens: Lens, picture: Picture, entity: int, column: int) -> bool:
+    row = 0
+    while row < lens.height and picture.ids[row * lens.width + column] != entity:
+        row += 1
+    return row < lens.height
+
+
+@subroutine
 def _count_whole(sighting: Record, lens: Lens, picture: Picture) -> None:
     """As `_count` over the picture, without a branch, for an entity that may fill most of it."""
-    entity, nearest, place = sighting["id"], splat(np.inf), splat_int(0)
-    covered = right = bottom = splat_int(0)
-    left = splat_int(lens.width)
-    for column in range(0, lens.width, LANES):
-        columns, before = lane_numbers() + column, covered
-        for row in range(lens.height):
+    entity, box = sighting["id"], sighting["box"]
+    covered, nearest, nearest_row = splat_int(0), np.inf, box[1]
+    for row in range(box[1], lens.height):
+        before, squares = covered, splat(np.inf)
+        for column in range(0, lens.width, LANES):
             samples = samples_in_row(lens, picture, row, column)
-            shown, pixels = samples.ids == entity, columns + row * lens.width
-            squares = select(shown, _squares(lens, samples), np.inf)
-            nearer = (squares < nearest) | ((squares == nearest) & (pixels < place))
-            nearest, place = minimum(squares, nearest), select(nearer, pixels, place)
+            shown = samples.ids == entity
+            squares = minimum(select(shown, _squares(lens, samples), np.inf), squares)
             covered = select(shown, covered + 1, covered)
-            bottom = select(shown, maximum(bottom, row + 1), bottom)
-        left = select(covered > before, minimum(columns, left), left)
-        right = select(covered > before, columns + 1, right)
-    first = least(select(nearest == least(nearest), place, 2**31 - 1))
-    box, point = sighting["box"], sighting["point"]
-    box[0], box[2], box[3] = least(left), greatest(right), greatest(bottom)
-    point[0], point[1], point[2] = first % lens.width, first // lens.width, picture.depth[first]
+        if bits_of(covered != before):
+            box[3] = row + 1
+        if least(squares) < nearest:
+            nearest, nearest_row = least(squares), row
+    bottom = box[3]
+    for column in range(0, lens.width, LANES):
+        samples = samples_in_row(lens, picture, nearest_row, column)
+        if bits_of(samples.ids == entity):
+            shown = samples.ids == entity
+            _count(sighting, nearest_row, column, shown, _squares(lens, samples), samples.depth)
+    box[0], box[2], box[3], sighting["covered"] = 0, lens.width, bottom, 0
+    while not _shows_in_column(lens, picture, entity, box[0]):
+        box[0] += 1
+    while not _shows_in_column(lens, picture, entity, box[2] - 1):
+        box[2] -= 1
     for slot in range(LANES):
         sighting["covered"] += lane(covered, slot)
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from keeneye.geometry import pose
 from keeneye.geometry.arrays import Bools
-from keeneye.geometry.shape import Shape
 from keeneye.render.frame import Frame
-from keeneye.scene.posed import posed_shape
+from keeneye.scene.posed import Poser
 from keeneye.scene.snapshot import Snapshot
 
 
@@ -20,7 +19,7 @@ class Rewind:
     def __init__(self, snapshot: Snapshot, seconds: float) -> None:
         self._snapshot = snapshot
         self._seconds = seconds
-        self._shapes: dict[int, Shape] = {}
+        self._poser = Poser()
         instances = snapshot.frame.instances
         self._playing: Bools = np.array(
             [bool(e.playback.clips) and e.playback.is_moving(seconds) for e in snapshot.identities],
@@ -37,15 +36,9 @@ class Rewind:
         spin = instances["angular_velocity"][rows]
         turn = pose.about(pose.normalized(spin), -np.linalg.norm(spin, axis=1) * self._seconds)
         instances["rotation"][rows] = pose.multiply(turn, instances["rotation"][rows])
+        addresses = instances["geometry"]
         for row in rows[self._playing[rows]].tolist():
-            shapes[row] = self._earlier_shape(row)
-            instances["geometry"][row] = shapes[row].address
+            _, _, rig, playback, _, _ = self._snapshot.identities[row]
+            shape = shapes[row] = self._poser.shape(rig, playback.held_at(self._seconds))
+            addresses[row] = shape.address
         return Frame(instances, shapes, present.ambience, present)
-
-    def _earlier_shape(self, row: int) -> Shape:
-        if row not in self._shapes:
-            identity = self._snapshot.identities[row]
-            self._shapes[row] = posed_shape(
-                identity.model, identity.playback.held_at(self._seconds)
-            )
-        return self._shapes[row]

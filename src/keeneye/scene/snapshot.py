@@ -14,13 +14,11 @@ from keeneye.geometry.arrays import Triple
 from keeneye.geometry.color import to_linear
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.rays import FARTHEST
-from keeneye.geometry.shape import Shape, shape_of
+from keeneye.geometry.shape import shape_of
 from keeneye.render.frame import Frame
 from keeneye.render.lighting import FOG, LIGHT, Ambience, Grid, no_grid
 from keeneye.scene.lights import Fog, LightGrid, PointLight, SpotLight, SunLight
-from keeneye.scene.playback import Playback
-from keeneye.scene.posed import posed_shape
-from keeneye.scene.rig import Rig
+from keeneye.scene.posed import Poser
 from keeneye.scene.table import Identity, Table
 from keeneye.scene.world import World
 
@@ -113,17 +111,12 @@ def _latest(world: World) -> Snapshot:
 
 
 def reshape(table: Table, ids: set[int]) -> None:
-    """Bakes the meshes, and poses the rigs, of these entities. Equal poses are shared."""
-    posed: dict[tuple[Rig, Playback], Shape] = {}
-    addresses = table.states["geometry"]
+    """Bakes the meshes, and poses the rigs, of these entities."""
+    poser, addresses = Poser(), table.states["geometry"]
     for entity_id in ids:
         row = table.rows[entity_id]
         _, _, model, playback, _, _ = table.identities[row]
-        if isinstance(model, Mesh):
-            shape = shape_of(model)
-        else:
-            key = model, playback
-            shape = posed.get(key) or posed.setdefault(key, posed_shape(model, playback))
+        shape = shape_of(model) if isinstance(model, Mesh) else poser.shape(model, playback)
         table.shapes[row], addresses[row] = shape, shape.address
     table.reshaped -= ids
 

@@ -38,18 +38,24 @@ class Judgement(NamedTuple):
     cues: list[Cue]
 
 
+def in_its_light(view: View, keenness: Keenness, judgement: Judgement) -> tuple[View, Ints]:
+    """The view without the things that are wholly unlit, and each pixel's grade of light."""
+    while True:
+        grades, some_unlit = _graded(view, keenness)
+        if not (some_unlit and len(unlit := _wholly_unlit(view, grades != UNLIT, judgement))):
+            return view, grades
+        view = view_of(view._snapshot._replace(frame=view._snapshot.frame.hiding(unlit)), view.eye)
+
+
 def impaired_percept(
     view: View,
+    grades: Ints,
     keenness: Keenness,
     seed: int,
     judgement: Judgement,
     channels: frozenset[str],
 ) -> Percept:
-    """A percept of what `view` holds, with the darkness and noise that `keenness` asks for."""
-    grades, some_unlit = _graded(view, keenness)
-    if some_unlit and len(unlit := _wholly_unlit(view, grades != UNLIT, judgement)):
-        snapshot = view._snapshot._replace(frame=view._snapshot.frame.hiding(unlit))
-        return impaired_percept(view_of(snapshot, view.eye), keenness, seed, judgement, channels)
+    """A percept of a view `in_its_light`, with the darkness and noise that `keenness` asks for."""
     picture = view._picture
     if keenness.dark > 0:
         # A recognised target stays: his outline against the light was enough.

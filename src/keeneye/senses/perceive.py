@@ -13,14 +13,17 @@ from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels
 from keeneye.render import workers
+from keeneye.render.buffers import render
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.comparison import Comparison
-from keeneye.senses.impairment import Judgement, impaired_percept
+from keeneye.senses.impairment import Judgement, impaired_percept, in_its_light
 from keeneye.senses.see import checked_eyes, checked_worlds
 from keeneye.senses.view import View, view_of
 from keeneye.senses.visibility import checked_keenness, groups_of, subjects_of
+
+_AT_ONCE = 1 << 21  # pixels in the views that are held at one time
 
 
 def perceive(
@@ -58,29 +61,38 @@ def perceive(
             )
     snapshot, rows = snapshot_of(world), np.array([each.row for each in subjects], np.intp)
     watchers, watched = np.indices((len(batch), len(subjects))).reshape(2, -1)
-    groups = groups_of(subjects)
-    comparison = Comparison(rows_of(batch), settings, subjects, watchers, watched, threads, groups)
-    judgements = _judgements(comparison, rows_of(batch), snapshot.frame.instances["id"][rows])
+    groups, eye_rows = groups_of(subjects), rows_of(batch)
+    comparison = Comparison(eye_rows, settings, subjects, watchers, watched, threads, groups)
+    judgements = _judgements(comparison, eye_rows, snapshot.frame.instances["id"][rows])
     shape = len(batch), len(rows)
     unknown = ~comparison.recognized.reshape(shape)
-    unknown &= snapshot.frame.instances["id"][rows] != rows_of(batch)["owner"][:, None]
+    unknown &= snapshot.frame.instances["id"][rows] != eye_rows["owner"][:, None]
     tallies = comparison.tallies.reshape(shape)
-    screening = unknown & ((tallies["covered"] > 0) | (tallies["change"] > 0))
+    screened = set(np.nonzero(unknown & ((tallies["covered"] > 0) | (tallies["change"] > 0)))[0])
+    at_once = max(_AT_ONCE // int((eye_rows["width"] * eye_rows["height"]).max(initial=1)), 1)
     percepts: dict[int, Percept] = {}
 
     @functools.cache
     def hiding(targets: bytes) -> Snapshot:
         return snapshot._replace(frame=snapshot.frame.hiding(rows[np.frombuffer(targets, bool)]))
 
-    def notice(index: int) -> Percept:
-        view = view_of(hiding(unknown[index].tobytes()), batch[index])
-        if screening[index].any():
-            view = without_the_revealed(view, view_of(snapshot, view.eye))
-        keen = settings[index % len(settings)]
-        return impaired_percept(view, keen, seed, judgements[index], wanted)
+    def notice(run: range) -> None:
+        """Stage by stage, since after a kernel Python's own code is no longer in the cache."""
+        snapshots = [hiding(unknown[index].tobytes()) for index in run]
+        buffers = render([each.frame for each in snapshots], eye_rows[run.start : run.stop], 1)
+        views = [View(batch[i], snapshots[at], buffers.picture(at)) for at, i in enumerate(run)]
+        lit = []
+        for index, view in zip(run, views, strict=True):
+            if index in screened:
+                view = without_the_revealed(view, view_of(snapshot, view.eye))
+            lit.append(in_its_light(view, settings[index % len(settings)], judgements[index]))
+        for index, (view, grades) in zip(run, lit, strict=True):
+            keen = settings[index % len(settings)]
+            percepts[index] = impaired_percept(view, grades, keen, seed, judgements[index], wanted)
 
     def work(start: int, stop: int) -> None:
-        percepts.update({index: notice(index) for index in range(start, stop)})
+        for first in range(start, stop, at_once):
+            notice(range(first, min(first + at_once, stop)))
 
     workers.deal(work, len(batch), workers.thread_count(threads, len(batch), len(batch) * 10**6))
     return [percepts[index] for index in range(len(batch))]

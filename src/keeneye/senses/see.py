@@ -10,6 +10,8 @@ from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
 from keeneye.senses.view import Views
 
+_COLLECTIONS = (list, tuple, Iterable)  # The last is slow to test for.
+
 
 def see(
     world: World | Iterable[World], eyes: Eye | Iterable[Eye] | Eyes, *, threads: int | None = None
@@ -30,7 +32,7 @@ def checked_eyes(eyes: Eye | Iterable[Eye] | Eyes) -> Sequence[Eye] | Eyes:
     """`eyes` as a batch that the caller can no longer change."""
     if isinstance(eyes, Eyes):
         return eyes
-    batch = tuple(eyes) if isinstance(eyes, Iterable) else (eyes,)
+    batch = tuple(eyes) if isinstance(eyes, _COLLECTIONS) else (eyes,)
     for eye in batch:
         if not isinstance(eye, Eye):
             raise InputError(f"eyes must be keeneye.Eye objects, not {type(eye).__name__}")
@@ -39,7 +41,9 @@ def checked_eyes(eyes: Eye | Iterable[Eye] | Eyes) -> Sequence[Eye] | Eyes:
 
 def checked_worlds(world: World | Iterable[World], eyes: Sequence[Eye] | Eyes) -> Sequence[World]:
     """One world, or one for each eye, each holding the owners of its eyes."""
-    worlds = tuple(world) if isinstance(world, Iterable) else (world,)
+    worlds = (
+        (world,) if isinstance(world, World) or not isinstance(world, Iterable) else tuple(world)
+    )
     for each in worlds:
         if not isinstance(each, World):
             raise InputError(f"expected a keeneye.World, not {type(each).__name__}")

@@ -1,6 +1,7 @@
 """What an eye sees. Every channel but ids and depth is derived when it is first read."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
@@ -46,13 +47,12 @@ class View:
     @property
     def ids(self) -> Ints:
         """int32 (h, w): the entity at each pixel, or 0 where nothing is seen."""
-        return read_only(self._picture.ids[: self._shape[0] * self._shape[1]].reshape(self._shape))
+        return _shaped(self._picture.ids, self._shape)
 
     @property
     def depth(self) -> Floats:
         """float32 (h, w): metres along the eye's forward, or from a panorama's eye; else inf."""
-        depth = self._picture.depth[: self._shape[0] * self._shape[1]]
-        return read_only(depth.reshape(self._shape))
+        return _shaped(self._picture.depth, self._shape)
 
     @lazy
     def points(self) -> Doubles:
@@ -168,6 +168,13 @@ class View:
         return f"<View of {self._shape[1]}x{self._shape[0]} pixels from {self._eye.position}>"
 
 
+def _shaped(plane: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """The start of a flat array, read-only."""
+    shaped = plane[: math.prod(shape)].reshape(shape)
+    shaped.setflags(write=False)
+    return shaped
+
+
 def _nearest_first(found: Records) -> Records:
     return found.take(found["distance"].argsort(kind="stable"))
 
@@ -219,12 +226,12 @@ class Views(Sequence[View]):
     @property
     def ids(self) -> Ints:
         """int32 (n, h, w)."""
-        return read_only(self._buffers.ids[: self._buffers.starts[-1]].reshape(self._shape()))
+        return _shaped(self._buffers.ids, self._shape())
 
     @property
     def depth(self) -> Floats:
         """float32 (n, h, w)."""
-        return read_only(self._buffers.depth[: self._buffers.starts[-1]].reshape(self._shape()))
+        return _shaped(self._buffers.depth, self._shape())
 
     @lazy
     def points(self) -> Doubles:
@@ -252,12 +259,12 @@ class Views(Sequence[View]):
         return self._stack("color")
 
     def _shape(self) -> tuple[int, int, int]:
-        eyes = self._eyes
-        sizes = {eyes._model.size} if isinstance(eyes, Eyes) else {eye.size for eye in eyes}
-        if len(sizes) > 1:
+        if self._buffers.shape is not None:
+            return self._buffers.shape
+        if len(self):
             raise InputError("these eyes differ in size, so read their views one at a time")
-        width, height = sizes.pop() if sizes else Eye().size
-        return len(self), height, width
+        width, height = (self._eyes._model if isinstance(self._eyes, Eyes) else Eye()).size
+        return 0, height, width
 
     def _stack(self, channel: str, kind: type = np.float32) -> NDArray[Any]:
         views = list(self)

@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.geometry.arrays import Bytes, Floats, Records
-from keeneye.geometry.instances import SOLID_LAYER, stage_at
-from keeneye.geometry.kernel import entry, i64, kernel
+from keeneye.geometry.kernel import entry, kernel
 from keeneye.geometry.lanes import LANES, bits_of, lane, minimum, store
-from keeneye.geometry.rays import sight_query
 from keeneye.render import workers
-from keeneye.render.buffers import canvas_size, scratch_at, scratch_for, stages_of
+from keeneye.render.buffers import canvas_size, job_of, scratch_at, scratch_for, stages_of
 from keeneye.render.canvas import place
 from keeneye.render.exposure import Exposure, expose, pixels_at
 from keeneye.render.frame import Frame
-from keeneye.render.lens import Lens, lens_of
+from keeneye.render.lens import Lens
 
 _EVERY_BYTE = 0x0101010101010101
 
@@ -85,6 +83,5 @@ def _develop(exposure: Exposure, lens: Lens, batch: _Batch, index: int) -> None:
 def _draw(address: int, arrays: tuple[Any, ...], start: int, stop: int) -> None:
     batch, scratch = _Batch(*arrays), scratch_at(address)
     for index in range(start, stop):
-        lens, owner = lens_of(batch.eyes[index]), i64(batch.eyes[index]["owner"])
-        stage, query = batch.stages[index], sight_query(SOLID_LAYER, owner, 0)
-        _develop(expose(scratch, stage_at(stage[0]), stage[1], lens, query), lens, batch, index)
+        stage, largest, lens, query = job_of(batch.stages, batch.eyes, index)
+        _develop(expose(scratch, stage, largest, lens, query), lens, batch, index)

@@ -8,6 +8,7 @@ from rich.console import Console
 SPEED = {
     "peers": "seeing.against_peers",
     "uses": "seeing.other_uses",
+    "threads": "scaling.two_threads",
     "crowds": "crowding.crowds",
     "tiled": "growing.tiled",
     "guards": "guarding.guards",

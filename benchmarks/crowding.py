@@ -40,15 +40,23 @@ def contenders(name, count=64):
         "bare": lambda: ke.see(bare, eyes, threads=1).depth,
         "moving": lambda: (throng.move(), sight()),
         "still": sight,
+        "drawn": lambda: ke.see(full, eyes, threads=1).depth,
     }
 
 
 def crowds():
     title = "100 figures and 1,000 props, with sightings: times the bare level's ids and depth"
-    table = Table("map", "sightings a view", "all moving", "nothing moving", title=title)
+    table = Table(
+        "map",
+        "sightings a view",
+        "all moving",
+        "nothing moving",
+        "ids and depth alone",
+        title=title,
+    )
     for name in MAPS:
         work = contenders(name)
         seconds, seen = median_seconds(work), np.mean([len(each) for each in work["still"]()])
-        ratios = (f"{seconds[key] / seconds['bare']:.2f}" for key in ("moving", "still"))
+        ratios = (f"{seconds[key] / seconds['bare']:.2f}" for key in ("moving", "still", "drawn"))
         table.add_row(name, f"{seen:.0f}", *ratios)
     return table

@@ -1,5 +1,6 @@
 """A hundred guards and four intruders on a real, lit level, on one core."""
 
+import cProfile
 import time
 
 import numpy as np
@@ -10,6 +11,7 @@ from benchmarks.levels import MAPS, floor_places, load_map
 from benchmarks.walkable import Ground
 
 TICK = 0.1  # seconds: one thought of each guard, and three steps of each body
+KERNELS = {"_draw": "views", "_measure": "intruders", "grade_pixels": "light", "survey": "maps"}
 
 
 class Sentry(ke.Mind):
@@ -78,16 +80,26 @@ def ticks_of(simulation, count):
     return np.array(seconds)
 
 
+def kernel_seconds(simulation, count=20):
+    """A tick's time in each of `KERNELS`. A profiler slows Python, but not them."""
+    with cProfile.Profile() as profile:
+        ticks_of(simulation, count)
+    spent = {getattr(each.code, "co_name", None): each.inlinetime for each in profile.getstats()}
+    return [spent[name] / count for name in KERNELS]
+
+
 def guards():
-    columns = "map", "times real time", "mean tick, ms", "99th percentile", "pace, m/s", "alert"
-    table = Table(*columns, title="100 guards and 4 intruders for 20 s, in ticks of 100 ms")
+    columns = "map", "times real time", "mean tick", "99th percentile", *KERNELS.values()
+    title = "100 guards and 4 intruders for 20 s: ms in a tick of 100, and in its main kernels"
+    table = Table(*columns, "pace, m/s", "alert", title=title)
     ticks_of(watched_level(MAPS[0]), 20)  # compiles
     for name in MAPS:
         simulation = watched_level(name)
         ticks_of(simulation, 1)  # bakes
-        ticks, cast = 1e3 * ticks_of(simulation, 200), simulation.characters[:100]
+        ticks, cast = ticks_of(simulation, 200), simulation.characters[:100]
         pace = np.mean([np.hypot(*each.body.velocity[:2]) for each in cast])
         alert = sum(each.mind.suspicion.level == "alert" for each in cast)
-        figures = f"{ticks.mean():.0f}", f"{np.percentile(ticks, 99):.0f}", f"{pace:.1f}"
-        table.add_row(name, f"{1e3 * TICK / ticks.mean():.2f}", *figures, str(alert))
+        seconds = ticks.mean(), np.percentile(ticks, 99), *kernel_seconds(simulation)
+        times = (f"{1e3 * each:.0f}" for each in seconds)
+        table.add_row(name, f"{TICK / ticks.mean():.2f}", *times, f"{pace:.1f}", str(alert))
     return table

@@ -11,8 +11,8 @@ from benchmarks.peers import Embree, Llvmpipe, labelled_triangles
 from benchmarks.timing import median_seconds
 
 
-def _see(world, eyes, threads=1):
-    views = ke.see(world, eyes, threads=threads)
+def _see(world, eyes):
+    views = ke.see(world, eyes, threads=1)
     return views.ids, views.depth
 
 
@@ -82,16 +82,13 @@ def _cost_of_channels(name):
         {
             "base": lambda: _see(world, eyes),
             "one eye a call": lambda: [_see(world, [eye])[0].shape for eye in eyes],
-            "256 eyes": lambda: _see(world, eyes * 4),
-            "two threads": lambda: _see(world, eyes * 4, threads=2),
             "panorama": lambda: _see(world, panoramas),
             **{name: read(name) for name in ("sightings", "static", "dynamic", "color")},
         },
         rounds=7,
     )
-    base, speed_up = seconds.pop("base"), seconds.pop("256 eyes") / seconds.pop("two threads")
-    costs = {key: each / base for key, each in seconds.items()}
-    return costs | {"speed-up of two threads": speed_up}
+    base = seconds.pop("base")
+    return {key: each / base for key, each in seconds.items()}
 
 
 def other_uses():

@@ -38,6 +38,9 @@ NODE = np.dtype(
 # From this depth on, nodes are split evenly, so no input makes more than 11 further levels.
 _DEEPEST_SAH = 24
 _BINS = 16
+_SAMPLE = (
+    512  # A part of many boxes is judged by about this many, so that a build is nearly linear.
+)
 _FAR = 3e38
 
 
@@ -109,9 +112,15 @@ def _half_area(box: F8) -> float:
 
 
 @kernel
+def _stride(start: int, stop: int) -> int:
+    """Odd, since meshes repeat themselves in powers of two."""
+    return (stop - start) // _SAMPLE | 1
+
+
+@kernel
 def _union(boxes: Floats, start: int, stop: int) -> F8:
     union = splat(_FAR)
-    for row in range(start, stop):
+    for row in range(start, stop, _stride(start, stop)):
         union = minimum(union, load(boxes, row))
     return union
 
@@ -124,7 +133,7 @@ def _centre(boxes: Floats, row: int, axis: int) -> float:
 
 @kernel
 def _bin(boxes: Floats, row: int, axis: int, low: float, density: float) -> int:
-    return min(int((_centre(boxes, row, axis) - low) * density), _BINS - 1)
+    return int(min(max((_centre(boxes, row, axis) - low) * density, 0.0), _BINS - 1.0))
 
 
 @subroutine
@@ -132,8 +141,8 @@ def _cheapest_cut(
     boxes: Floats, start: int, stop: int, axis: int, leaf_size: int
 ) -> tuple[float, int, float, float]:
     """The cost and first right-hand bin of the best cut along `axis`, then the bins' placing."""
-    low, high = np.inf, -np.inf
-    for row in range(start, stop):
+    low, high, stride = np.inf, -np.inf, _stride(start, stop)
+    for row in range(start, stop, stride):
         low, high = min(low, _centre(boxes, row, axis)), max(high, _centre(boxes, row, axis))
     if high <= low:
         return np.inf, 0, 0.0, 0.0
@@ -143,10 +152,10 @@ def _cheapest_cut(
     for index in range(_BINS):
         store(unions, index * LANES, _FAR)
         counts[index] = 0
-    for row in range(start, stop):
+    for row in range(start, stop, stride):
         index = _bin(boxes, row, axis, low, density)
         store(unions, index * LANES, minimum(load(unions, index * LANES), load(boxes, row)))
-        counts[index] += 1
+        counts[index] += stride
     union = splat(_FAR)
     for index in range(_BINS - 1, 0, -1):
         union = minimum(union, load(unions, index * LANES))

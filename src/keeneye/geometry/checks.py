@@ -64,6 +64,10 @@ def numbers(name: str, value: Any, count: int) -> tuple[float, ...]:
 
 def triple(name: str, value: Any) -> Triple:
     """`value` as three finite floats."""
+    if type(value) in (tuple, list) and len(value) == 3:  # the usual case, checked sooner
+        x, y, z = value
+        if type(x) is type(y) is type(z) is float and abs(x) + abs(y) + abs(z) <= LARGEST:
+            return x, y, z
     x, y, z = numbers(name, value, 3)
     return x, y, z
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.geometry.arrays import Floats, Ints, Records
+from keeneye.geometry.arrays import Ints, Records
 from keeneye.geometry.instances import SOLID_LAYER, Stage, stage_at
 from keeneye.geometry.kernel import entry, i64, kernel
 from keeneye.geometry.lanes import LANES
@@ -31,18 +31,16 @@ from keeneye.render.raster import INTS_PER_NODE, Scratch
 
 
 class Buffers(NamedTuple):
-    """The pictures of a batch, end to end. Each array has a vector's worth of padding after it."""
+    """The pictures of a batch, end to end, with a vector's worth of padding after the last."""
 
-    depth: Floats
-    ids: Ints
-    surfaces: Ints
+    planes: Ints  # three rows: the bits of depth, ids and surfaces
     starts: list[int]  # picture i is starts[i] to starts[i + 1]
     shape: tuple[int, int, int] | None  # (n, height, width), if all are of one size
 
     def picture(self, index: int) -> Picture:
         """One picture, and the padding that lets kernels load whole vectors from it."""
-        span = slice(self.starts[index], self.starts[index + 1] + LANES)
-        return Picture(self.depth[span], self.ids[span], self.surfaces[span])
+        planes, span = self.planes, slice(self.starts[index], self.starts[index + 1] + LANES)
+        return Picture(planes[0, span].view(np.float32), planes[1, span], planes[2, span])
 
 
 class _Plan(NamedTuple):
@@ -125,7 +123,7 @@ def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffe
             run(scratch.address, stages, eyes, starts_array, planes, start, stop)
 
     workers.deal(work, len(eyes), threads)
-    return Buffers(planes[0].view(np.float32), planes[1], planes[2], starts, shape)
+    return Buffers(planes, starts, shape)
 
 
 @kernel

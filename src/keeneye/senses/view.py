@@ -1,7 +1,6 @@
 """What an eye sees. Every channel but ids and depth is derived when it is first read."""
 
 import copy
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
@@ -47,12 +46,12 @@ class View:
     @property
     def ids(self) -> Ints:
         """int32 (h, w): the entity at each pixel, or 0 where nothing is seen."""
-        return _shaped(self._picture.ids, self._shape)
+        return _shaped(self._picture.ids, np.int32, self._shape)
 
     @property
     def depth(self) -> Floats:
         """float32 (h, w): metres along the eye's forward, or from a panorama's eye; else inf."""
-        return _shaped(self._picture.depth, self._shape)
+        return _shaped(self._picture.depth, np.float32, self._shape)
 
     @lazy
     def points(self) -> Doubles:
@@ -168,9 +167,9 @@ class View:
         return f"<View of {self._shape[1]}x{self._shape[0]} pixels from {self._eye.position}>"
 
 
-def _shaped(plane: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """The start of a flat array, read-only."""
-    shaped = plane[: math.prod(shape)].reshape(shape)
+def _shaped(plane: NDArray[Any], kind: type, shape: tuple[int, ...]) -> NDArray[Any]:
+    """The start of a contiguous array, read-only."""
+    shaped: NDArray[Any] = np.ndarray(shape, kind, plane)
     shaped.setflags(write=False)
     return shaped
 
@@ -226,12 +225,12 @@ class Views(Sequence[View]):
     @property
     def ids(self) -> Ints:
         """int32 (n, h, w)."""
-        return _shaped(self._buffers.ids, self._shape())
+        return _shaped(self._buffers.planes[1], np.int32, self._shape())
 
     @property
     def depth(self) -> Floats:
         """float32 (n, h, w)."""
-        return _shaped(self._buffers.depth, self._shape())
+        return _shaped(self._buffers.planes, np.float32, self._shape())
 
     @lazy
     def points(self) -> Doubles:

@@ -8,7 +8,7 @@ import pytest
 import keeneye as ke
 from keeneye.render import workers
 from keeneye.render.planes import LARGE
-from tests.render.scenery import busy_eyes, busy_world, look, pane
+from tests.render.scenery import both_projections, busy_eyes, busy_world, look, pane
 
 
 def large_batch(forward):
@@ -67,6 +67,14 @@ def test_sky_of_the_largest_entity_has_no_id():
     view = look(world)
     assert not view.ids.any()
     assert np.isinf(view.depth).all()
+
+
+@both_projections
+@pytest.mark.parametrize("modes", [("sky", "opaque"), ("opaque", "sky")])
+def test_sky_loses_a_tie_in_depth(projection, modes):
+    world = ke.World()
+    added = {mode: world.add(pane(100, alpha_mode=mode), position=(4, 0, 0)) for mode in modes}
+    assert (look(world, projection=projection).ids == added["opaque"].id).all()
 
 
 def test_ids_are_right_in_a_world_of_so_many_faces_that_their_numbers_repeat():

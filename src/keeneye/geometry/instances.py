@@ -9,7 +9,7 @@ from keeneye.errors import InputError
 from keeneye.geometry import bvh, checks
 from keeneye.geometry.arrays import Bools, Floats, Ints, Record, Records, Triple
 from keeneye.geometry.finish import SOLID
-from keeneye.geometry.kernel import entry, f32, f64, kernel
+from keeneye.geometry.kernel import entry, f32, f64, i64, kernel
 from keeneye.geometry.pinned import Layout, Pinned
 from keeneye.geometry.shape import geometry_at
 from keeneye.geometry.triples import dot3, minus3, rotate3, triple_of
@@ -37,6 +37,7 @@ INSTANCE = np.dtype(
     align=True,
 )
 SOLID_LAYER, CLEAR_LAYER = 1, 2
+SKY_SURFACE = -1  # the number of every sky face, which so loses any tie in depth
 
 # Refitted boxes grow loose as things move; this much more area than when built calls for a rebuild.
 _LOOSEST = 1.3
@@ -226,6 +227,14 @@ def row_of(instances: Records, entity_id: int) -> int:
         else:
             high = middle
     return low
+
+
+@kernel
+def marks_of(instance: Record, leaf: Record, slot: int) -> tuple[int, int]:
+    """The id and the surface that one face of a leaf leaves on a sample."""
+    if leaf["sky"] >> slot & 1:
+        return 0, SKY_SURFACE
+    return i64(instance["id"]), i64(instance["first_surface"]) + leaf["faces"][slot]
 
 
 @kernel

@@ -10,7 +10,14 @@ import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record, Triple
 from keeneye.geometry.finish import Spot, blocks_sight
-from keeneye.geometry.instances import SOLID_LAYER, Stage, anchor_of, is_present
+from keeneye.geometry.instances import (
+    SKY_SURFACE,
+    SOLID_LAYER,
+    Stage,
+    anchor_of,
+    is_present,
+    marks_of,
+)
 from keeneye.geometry.kernel import i64, kernel, subroutine
 from keeneye.geometry.lanes import (
     F8,
@@ -171,7 +178,8 @@ def _open_reach(hits: Hits, mode: int) -> F8:
 @kernel
 def _keep(hits: Hits, found: M8, other: Hits) -> Hits:
     """`other` where it is `found` and nearer. A tie goes to the later surface, in any order."""
-    tie = (other.distance == hits.distance) & (other.surfaces > hits.surfaces) & (hits.ids != 0)
+    tie = (other.distance == hits.distance) & (other.surfaces > hits.surfaces)
+    tie &= (hits.ids != 0) | (hits.surfaces == SKY_SURFACE)
     wins = found & ((other.distance < hits.distance) | tie)
     return Hits(
         select(wins, other.distance, hits.distance),
@@ -223,10 +231,8 @@ def _hit_leaf(
         if leaf["cutout"] >> slot & 1:
             finish = geometry_at(instance["geometry"]).finish
             found &= blocks_sight(finish, Spot(face, second, third))
-        entity = splat_int(0 if leaf["sky"] >> slot & 1 else instance["id"])
-        hits = _keep(
-            hits, found, Hits(distance, entity, splat_int(instance["first_surface"] + face))
-        )
+        entity, surface = marks_of(instance, leaf, slot)
+        hits = _keep(hits, found, Hits(distance, splat_int(entity), splat_int(surface)))
     return hits
 
 

@@ -20,7 +20,6 @@ from keeneye.geometry.lanes import (
 )
 
 NO_SURFACE = 2**31 - 1  # wins every tie, so that nothing is drawn at exactly `far`
-SKY_SURFACE = -1
 
 
 class Canvas(NamedTuple):

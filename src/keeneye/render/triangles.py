@@ -8,6 +8,7 @@ plane is a `Vec` whose value at picture coordinates (x, y) is X x + Y y + Z.
 import numpy as np
 
 from keeneye.geometry.arrays import Floats, Ints, Record
+from keeneye.geometry.instances import marks_of
 from keeneye.geometry.kernel import i64, kernel
 from keeneye.geometry.lanes import (
     F8,
@@ -34,7 +35,7 @@ from keeneye.geometry.vectors import (
     store_vec,
     subtract,
 )
-from keeneye.render.canvas import SKY_SURFACE, Canvas, rect_at
+from keeneye.render.canvas import Canvas, rect_at
 from keeneye.render.fill import (
     BOTTOMS,
     NEAREST,
@@ -199,15 +200,10 @@ def draw_leaf(
     while waiting:
         slot, behind = lowest_bit(waiting) & LANES - 1, lowest_bit(waiting) >= LANES
         waiting &= waiting - 1
-        face = i64(leaf["faces"][slot])
-        entity, surface = (
-            i64(instance["id"]) if labelled else UNLABELLED,
-            instance["first_surface"] + face,
-        )
-        if leaf["sky"] >> slot & 1:
-            entity, surface = 0, SKY_SURFACE
+        entity, surface = marks_of(instance, leaf, slot)
+        entity = entity if labelled or entity == 0 else UNLABELLED
         triangle = Triangle(setup[slot:], rect_at(rects, slot), entity, surface)
         if leaf["cutout"] >> slot & 1:
-            fill_cutout(canvas, screen, triangle, instance["geometry"], face)
+            fill_cutout(canvas, screen, triangle, instance["geometry"], i64(leaf["faces"][slot]))
         else:
             fill(canvas, screen, triangle, behind)

@@ -13,14 +13,11 @@ from typing import Any, NamedTuple
 from keeneye.cli.console import progress, remark
 from keeneye.errors import FileError
 from keeneye.geometry.writing import written_whole
-from keeneye.sim.own_minds import own_code
-from keeneye.sim.scenario import Scenario
+from keeneye.sim.scenario import Run, Scenario
 from keeneye.sim.trace import VERSION, Trace, plain, record_of
 from keeneye.viewer.animation import write_gif
 from keeneye.viewer.film import Film
 from keeneye.viewer.recorder import Recorder
-
-_EPSILON = 1e-9  # seconds, so that rounding adds no step
 
 
 class Summary(NamedTuple):
@@ -77,29 +74,26 @@ def _play(
     scenario: Scenario, seconds: float, trace: Trace, film: Film | None, recorder: Recorder | None
 ) -> tuple[str, Counter[str]]:
     """Why it ended, and how many events there were of each sort."""
-    simulation, ended = scenario.simulation, "time"
-    events: Counter[str] = Counter()
+    simulation, run = scenario.simulation, Run(scenario, seconds)
     try:
         with holding_interrupt() as asked, progress("Running", seconds, "s") as advance:
             if recorder is not None:
                 recorder.log_simulation(simulation)
-            while ended == "time" and simulation.time < seconds - _EPSILON:
-                with own_code():
-                    simulation.step()
-                events.update(event["event"] for event in simulation.events)
+            for time in run:
                 trace.follow()
                 if film is not None:
                     film.follow()
                 if recorder is not None:
                     recorder.log_simulation(simulation)
-                advance(simulation.time)
-                ended = "finished" if scenario.finished() else "interrupted" if asked() else ended
+                advance(time)
+                if asked():
+                    run.ended = "interrupted"
     except KeyboardInterrupt:
-        ended = "interrupted"
+        run.ended = "interrupted"
     trace.finish()
-    if ended == "interrupted" and film is not None:
+    if run.ended == "interrupted" and film is not None:
         remark("Stopped. Drawing the picture; Ctrl-C again skips it.")
-    return ended, events
+    return run.ended, run.events
 
 
 def _drawn(film: Film, title: str) -> bytes | None:

@@ -1,15 +1,13 @@
 """One scenario for many seeds: what the workers share, and what they do with a seed."""
 
 import json
-from collections import Counter
 from typing import Any, NamedTuple
 
 from keeneye.sim.farm.own_sources import OwnSources
 from keeneye.sim.farm.parcel import fresh_copy
+from keeneye.sim.scenario import Run
 from keeneye.sim.scenarios import Recipe
 from keeneye.sim.trace import VERSION, plain, record_of
-
-_EPSILON = 1e-9  # seconds, so that rounding adds no step
 
 
 class Series(NamedTuple):
@@ -28,15 +26,12 @@ def series_of(recipe: Recipe, seconds: float | None, about: dict[str, Any]) -> S
 
 def play(series: Series, seed: int) -> str:
     """The JSON of this seed's summary, less the keys that name a single run's files."""
-    events: Counter[str] = Counter()
     with series.sources.at_hand():
         scenario = fresh_copy(series.recipe).scenario(seed)
-        simulation, ended = scenario.simulation, "time"
-        while ended == "time" and simulation.time < (series.seconds or scenario.seconds) - _EPSILON:
-            simulation.step()
-            events.update(event["event"] for event in simulation.events)
-            ended = "finished" if scenario.finished() else ended
+        simulation, run = scenario.simulation, Run(scenario, series.seconds or scenario.seconds)
+        for _ in run:
+            pass
         summary = {"version": VERSION, **series.about, "seed": seed, "title": scenario.title}
-        summary |= {"ended": ended, "seconds": simulation.time}
-        summary |= {"characters": list(map(record_of, simulation.characters)), "events": events}
+        summary |= {"ended": run.ended, "seconds": simulation.time}
+        summary |= {"characters": list(map(record_of, simulation.characters)), "events": run.events}
         return json.dumps(plain(summary | scenario.results()), separators=(",", ":"))

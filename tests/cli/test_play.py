@@ -44,7 +44,7 @@ def script(monkeypatch):
 
 
 def lines(name="trace.jsonl"):
-    return [json.loads(line) for line in Path("out", name).read_text().splitlines()]
+    return [json.loads(line) for line in Path("out/play", name).read_text().splitlines()]
 
 
 def test_closing_the_window_keeps_the_trace_of_a_heist_with_four_guards(run, script):

@@ -26,7 +26,7 @@ def play(
         str, typer.Argument(metavar="[SCENARIO]", help="`heist`, `maze`, a scene file, or a level.")
     ] = "heist",
     seed: Annotated[int, typer.Option(metavar="N", help="Where guards start, or which maze.")] = 0,
-    out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the trace.")] = "out",
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the trace.")] = "out/play",
     map: options.MapOption = None,
     json: options.JsonOption = False,
 ) -> None:

@@ -244,13 +244,19 @@ for attempt in range(10):  # Rerun's own writer hangs on about one in four.
         (lambda r, w: r.log_character(3, ke.see(w, EYE)[0]), "name"),
         (lambda r, w: r.log_character("Ann", ke.see(w, EYE)[0], memory={}), "Memory"),
         (lambda r, w: ke.Recorder(""), "path"),
-        (lambda r, w: ke.Recorder("."), "folder"),
+        (lambda r, w: ke.Recorder("level.glb"), "ends in .rrd"),
         (lambda r, w: ke.Recorder("x.rrd", rate=0), "rate"),
     ],
 )
 def test_a_mistake_is_named(world, path, mistake, complaint):
     with ke.Recorder(path) as recorder, pytest.raises(ke.KeeneyeError, match=complaint):
         mistake(recorder, world)
+
+
+def test_a_folder_in_its_place_is_named(path):
+    path.mkdir()
+    with pytest.raises(ke.KeeneyeError, match="folder"):
+        ke.Recorder(path)
 
 
 def test_a_recording_of_many_flushes_is_whole(world, path, monkeypatch):

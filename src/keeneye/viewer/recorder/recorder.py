@@ -40,6 +40,8 @@ class Recorder:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
             raise InputError(f"path must name a file, not {path!r}")
         target = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises for an unknown user
+        if target.suffix.lower() != ".rrd":  # so that a slip replaces no level or script
+            raise InputError(f"path must name a file that ends in .rrd, not {os.fspath(path)!r}")
         title, rate = checks.text("title", title) or target.stem, checks.positive("rate", rate)
         require_rerun()
         from keeneye.viewer.recorder.session import Session

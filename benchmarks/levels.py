@@ -73,5 +73,5 @@ def floor_places(world, count, seed=0):
 
 def _in_sight(ground, feet, others):
     ways = others + np.array([0, 0, EYE_HEIGHT]) - (feet[:, None] + np.array([0, 0, 0.1]))
-    free, _ = ground._cast(feet[:, None] + np.array([0, 0, 0.1]), ways)
+    free, _ = ground.cast(feet[:, None] + np.array([0, 0, 0.1]), ways)
     return ((free > 1) & (np.abs(ways[..., 2]) < 4)).any(axis=1)

@@ -20,7 +20,7 @@ class Ground:
         self._scene, self._build = EmbreeScene(), build
         TriangleMesh(self._scene, np.float32(triangles))
 
-    def _cast(self, origins, directions):
+    def cast(self, origins, directions):
         origins, directions = np.broadcast_arrays(origins, directions)
         flat = [
             np.array(each.reshape(-1, 3), np.float32, order="C") for each in (origins, directions)
@@ -32,7 +32,7 @@ class Ground:
     def floor_heights(self, feet):
         """Of the floor within a step of each of `feet`, or NaN."""
         step = self._build.step
-        fall, normals = self._cast(feet + _UP * step, -_UP)
+        fall, normals = self.cast(feet + _UP * step, -_UP)
         steepest = np.cos(np.radians(self._build.slope)) * np.linalg.norm(normals, axis=1)
         level = np.abs(normals[:, 2]) >= steepest
         return np.where((fall <= 2 * step) & level, feet[:, 2] + step - fall, np.nan)
@@ -40,9 +40,9 @@ class Ground:
     def holds(self, feet):
         radius, low, high = self._build.radius + 0.02, self._build.step, self._build.height
         rim = np.concatenate([_SPOKES * radius, _SPOKES[::2] * radius / 2, [(0, 0, 0)]])
-        above, _ = self._cast(feet[:, None] + rim + _UP * low, _UP)
+        above, _ = self.cast(feet[:, None] + rim + _UP * low, _UP)
         axis = feet[:, None, None] + np.linspace(low, high, 5)[:, None, None] * _UP
-        aside, _ = self._cast(axis, _SPOKES)
+        aside, _ = self.cast(axis, _SPOKES)
         return (above > high - low).all(axis=1) & (aside > radius).all(axis=(1, 2))
 
     def region(self, start):

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +46,7 @@ def notice_everything():
     targets = [each for each in world.entities if each.kind]
     memory, impaired = ke.Memory(), ke.Keenness(dark=0.2, depth_noise=0.1)
     for percept in ke.perceive(world, eyes, targets, keenness=impaired):
-        memory.observe(percept, 0)
+        memory.observe(deepcopy(percept), 0)
     assert any(
         memory.observe(view, 1)
         for view in ke.see(ke.World(), [replace(e, owner=None) for e in eyes])

@@ -6,6 +6,7 @@ import numpy as np
 
 from keeneye.geometry.material import Material
 from keeneye.geometry.mesh import Mesh
+from keeneye.geometry.shape import shape_of
 from keeneye.geometry.texture import Texture
 from keeneye.mind.reactive import Reactive
 from keeneye.percepts.eye import Eye
@@ -32,6 +33,8 @@ def compile_ahead() -> None:
     )
     person = world.add(figure(), kind="npc", position=(3, 0, 0))
     person.joints()
+    box = shape_of(Mesh.box(1))
+    box.deformed(*box.geometry[:3])  # as opening a saved mind does
     eye = Eye((0, 0, 1), size=(16, 12))
     for view in see(world, [eye, replace(eye, projection="panorama")]):
         _ = view.points, view.static, view.dynamic, view.color, view.sightings

@@ -17,6 +17,8 @@ from benchmarks.levels import MAPS, level_eyes, load_map
 from benchmarks.peers import Embree
 from benchmarks.timing import median_seconds
 
+_ROUNDS = 7
+
 
 def tiles_of(name, triangles):
     """The vertices and faces of a level repeated side by side, and eyes spread over the copies."""
@@ -78,13 +80,13 @@ def _more_entities(times):
     random, box = np.random.default_rng(0), ke.Mesh.box(0.5)
     places = random.uniform(-1, 1, (10, 2000 * times, 3)) * 0.1
     places += random.uniform(-50, 50, places.shape[1:]) * (times**0.5, times**0.5, 0.05)
-    eyes = ke.Eyes(places[0, :16] + np.array([0, 0, 1]))
+    eyes, ticks = ke.Eyes(places[0, :16] + np.array([0, 0, 1])), places.tolist()
 
     def run():
         world = ke.World()
         entities = [world.add(box, kind="crate") for _ in places[0]]
-        for tick in places:
-            for entity, place in zip(entities, tick.tolist(), strict=True):
+        for tick in ticks:
+            for entity, place in zip(entities, tick, strict=True):
                 entity.position = place
             ke.see(world, eyes, threads=1)
 
@@ -98,19 +100,20 @@ def _more_triangles(times):
 
 def _longer_run(times):
     """Each call goes on with a run of its own, so that baking the level is not counted."""
-    simulations = [watched_level(MAPS[1], guards=4, intruders=1) for _ in range(5)]
+    simulations = [watched_level(MAPS[1], guards=4, intruders=1) for _ in range(_ROUNDS + 3)]
     for each in simulations:
         each.step()
     return lambda: simulations.pop().run(6 * times)
 
 
-def _cost(work):
-    (seconds,) = median_seconds({"work": work}, rounds=3, least=1e-4).values()
+def _peak_megabytes(work):
+    held = work()  # or its memory would be used again, and not be counted
     tracemalloc.start()
     work()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return seconds, peak / 2**20
+    del held
+    return peak / 2**20
 
 
 def growth():
@@ -123,6 +126,8 @@ def growth():
     columns = "ten times the", "seconds", "then", "times", "peak MB", "then", "times"
     table = Table(*columns, title="Growth")
     for name, case in cases.items():
-        costs = zip(_cost(case(1)), _cost(case(10)), strict=True)
+        work = {times: case(times) for times in (1, 10)}
+        seconds = median_seconds(work, _ROUNDS, least=1e-4)
+        costs = seconds.values(), map(_peak_megabytes, work.values())
         table.add_row(name, *(f"{each:.3g}" for a, b in costs for each in (a, b, b / a)))
     return table

@@ -10,11 +10,15 @@ SPEED = {
     "uses": "seeing.other_uses",
     "threads": "scaling.two_threads",
     "crowds": "crowding.crowds",
+    "walkers": "crowding.walkers",
     "tiled": "growing.tiled",
     "guards": "guarding.guards",
+    "army": "guarding.army",
+    "watchers": "watching.watchers",
     "growth": "growing.growth",
     "visibility": "noticing.visibility",
     "percepts": "noticing.percepts",
+    "lamps": "noticing.lamps",
     "memory": "remembering.memory",
     "baking": "baking.baking",
     "starting": "starting.starting",
@@ -26,8 +30,10 @@ SPEED = {
 }
 # These measure behaviour over many seeds, and take minutes each.
 BENCHMARKS = SPEED | {
+    "armies": "guarding.armies",
     "mazes": "mazes.mazes",
     "wayfinding": "wayfinding.wayfinding",
+    "planning": "planning.planning",
     "endurance": "endurance.endurance",
     "survival": "survival.survival",
     "heists": "heists.heists",

@@ -12,7 +12,7 @@ import numpy as np
 from rich.table import Table
 
 import keeneye as ke
-from benchmarks.guarding import watched_level
+from benchmarks.garrison import garrison
 from benchmarks.levels import MAPS, level_eyes, load_map
 from benchmarks.peers import Embreex
 from benchmarks.timing import median_seconds
@@ -100,10 +100,8 @@ def _more_triangles(times):
 
 def _longer_run(times):
     """Each call goes on with a run of its own, so that baking the level is not counted."""
-    simulations = [watched_level(MAPS[1], guards=4, intruders=1) for _ in range(_ROUNDS + 3)]
-    for each in simulations:
-        each.step()
-    return lambda: simulations.pop().run(6 * times)
+    simulations = [garrison(MAPS[0]) for _ in range(_ROUNDS + 3)]
+    return lambda: simulations.pop().run(2 * times)
 
 
 def _peak_megabytes(work):
@@ -121,7 +119,7 @@ def growth():
         "eyes, from 256": _more_eyes,
         "entities, from 2,000": _more_entities,
         "triangles, from 200,000": _more_triangles,
-        "run length, from 6 s": _longer_run,
+        "run length, from 2 s": _longer_run,
     }
     columns = "ten times the", "seconds", "then", "times", "peak MB", "then", "times"
     table = Table(*columns, title="Growth")

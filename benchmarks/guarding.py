@@ -1,105 +1,109 @@
-"""A hundred guards and four intruders on a real, lit level, on one core."""
+"""What a real `Guard` costs, and how that grows with their number."""
 
-import cProfile
+import multiprocessing
+import resource
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from statistics import geometric_mean
 
 import numpy as np
 from rich.table import Table
 
 import keeneye as ke
-from benchmarks.levels import MAPS, floor_places, load_map
-from benchmarks.walkable import Ground
+from benchmarks.garrison import GUARDS, garrison, patrols_on
+from benchmarks.levels import MAPS, level_eyes
+from benchmarks.peers import Embreex, labelled_triangles
 
-TICK = 0.1  # seconds: one thought of each guard, and three steps of each body
-KERNELS = {"_draw": "views", "_measure": "intruders", "grade_pixels": "light", "survey": "maps"}
-
-
-class Sentry(ke.Mind):
-    """Walks to and fro. He notices and remembers on every thought, and maps on every fifth."""
-
-    def __init__(self, beat, number):
-        suspicion = ke.Suspicion(friends=["guard"])
-        super().__init__(memory=ke.Memory(), map=ke.Map(), suspicion=suspicion)
-        self._beat, self._thoughts = Beat(beat), number
-
-    def think(self, moment):
-        self.memory.observe(moment.percept, moment.time)
-        self.suspicion.update(moment.percept, moment.time)
-        self._thoughts += 1
-        if self._thoughts % 5 == 0:
-            self.map.observe(moment.percept)
-        return self._beat.think(moment)
+_TILED = "oa_dm1"
+_RATE = 30  # steps a second
+_BUSY = ("chasing", "searching", "investigating")
 
 
-class Beat:
-    """Turns back at each end of a line, or when he is held up."""
-
-    def __init__(self, ends):
-        self._intents, self._turned = [ke.Intent(path=[end]) for end in ends], -1.0
-
-    def think(self, moment):
-        if moment.time - self._turned > 1 and abs(complex(*moment.velocity[:2])) < 0.3:
-            self._intents.reverse()
-            self._turned = moment.time
-        return self._intents[0]
+def _guards_of(simulation):
+    return [each for each in simulation.characters if isinstance(each.mind, ke.Guard)]
 
 
-def beats(world, count):
-    """Straight stretches of floor, 3 to 6 m long, that start at least 1 m apart."""
-    ground, random = Ground(world.triangles(), ke.Build()), np.random.default_rng(0)
-    found = []
-    for start in floor_places(world, 100 * count):
-        angle = random.uniform(0, 2 * np.pi)
-        line = start + np.outer(np.arange(25) / 4, (np.cos(angle), np.sin(angle), 0))
-        clear = np.cumprod(ground.holds(line) & ~np.isnan(ground.floor_heights(line))).sum()
-        if clear > 12 and all(np.linalg.norm(start - other) > 1 for other, _ in found):
-            found.append((start, line[clear - 1]))
-            if len(found) == count:
-                return found
-    raise SystemExit(f"There is no room for {count} people on this level.")
+def _run(simulation, seconds, between=lambda: None):
+    """The time of each step, and the share of the guards that were roused."""
+    times, states, guards = [], Counter(), _guards_of(simulation)
+    for _ in range(seconds):
+        for _ in range(_RATE):
+            start = time.perf_counter()
+            simulation.step()
+            times.append(time.perf_counter() - start)
+        states.update(each.mind.state in _BUSY for each in guards)
+        between()
+    return np.array(times), states[True] / states.total()
 
 
-def watched_level(name, guards=100, intruders=4):
-    world = load_map(name)
-    lines, simulation = beats(world, guards + intruders), ke.Simulation(world)
-    for number, line in enumerate(lines[:guards]):
-        mind = Sentry(line, number)
-        simulation.add(mind, line[0], targets="player")
-    for line in lines[guards:]:
-        simulation.add(Beat(line), line[0], kind="player", eye=ke.Eye(size=(1, 1)))
-    return simulation
+def _measure(simulation, seconds):
+    """Microseconds for a guard's tenth of a second, how many of those fit in embreex's view, the
+    99th-percentile step over the mean, and the share roused."""
+    world, units = simulation.world, []
+    peer = Embreex(*labelled_triangles(world), level_eyes(world, 16))
 
-
-def ticks_of(simulation, count):
-    """The seconds that each of so many ticks takes."""
-    seconds = []
-    for _ in range(count):
+    def time_peer():
         start = time.perf_counter()
-        simulation.run(TICK)
-        seconds.append(time.perf_counter() - start)
-    return np.array(seconds)
+        views = peer.see()
+        units.append((time.perf_counter() - start) / len(views))
 
-
-def kernel_seconds(simulation, count=20):
-    """A tick's time in each of `KERNELS`. A profiler slows Python, but not them."""
-    with cProfile.Profile() as profile:
-        ticks_of(simulation, count)
-    spent = {getattr(each.code, "co_name", None): each.inlinetime for each in profile.getstats()}
-    return [spent[name] / count for name in KERNELS]
+    times, roused = _run(simulation, seconds, time_peer)
+    tenth = times.mean() * _RATE / 10 / GUARDS
+    return 1e6 * tenth, np.median(units) / tenth, np.percentile(times, 99) / times.mean(), roused
 
 
 def guards():
-    columns = "map", "times real time", "mean tick", "99th percentile", *KERNELS.values()
-    title = "100 guards and 4 intruders for 20 s: ms in a tick of 100, and in its main kernels"
-    table = Table(*columns, "pace, m/s", "alert", title=title)
-    ticks_of(watched_level(MAPS[0]), 20)  # compiles
-    for name in MAPS:
-        simulation = watched_level(name)
-        ticks_of(simulation, 1)  # bakes
-        ticks, cast = ticks_of(simulation, 200), simulation.characters[:100]
-        pace = np.mean([np.hypot(*each.body.velocity[:2]) for each in cast])
-        alert = sum(each.mind.suspicion.level == "alert" for each in cast)
-        seconds = ticks.mean(), np.percentile(ticks, 99), *kernel_seconds(simulation)
-        times = (f"{1e3 * each:.0f}" for each in seconds)
-        table.add_row(name, f"{TICK / ticks.mean():.2f}", *times, f"{pace:.1f}", str(alert))
+    ke.compile_ahead()
+    columns = "µs a tenth", "tenths a unit", "guards a core", "99% / mean step", "roused"
+    title = f"{GUARDS} guards on one thread. The unit is embreex's time for one view"
+    table = Table("work", "map", *columns, title=title)
+    works = {"patrol": ({}, 30), "roused": ({"roused": 1, "runners": 4, "hiders": 0}, 10)}
+    for work, (options, seconds) in works.items():
+        rows = {name: _measure(garrison(name, **options), seconds) for name in MAPS}
+        *figures, roused = zip(*rows.values(), strict=True)
+        rows["geometric mean"] = *map(geometric_mean, figures), np.mean(roused)
+        for name, (cost, tenths, spike, share) in rows.items():
+            cells = f"{cost:.0f}", f"{tenths:.1f}", f"{1e5 / cost:,.0f}", f"{spike:.2f}"
+            table.add_row(work, name, *cells, f"{share:.0%}")
     return table
+
+
+def _army(count, threads, seconds):
+    """Run in a process of its own, whose peak memory is then the army's."""
+    ke.compile_ahead()
+    patrols_on(_TILED)
+    start, copies = time.perf_counter(), count // GUARDS
+    roused = max(copies // 10, 1)
+    hiders = count // 50 - 2 * roused
+    simulation = garrison(_TILED, copies=copies, roused=roused, hiders=hiders, threads=threads)
+    starting = time.perf_counter() - start
+    times, share = _run(simulation, seconds)
+    return (
+        f"{count:,}",
+        str(threads),
+        f"{1 / _RATE / times.mean():.2f}",
+        f"{1e6 * times.mean() * _RATE / 10 / count:.0f}",
+        f"{np.percentile(times, 99) / times.mean():.2f}",
+        f"{share:.0%}",
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}",
+        f"{starting:.0f}",
+    )
+
+
+def _armies(runs):
+    columns = "times real time", "µs a tenth", "99% / mean step", "roused", "peak MB", "set-up, s"
+    title = f"Copies of {_TILED}, with an intruder for each 50 guards"
+    table = Table("guards", "threads", *columns, title=title)
+    for run in runs:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            table.add_row(*process.submit(_army, *run).result())
+    return table
+
+
+def army():
+    return _armies([(1000, 1, 10), (1000, 2, 10)])
+
+
+def armies():
+    return _armies([(250, 1, 5), (1000, 1, 5), (10_000, 1, 5)])

@@ -1,13 +1,14 @@
-"""The cost of `visibility` on real lit levels, in ids-and-depth views from the same eyes."""
+"""The cost of `visibility` and `perceive` on real lit levels, most in views from the same eyes."""
 
 import numpy as np
 from rich.table import Table
 
 import keeneye as ke
-from benchmarks.levels import EYE_HEIGHT, MAPS, load_map, standing_places
+from benchmarks.levels import EYE_HEIGHT, MAPS, level_eyes, load_map, standing_places
 from benchmarks.timing import median_seconds
 
 PAIRS = 64
+LAMPS = 12
 DISTANCE = 10.0  # metres
 
 
@@ -106,7 +107,9 @@ def _percept_cost(name):
     seconds = median_seconds(
         {
             "view": lambda: ke.see(world, eyes, threads=1).depth,
-            "percept": lambda: ke.perceive(world, eyes, [figure], threads=1),
+            "percept": lambda: [
+                each.sightings for each in ke.perceive(world, eyes, [figure], threads=1)
+            ],
         },
         rounds=3,
     )
@@ -117,4 +120,41 @@ def percepts():
     table = Table("map", "views", title="A percept of a walker")
     for name in MAPS:
         table.add_row(name, f"{_percept_cost(name):.0f}")
+    return table
+
+
+def _lamp_cost(name):
+    """Two copies of a level, each with a foe. One has lamps: two by the foe, and the rest above
+    spawns and pickups. The eyes are those to which the foe gives no stimulus in either."""
+    random, worlds = np.random.default_rng(0), [load_map(name), load_map(name)]
+    places, eyes = standing_places(worlds[0]), level_eyes(worlds[0], 4 * PAIRS)
+    feet, *others = random.choice(places, LAMPS - 1, replace=False)
+    for lamp in _lamps_near(worlds[1], feet, random):
+        worlds[1].add_light(lamp)
+    for place in others:
+        worlds[1].add_light(_lamps_near(worlds[1], place, random)[0])
+    for world in worlds:
+        foe = world.add(ke.figure(), kind="npc", position=feet, velocity=(1.4, 0, 0))
+        foe.play("walk", 0.3)
+        stimuli = ke.visibility(world, eyes, foe).stimulus
+        eyes = [eye for eye, stimulus in zip(eyes, stimuli, strict=True) if not stimulus]
+
+    def perceiving(world, read):
+        return lambda: [read(each) for each in ke.perceive(world, eyes[:PAIRS], "npc", threads=1)]
+
+    ratios = []
+    for read in (lambda each: (each.sightings, each.cues), lambda each: each.readable):
+        seconds = median_seconds(dict(enumerate(perceiving(each, read) for each in worlds)), 5)
+        ratios.append(seconds[1] / seconds[0])
+    return ratios
+
+
+def lamps():
+    title = f"A percept with nobody in sight, under {LAMPS} lamps over none"
+    table = Table("map", "sightings and cues", "with all of `readable`", title=title)
+    costs = np.array([_lamp_cost(name) for name in MAPS])
+    for name, ratios in zip(
+        (*MAPS, "geometric mean"), (*costs, np.exp(np.log(costs).mean(0))), strict=True
+    ):
+        table.add_row(name, *(f"{each:.2f}" for each in ratios))
     return table

@@ -33,7 +33,7 @@ def _costs(name):
         {
             "view": lambda: views().depth,
             "observe": lambda: [memory.observe(percept, 0) for percept in percepts],
-            "percept": lambda: [view.percept(channels=()) for view in views()],
+            "percept": lambda: [view.percept(channels=()).sightings for view in views()],
             "both": lambda: [memory.observe(view, 0) for view in views()],
         },
         rounds=5,

@@ -106,4 +106,6 @@ def other_uses():
     table = Table("map", *costs[MAPS[0]], title=title)
     for name, row in costs.items():
         table.add_row(name, *(f"{each:.2f}" for each in row.values()))
+    by_use = zip(*(row.values() for row in costs.values()), strict=True)
+    table.add_row("geometric mean", *(f"{geometric_mean(each):.2f}" for each in by_use))
     return table

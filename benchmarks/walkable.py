@@ -72,13 +72,13 @@ class Ground:
         return np.array(places), links
 
 
-def distances_from(first, places, links):
-    """Metres from one place of a region to each, in steps of eight directions."""
+def distances_from(first, places, links, most=np.inf):
+    """Metres from one place of a region to each, in steps of eight directions; inf past `most`."""
     level = [complex(x, y) for x, y, _ in places.tolist()]
     best, waiting = [np.inf] * len(places), [(0.0, first)]
     while waiting:
         far, place = heapq.heappop(waiting)
-        if far < best[place]:
+        if far < min(best[place], most):
             best[place] = far
             for other in links[place]:
                 if best[other] == np.inf:

@@ -89,9 +89,9 @@ def trials(world, seed=0):
         yield Trial(tuple(start), random.uniform(0, 360), tuple(places[chosen]), far[chosen])
 
 
-def attempt(world, trial, watch=None):
+def attempt(world, trial, watch=None, map=None):
     """How it ended, and the metres walked."""
-    simulation, mind = ke.Simulation(world), ke.Navigator(trial.goal, speed=SPEED)
+    simulation, mind = ke.Simulation(world), ke.Navigator(trial.goal, speed=SPEED, map=map)
     walker = simulation.add(mind, trial.start, yaw=trial.yaw, gaits={})
     body, outcome, last_minute, fell = walker.body, "out of time", 0.0, False
     while simulation.time < SECONDS and mind.status == "going":

@@ -22,7 +22,7 @@ import keeneye.rl
 from keeneye.cli.main import app
 
 LISTING = Path(__file__).with_name("public_surface.txt")
-RETURNED = {"Character", "Meter", "Event", "Route", "Observation", "Change"}
+RETURNED = {"Character", "Meter", "Event", "Route", "Observation", "Change", "WatchResult"}
 MADE_BY_KEENEYE = {
     *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"),
     *RETURNED,
@@ -31,15 +31,15 @@ ERRORS = {"KeeneyeError", "InputError", "FileError", "MissingExtraError"}
 NAMES = {
     *ERRORS,
     *RETURNED,
-    "KeeneyeWarning",
+    *("KeeneyeWarning", "level_map"),
     *("Mesh", "Material", "Texture", "Rig", "figure", "load", "load_model"),
     *("World", "Entity", "Spawn", "PointLight", "SpotLight", "SunLight", "Fog"),
-    *("AreaLight", "Display", "Falloff"),
+    *("AreaLight", "Display", "Falloff", "Finish", "LightSets"),
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Sound", "hear", "Scheduler"),
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
-    *("Build", "Moment", "Intent", "Body", "Simulation"),
+    *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),
 }
 

@@ -19,6 +19,7 @@ EYE = ke.Eye((6, 0, 1.7), (-1, 0, 0))
 CLOTH, PLACES = (0.1, 0.1, 0.1), 30
 HIDDEN, PLAIN = 7, 20  # the figure's mean difference on the screen, in levels of 255
 BLACK = 0.002  # linear luminance, added to both sides of a ratio
+SMOOTHING, ACROSS = 2, 6  # pixels; rooms in a row of the picture
 LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
@@ -43,6 +44,22 @@ def _sights(world):
             yield figure.triangles(), mask, bool(seen.recognized)
 
 
+def _step(cycles, shot, mask):
+    """A figure's mean difference on Blender's screen. Noise would add to that, so each pixel is
+    first averaged with its neighbours on the figure, in linear light, as a denoiser would."""
+    places = np.argwhere(mask)
+    near = np.abs(places[:, None] - places).max(axis=2) <= SMOOTHING
+    tones = [
+        np.sort(np.append(cycles[whole] @ LUMA, cycles[figures][::4] @ LUMA))
+        for whole, figures in (("radiance", "linear"), ("empty", "shots"))
+    ]
+    shown = [
+        np.interp(near @ (each[mask] @ LUMA) / near.sum(axis=1), *tones)
+        for each in (shot, cycles["radiance"])
+    ]
+    return 255 * np.abs(np.subtract(*shown)).mean()
+
+
 def _score(level):
     world = ke.load(level)
     view = ke.see(world, EYE)[0]
@@ -56,8 +73,7 @@ def _score(level):
         (each @ LUMA).reshape(6, 20, 8, 20).mean((1, 3)) + BLACK
         for each in (view.radiance, cycles["radiance"])
     )
-    steps = 255 * np.abs((cycles["shots"] - cycles["empty"]) @ LUMA)
-    steps = (steps * masks).sum((1, 2)) / masks.sum((1, 2))
+    steps = np.array([_step(cycles, *each) for each in zip(cycles["linear"], masks, strict=True)])
     cells = (
         f"{np.median(ours / theirs):.2f}",
         f"{np.mean(np.abs(np.log(ours / theirs)) < np.log(1.3)):.0%}",
@@ -76,6 +92,8 @@ def against_cycles():
     for level in sorted(FOLDER.glob("*.blend")):
         cells, pair = _score(level)
         table.add_row(level.stem, *cells)
-        pairs.append(np.pad(pair, ((0, 0), (1, 1), (0, 0)), constant_values=1))
-    Image.fromarray((255 * np.hstack(pairs)).round().astype(np.uint8)).save(FOLDER / "rooms.png")
+        pairs.append(np.pad(pair, ((0, 6), (1, 1), (0, 0)), constant_values=1))
+    pairs += [np.ones_like(pairs[0])] * (-len(pairs) % ACROSS)
+    rows = [np.hstack(pairs[first : first + ACROSS]) for first in range(0, len(pairs), ACROSS)]
+    Image.fromarray((255 * np.vstack(rows)).round().astype(np.uint8)).save(FOLDER / "rooms.png")
     return table

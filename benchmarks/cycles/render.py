@@ -5,18 +5,21 @@ import math
 import sys
 from pathlib import Path
 
+import artists_rooms
 import bpy
 import numpy as np
+import parts
 import rooms
 
-WIDTH, HEIGHT, SAMPLES = 160, 120, 512
+WIDTH, HEIGHT, SAMPLES = 160, 120, 96
 
 
 def set_up(scene):
     """The eye's pixel centres, with no denoising. All else is Blender's default."""
     scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
     scene.render.resolution_x, scene.render.resolution_y = WIDTH, HEIGHT
-    scene.render.dither_intensity, scene.cycles.samples = 0, SAMPLES
+    scene.render.dither_intensity = 0
+    scene.cycles.samples = SAMPLES * scene.get("noise", 1)
     scene.cycles.use_denoising = scene.cycles.use_adaptive_sampling = False
     scene.cycles.filter_width = 0.01
     bpy.ops.object.camera_add(location=(6, 0, 1.7), rotation=(math.pi / 2, 0, math.pi / 2))
@@ -42,7 +45,7 @@ def render(stem):
     set_up(scene)
     radiance, empty = pictures(scene, stem)
     figure = bpy.data.objects.new("figure", bpy.data.meshes.new("figure"))
-    figure.data.materials.append(rooms.paint(given["color"].tolist()))
+    figure.data.materials.append(parts.paint(given["color"].tolist()))
     scene.collection.objects.link(figure)
     for triangles, mask in zip(given["triangles"], given["masks"], strict=True):
         figure.data.clear_geometry()
@@ -54,8 +57,10 @@ def render(stem):
         scene.render.border_max_x = (columns.max() + 2) / WIDTH
         scene.render.border_min_y = (rows.min() - 1) / HEIGHT
         scene.render.border_max_y = (rows.max() + 2) / HEIGHT
-        shots.append(list(pictures(scene, stem))[1])
-    np.savez_compressed(f"{stem}.cycles.npz", radiance=radiance, empty=empty, shots=shots)
+        shots.append(list(pictures(scene, stem)))
+    linear, shots = np.swapaxes(shots, 0, 1)
+    found = {"radiance": radiance, "empty": empty, "linear": linear, "shots": shots}
+    np.savez_compressed(f"{stem}.cycles.npz", **found)
 
 
 if __name__ == "__main__":
@@ -63,7 +68,7 @@ if __name__ == "__main__":
     if sys.argv[2:]:
         render(folder / sys.argv[2])
     else:
-        for build in rooms.ROOMS:
+        for build in (*rooms.ROOMS, *artists_rooms.ROOMS):
             bpy.ops.wm.read_factory_settings(use_empty=True)
             build()
             bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"{build.__name__}.blend"))

@@ -23,7 +23,10 @@ NOTICE = "<!-- Generated from the source by `make reference`. Do not edit. -->"
 SECTIONS = {
     "Worlds": ("scene", "scenefile", "geometry", "animation", "spatial"),
     "Senses": ("senses", "percepts", "render"),
-    "Minds": ("mind",),
+    "Minds": (
+        "mind",
+        "level",
+    ),
     "Simulation": ("sim", "body"),
     "Tools": ("viewer", "adapters"),
     "Errors": ("core",),
@@ -31,7 +34,7 @@ SECTIONS = {
 # Only keeneye calls the constructors of these.
 RETURNED = {
     *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"),
-    *("Character", "Meter", "Event", "Route", "Observation", "Change"),
+    *("Character", "Meter", "Event", "Route", "Observation", "Change", "WatchResult"),
 }
 CONFIG = {
     "heading_level": 3,

@@ -40,31 +40,32 @@ LEVELS = {
 
 
 class Guard:
-    """Walks his beat, turns to what troubles him, and goes to look. He knows only his percepts."""
+    """Walks his beat, turns to what troubles him, and goes to look. He knows only his meters."""
 
-    def __init__(self, body, head, mirror, foe):
-        self.body, self.head, self.mirror, self.foe = body, head, mirror, foe
-        self.suspicion = ke.Suspicion(foes=["thief"], memory=8, observance=0.6)
-        self.time, self.next_look, self.leg = 0.0, 0.0, 0
-        self.percept = None
+    def __init__(self, body, head, mirror):
+        self.body, self.head, self.mirror = body, head, mirror
+        self.time, self.leg, self.level, self.value = 0.0, 0, "unaware", 0.0
+        self.watchers = ke.Watchers(mirror.world)  # One of these serves any number of guards.
+        eye = mirror.eye(head, fov=100, size=(128, 64), far=25)
+        self.watchers.add(0, eye, suspicion=ke.Suspicion(foes=["thief"], memory=8, observance=0.6))
+        self.watchers.start(self.time, budget=0)
 
     def act(self, seconds):
-        self.time += seconds
-        percept = None
-        if self.time >= self.next_look:  # Ten looks a second are plenty.
-            self.next_look = self.time + 0.1
-            eye = self.mirror.eye(self.head, fov=100, size=(128, 64), far=25)
-            (percept,) = ke.perceive(self.mirror.world, eye, [self.foe], channels=["color"])
-            self.percept = percept
-        self.suspicion.update(percept, self.time)
+        # The last frame was worked on while Panda3D drew it, and this one will be too.
+        self.result = self.watchers.collect()
+        self.time, eye = self.time + seconds, self.mirror.eye(self.head)
+        eyes = {"ids": [0], "positions": [eye.position], "forwards": [eye.forward]}
+        self.watchers.start(self.time, eyes=eyes)
 
-        if self.suspicion.level == "unaware":
+        meters = self.result.meters  # the highest first
+        self.level, self.value = meters[["level", "value"]][0] if len(meters) else ("unaware", 0)
+        if self.level == "unaware":
             if (BEAT[self.leg] - self.body.get_pos()).length() < 0.3:
                 self.leg = (self.leg + 1) % len(BEAT)
             goal, speed = BEAT[self.leg], 1.2
         else:
-            goal = Vec3(*self.mirror.to_scene(self.suspicion.meters[0].position))
-            speed = 0 if self.suspicion.level == "curious" else 1.8
+            goal = Vec3(*self.mirror.to_scene(meters["position"][0]))
+            speed = 0 if self.level == "curious" else 1.8
         way = goal - self.body.get_pos()
         way.z = 0
         walk(self.body, way, speed if way.length() > 0.25 else 0, seconds, turn_rate=150)
@@ -114,7 +115,7 @@ class Game(ShowBase):
         self.teapot.set_pos(TEAPOT + Vec3(0, 0, 0.1))
         for node in (self.thief, self.watchman, self.teapot):
             self.mirror.teleport(node)
-        self.guard = Guard(self.watchman, self.head, self.mirror, self.mirror.entity(self.thief))
+        self.guard = Guard(self.watchman, self.head, self.mirror)
         self.outcome = None
         self.task_text.text, self.banner.text = "Steal the golden teapot. Keep to the dark.", ""
 
@@ -135,7 +136,7 @@ class Game(ShowBase):
             self.teapot.reparent_to(self.thief)
             self.teapot.set_pos(0, 0, 0.75)
             self.task_text.text = "Now back to the green gate. The teapot gleams!"
-        if self.guard.suspicion.level == "alert":
+        if self.guard.level == "alert":
             self.finish("Caught!")
         elif carrying and (self.thief.get_pos() - GATE).length() < 1.2:
             self.finish("You got away!")
@@ -221,12 +222,14 @@ class Game(ShowBase):
         text(self.a2dTopRight, "What the guard notices", (-0.74, -0.08), 0.045)
 
     def show_guard(self):
-        suspicion = self.guard.suspicion
-        self.meter["value"] = max((meter.value for meter in suspicion.meters), default=0)
-        self.meter["barColor"] = LEVELS[suspicion.level]
-        self.level_text.text = f"The guard is {suspicion.level}"
-        pixels = (self.guard.percept.color[::-1, :, ::-1] * 255).astype(np.uint8)
-        self.sight.set_ram_image(pixels.tobytes())
+        guard = self.guard
+        self.meter["value"], self.meter["barColor"] = float(guard.value), LEVELS[guard.level]
+        self.level_text.text = f"The guard is {guard.level}"
+        if len(guard.result.looked):  # His meters need no picture, so it is drawn only to be shown.
+            eye = guard.watchers.eye(0)
+            (percept,) = ke.perceive(self.mirror.world, eye, "thief", channels=["color"])
+            pixels = (percept.color[::-1, :, ::-1] * 255).astype(np.uint8)
+            self.sight.set_ram_image(pixels.tobytes())
 
 
 def walk(body, way, speed, seconds, turn_rate):

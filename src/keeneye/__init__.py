@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from keeneye.geometry.material import Material as Material
     from keeneye.geometry.mesh import Mesh as Mesh
     from keeneye.geometry.texture import Texture as Texture
+    from keeneye.level.level_map import level_map as level_map
     from keeneye.mind.awareness.readings import Event as Event
     from keeneye.mind.awareness.readings import Meter as Meter
     from keeneye.mind.awareness.suspicion import Suspicion as Suspicion
@@ -66,7 +67,11 @@ if TYPE_CHECKING:
     from keeneye.sim.character import Character as Character
     from keeneye.sim.simulation import Simulation as Simulation
     from keeneye.sim.warmup import compile_ahead as compile_ahead
+    from keeneye.sim.watch_result import WatchResult as WatchResult
+    from keeneye.sim.watchers import Watchers as Watchers
     from keeneye.spatial.display import Display as Display
+    from keeneye.spatial.light_sets import Finish as Finish
+    from keeneye.spatial.light_sets import LightSets as LightSets
     from keeneye.viewer.recorder import Recorder as Recorder
     from keeneye.viewer.sheets.explain import explain as explain
 
@@ -88,6 +93,7 @@ _EXPORTS = {
     "geometry.material": ["Material"],
     "geometry.mesh": ["Mesh"],
     "geometry.texture": ["Texture"],
+    "level.level_map": ["level_map"],
     "mind.awareness.readings": ["Event", "Meter"],
     "mind.awareness.suspicion": ["Suspicion"],
     "mind.guard": ["Guard"],
@@ -122,7 +128,10 @@ _EXPORTS = {
     "sim.character": ["Character"],
     "sim.simulation": ["Simulation"],
     "sim.warmup": ["compile_ahead"],
+    "sim.watch_result": ["WatchResult"],
+    "sim.watchers": ["Watchers"],
     "spatial.display": ["Display"],
+    "spatial.light_sets": ["Finish", "LightSets"],
     "viewer.recorder": ["Recorder"],
     "viewer.sheets.explain": ["explain"],
 }

@@ -13,8 +13,8 @@ The thief in Sneak is caught when a guard is alert to it, or touches it.
 
 ## Options
 
-`gymnasium.make` and `make_vec` take `level`, `map`, `trust`, `channels`, `size` and `render_mode`,
-as `hide_and_seek` does below, and also these.
+`gymnasium.make` and `make_vec` take `level`, `map`, `trust`, `channels`, `plain`, `size` and
+`render_mode`, as `hide_and_seek` does below, and also these.
 
 | Keyword | For | Meaning |
 |---|---|---|
@@ -26,7 +26,8 @@ as `hide_and_seek` does below, and also these.
 
 ## Observations
 
-An observation is a dict with a new array for each channel. The field of view is 90 degrees.
+An observation is a dict with a new array for each channel. With `plain=True` it is the one
+channel's array itself, in a `Box`. The field of view is 90 degrees.
 
 | Channel | Type | Holds |
 |---|---|---|
@@ -70,6 +71,7 @@ def hide_and_seek(
     map: str | None = None,
     trust: bool = False,
     channels: str | Iterable[str] = ("ids", "depth"),
+    plain: bool = False,
     size: tuple[int, int] = (160, 120),
     render_mode: str | None = None,
     hiders: int = 1,
@@ -87,6 +89,7 @@ def hide_and_seek(
         map: Which level of a PK3 or folder.
         trust: Lets the level read any file, and in Sneak run the minds that it names.
         channels: Any of "ids", "depth", "color", "static" and "dynamic".
+        plain: Whether an observation is the array of the only channel, and not a dict.
         size: (width, height) of an observation, in pixels.
         render_mode: With "rgb_array", `render()` gives each agent's lit view at 320x240.
         hiders: How many, 1..64.
@@ -102,6 +105,7 @@ def hide_and_seek(
         map=map,
         trust=trust,
         channels=channels,
+        plain=plain,
         size=size,
         render_mode=render_mode,
         hiders=hiders,

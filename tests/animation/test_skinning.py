@@ -3,11 +3,10 @@ import pytest
 
 import keeneye as ke
 from keeneye.animation.clip import Channel, Clip
-from keeneye.animation.playback import playback
-from keeneye.animation.posed_blas import Poser
+from keeneye.animation.playback import playback, pose
 from keeneye.animation.rig import Anatomy, Morph, Rig, Skeleton, Skin
-from keeneye.animation.skinning import Playing, pose
 from keeneye.geometry.mesh import Mesh
+from keeneye.scene.snapshot import snapshot_of
 
 AT_REST = [0, 0, 0, 0, 0, 0, 1, 1, 1, 1]
 
@@ -39,6 +38,10 @@ def x_at(rig, clips, time, **options):
     entity = ke.World().add(rig)
     entity.play(clips, time, **options)
     return entity.joints()["only"][0]
+
+
+def pose_at(rig, clips, time=0):
+    return pose(rig, playback(rig, clips, time, 1, False))
 
 
 def yaw_of(posed):
@@ -73,7 +76,7 @@ def test_a_cubic_span_uses_the_out_tangent_before_it_and_the_in_tangent_after():
 
 def test_a_cubic_rotation_is_normalised():
     keys = [[[0] * 4, about_z(degrees), [0] * 4] for degrees in (0, 120)]
-    posed = pose(one_joint([channel("rotation", [0, 1], keys, "cubic")]), (Playing(0, 0.5, 1),))
+    posed = pose_at(one_joint([channel("rotation", [0, 1], keys, "cubic")]), "a", 0.5)
     np.testing.assert_allclose(posed.vertices[0], [0.5, 0.75**0.5, 0], atol=1e-6)
 
 
@@ -86,7 +89,7 @@ def test_two_keys_at_one_time_make_a_jump():
 @pytest.mark.parametrize("degrees", [0, 0.5, 160])
 def test_rotations_turn_evenly_the_short_way(sign, degrees):
     rig = one_joint([channel("rotation", [0, 1], [about_z(0), sign * np.array(about_z(degrees))])])
-    assert yaw_of(pose(rig, (Playing(0, 0.25, 1),))) == pytest.approx(degrees / 4, abs=1e-4)
+    assert yaw_of(pose_at(rig, "a", 0.25)) == pytest.approx(degrees / 4, abs=1e-4)
 
 
 def test_time_wraps_both_ways_unless_loop_is_off():
@@ -107,7 +110,7 @@ def test_blended_clips_keep_in_step_over_their_mean_duration():
 
 def test_a_clip_that_leaves_a_joint_alone_blends_in_its_rest_pose():
     rig = one_joint(slide([0], [8]), [channel("scale", [0], [[3, 3, 3]])])
-    posed = pose(rig, (Playing(0, 0, 0.5), Playing(1, 0, 0.5)))
+    posed = pose_at(rig, {"a": 1, "b": 1})
     np.testing.assert_allclose(posed.vertices, 2 * np.eye(3) + [4, 0, 0])
 
 
@@ -115,15 +118,15 @@ def test_a_clip_that_leaves_a_joint_alone_blends_in_its_rest_pose():
 def test_blended_rotations_meet_halfway_whatever_their_signs(sign):
     keys = [about_z(20)], [sign * np.array(about_z(100))]
     rig = one_joint(*([channel("rotation", [0], each)] for each in keys))
-    assert yaw_of(pose(rig, (Playing(0, 0, 0.5), Playing(1, 0, 0.5)))) == pytest.approx(60)
+    assert yaw_of(pose_at(rig, {"a": 1, "b": 1})) == pytest.approx(60)
 
 
 def test_morphs_have_a_weight_at_rest_and_apply_before_the_joints():
     morph = Morph(np.array([0]), np.array([[2.0, 0, 0]]), weight=0.5)
     clip = [channel("weight", [0, 1], [[0], [4]]), channel("rotation", [0], [about_z(90)])]
     rig = one_joint(clip, morphs=[morph])
-    np.testing.assert_allclose(pose(rig, ()).vertices[0], [2, 0, 0])
-    posed = pose(rig, (Playing(0, 0.5, 1),))
+    np.testing.assert_allclose(pose_at(rig, None).vertices[0], [2, 0, 0])
+    posed = pose_at(rig, "a", 0.5)
     np.testing.assert_allclose(posed.vertices, [[0, 5, 0], [-1, 0, 0], [0, 0, 1]], atol=1e-6)
 
 
@@ -161,7 +164,7 @@ def test_skinning_a_random_tree_matches_the_literal_sum(seed):
     mesh = Mesh(random.normal(size=(30, 3)), np.arange(30).reshape(-1, 3))
     skeleton = Skeleton(tuple("abcdefg"), parents, np.array(rest))
 
-    posed = pose(Rig(Anatomy(mesh, skeleton, skin, [], {})), ())
+    posed = pose_at(Rig(Anatomy(mesh, skeleton, skin, [], {})), None)
 
     bones = np.array(placed)[skin.joints] @ binds
     points = np.column_stack([mesh.vertices, np.ones(30)])
@@ -174,7 +177,7 @@ def test_normals_turn_with_their_joint_but_do_not_move_with_it():
     plain = one_joint([channel("rotation", [0], [about_z(90)]), *slide([0], [5])])._anatomy
     mesh = Mesh(np.eye(3), [[0, 1, 2]], normals=[[1, 0, 0]] * 3)
     rig = Rig(Anatomy(mesh, plain.skeleton, plain.skin, plain.clips, {}))
-    np.testing.assert_allclose(pose(rig, (Playing(0, 0, 1),)).normals, [[0, 1, 0]] * 3, atol=1e-6)
+    np.testing.assert_allclose(pose_at(rig, "a", 0).normals, [[0, 1, 0]] * 3, atol=1e-6)
 
 
 def test_joints_are_in_world_space_and_entities_are_posed_apart():
@@ -213,11 +216,64 @@ def test_bad_arguments_to_play_are_named(arguments, message):
 )
 def test_a_malformed_rig_is_refused_before_a_kernel_reads_it(clip, message):
     with pytest.raises(ke.InputError, match=message):
-        pose(one_joint([clip]), ())
+        pose_at(one_joint([clip]), None)
 
 
 @pytest.mark.parametrize(("interpolation", "speed"), [("step", 0), ("linear", 2)])
 def test_jump_between_keys_is_not_a_velocity(interpolation, speed):
     rig = one_joint(slide([0, 1, 2], [0, 2, 4], interpolation))
-    velocities = Poser().shape(rig, playback(rig, "a", 0.9999, 1, True)).geometry.velocities
+    (world := ke.World()).add(rig).play("a", 0.9999)
+    velocities = snapshot_of(world).frame.shapes[0].geometry.velocities
     np.testing.assert_allclose(velocities, [[speed, 0, 0]] * 3, atol=1e-3)
+
+
+def arm(**options):
+    """A triangle whose tip follows a second joint, 1 m along X."""
+    mesh, binds = Mesh([(0, 0, 0), (0, 0, 1), (2, 0, 0)], [[0, 1, 2]]), np.array([np.eye(4)] * 2)
+    binds[1, 0, 3] = 1
+    given = {"parents": [-1, 0], "binds": binds, "bones": [[0, 1]] * 3}
+    given |= {"joints": ["upper", "lower"], "weights": [[5, 0], [1, 0], [0, 2]]}
+    return Rig.skinned(mesh, **given | options)
+
+
+def test_a_rig_from_arrays_rests_as_its_mesh_and_bends_about_its_joints():
+    entity = (world := ke.World()).add(arm())
+    assert entity.triangles()[0].tolist() == [[0, 0, 0], [0, 0, 1], [2, 0, 0]]
+    world.pose([entity.id], [[[1, 0, 0, *about_z(90)]]], joints=["lower"])
+    assert entity.triangles()[0] == pytest.approx(np.array([(0, 0, 0), (0, 0, 1), (1, 1, 0)]))
+    assert entity.joints()["lower"] == (1, 0, 0)
+
+
+def test_deformed_vertices_and_normals_are_those_given_and_have_their_velocities():
+    mesh = Mesh(np.eye(3), [[0, 1, 2]], normals=np.eye(3))
+    entity = (world := ke.World()).add(mesh)
+    with pytest.raises(ke.InputError, match="plain mesh"):
+        entity.deform(np.eye(3))
+    entity.model = Rig.skinned(mesh, binds=[np.diag([2, 2, 2, 1])])
+    for size in (1, 1.5):
+        entity.deform(size * np.eye(3), np.eye(3)[::-1])
+        world.update(0.25)
+    geometry = snapshot_of(world).frame.shapes[0].geometry
+    expected = 1.5 * np.eye(3), np.eye(3)[::-1], 2 * np.eye(3)
+    np.testing.assert_allclose(geometry[:3], expected, atol=1e-3)
+    with pytest.raises(ke.InputError, match="2 normals, and not 3"):
+        entity.deform(np.eye(3), np.eye(3)[:2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"joints": "upper"}, "list of names"),
+        ({"joints": ["a", "a"]}, "different names"),
+        ({"parents": [1, -1]}, "earlier joint"),
+        ({"binds": np.zeros((2, 4, 4))}, "joint 'upper' must only"),
+        ({"binds": np.eye(4)}, r"shape \(2, 4, 4\)"),
+        ({"bones": [[0, 2]] * 3}, "from 0 to 1"),
+        ({"bones": [[0, 0.5]] * 3}, "whole"),
+        ({"weights": [[0, 0]] * 3}, "one above 0"),
+        ({"weights": [[np.nan, 0]] * 3}, "finite"),
+    ],
+)
+def test_bad_arrays_for_a_rig_are_named(options, message):
+    with pytest.raises(ke.InputError, match=message):
+        arm(**options)

@@ -53,7 +53,9 @@ def test_times_over_a_round_are_those_of_a_real_suspicion(seed):
             by_suspicion(settings, stimuli[place], recognised[place], n, step, seconds)
             for n in range(5)
         ]
-        for ours, theirs in zip(found, (np.min(real, axis=0), np.max(real, axis=0)), strict=True):
+        for ours, theirs in zip(
+            found[:2], (np.min(real, axis=0), np.max(real, axis=0)), strict=True
+        ):
             assert np.where(ours[place] > seconds, np.inf, ours[place]) == pytest.approx(theirs)
 
 
@@ -62,7 +64,9 @@ def test_a_post_gives_the_manual_s_times_and_nothing_counts_past_the_horizon():
         np.array([[20.0], [0.5], [0.0], [0.01]]),
         np.array([[1], [0], [0], [1]], bool),
     )
-    soonest, latest = reaction_times(ke.Suspicion()._state.config, stimuli, recognised, 0)
+    config = ke.Suspicion()._state.config
+    soonest, latest, exposure = reaction_times(config, stimuli, recognised, 0)
+    assert exposure[[0, 2]] == pytest.approx([1 / (1 / 3 + 10 / 20), 0])
     assert soonest[0] == pytest.approx([0.46, 0.67, 1.0], abs=0.005)
     assert np.isfinite(soonest[1:]).tolist() == [[1, 0, 0], [0, 0, 0], [1, 1, 0]]
     assert soonest[3, 1] < HORIZON

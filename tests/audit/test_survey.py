@@ -222,7 +222,8 @@ class Camera:
     text += '[[props]]\nshape = "figure"\nkind = "npc"\nposition = [4.5, 0, 0]'
     (patrol,) = audited(tmp_path, "seconds = 2\n" + text, spacing=20).site.patrols
     assert patrol.seconds == 2
-    assert [each.yaw for each in patrol.gazes] == pytest.approx([0, 45, 0, -45], abs=10)
+    # The gaze is up to a thought late, in which it swings by 17 degrees.
+    assert [each.yaw for each in patrol.gazes] == pytest.approx([0, 45, 0, -45], abs=17)
 
 
 def test_a_figure_on_a_guard_s_own_post_is_not_taken_for_the_guard(tmp_path):

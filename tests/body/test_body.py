@@ -165,12 +165,6 @@ def test_plain_mesh_walks_and_obeys_a_change_to_its_entity():
     assert (*body.position, body.yaw) == pytest.approx((5, 5, 0, 90))
 
 
-def test_walking_poses_no_rig_until_somebody_looks(monkeypatch):
-    body = walker(yard())
-    monkeypatch.setattr("keeneye.animation.posed_blas.Poser.shape", None)
-    assert track(body, 1, path=[(9, 0, 0)])[-1, 0] > 1
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -91,7 +91,7 @@ def test_a_failing_mind_is_one_line_and_keeps_the_trace(run, script, tmp_path):
     status, _, (error,) = run("play", write_yard(tmp_path, characters=[dog]), "--trust")
     assert status == 1
     assert "dog.py, line 4, in think: IndexError" in error
-    assert lines()[-1]["time"] == 0.1
+    assert 0.1 <= lines()[-1]["time"] < 0.2  # its second thought
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ MINDS = {
     "reactive": lambda: ke.Reactive(seed=1),
     "reactive with memory": lambda: ke.Reactive(seed=1, remembers=True),
     "guard": lambda: ke.Guard([(3, 3, 0), (9, 3, 0)]),
+    "guard without a map": lambda: ke.Guard([(3, 3, 0), (9, 3, 0)], map=ke.Map()),
 }
 
 
@@ -25,11 +26,11 @@ def in_vault(random, z=0.0):
     return random.uniform(17, 28), random.uniform(-4, 4), z
 
 
-def add_secrets(simulation, random):
+def add_secrets(simulation, random, walls=True):
     """Things, lamps and people in the vault, too far in for their steps to be heard."""
     world = simulation.world
     for _ in range(random.integers(1, 4)):
-        kind = random.choice(["health", "ammo", "npc", "treasure", "door", None])
+        kind = random.choice(["health", "ammo", "npc", "treasure", "door", None][: 5 + walls])
         world.add(ke.Mesh.box(random.uniform(0.2, 2)), kind=kind, position=in_vault(random, 1.2))
     world.add_light(ke.PointLight(position=in_vault(random, 2.6), intensity=random.uniform(5, 90)))
     if random.random() < 0.5:
@@ -42,9 +43,10 @@ def life(mind, layout, secrets=None, intruder=None):
     simulation = ke.Simulation(world := ke.World(ambient=0.4), seed=layout)
     boxes, label = HALL + VAULT, {}
     if secrets is not None:
-        add_secrets(simulation, random)  # These come first, which changes every id.
+        add_secrets(simulation, random, walls=mind != "guard")  # This changes every id.
         x, y, _ = in_vault(random)
-        boxes = [*boxes, wall(x, x + 0.3, y, y + 0.5)]  # in the very mesh that it sees
+        if mind != "guard":  # which is given the walls that stand at its first thought
+            boxes = [*boxes, wall(x, x + 0.3, y, y + 0.5)]  # in the very mesh that it sees
         label = {"name": f"thing {secrets}", "properties": {"worth": secrets}}
     world.add(merged(boxes))
     world.add_light(ke.PointLight(position=(3, 0, 2.5), intensity=10))

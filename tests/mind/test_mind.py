@@ -71,7 +71,8 @@ def test_mind_restored_at_every_tick_lives_the_life_of_one_that_never_stopped(se
             mind.think(moment)
         assert (revived.changes, revived.events) == (steady.changes, steady.events)
         assert state_of(revived) == state_of(steady)
-        assert vars(revived.suspicion._state) == vars(steady.suspicion._state)
+        assert revived.suspicion._state.to_data() == steady.suspicion._state.to_data()
+        assert revived.suspicion.meters == steady.suspicion.meters
         revived.save(path)
         kinds, events = kinds | {each.kind for each in steady.changes}, events + len(steady.events)
     assert (kinds, events > 3) == ({"new", "changed", "gone"}, True)
@@ -201,7 +202,7 @@ def test_file_that_is_no_saved_mind_is_refused_in_one_line(sentry, path, tmp_pat
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2, "novel": {"$novel": 0}}, "version 2, and this keeneye reads up to 1"),
+        ({"version": 3, "novel": {"$novel": 0}}, "version 3, and this keeneye reads up to 2"),
         ({"kind": "os.system"}, "class 'os.system', not 'Sentry'"),
         ({"suspicion": None}, "this mind has a suspicion, and it has none"),
         ({"memory": {}}, "damaged: Object missing required field"),

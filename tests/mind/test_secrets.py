@@ -89,6 +89,10 @@ def test_percept_memory_and_navigator_hold_nothing_of_an_entity_that_was_not_see
     unseen = [each for each in things if each.id not in seen]
     assert len(unseen) >= 3
     assert (things[0] in unseen) == (seed % 2 == 0)
+    unread = view.percept() if seed % 2 else ke.perceive(world, eye, things[0])[0]
+    assert ways_back(unread) == []
+    assert [traces_of(each, unread) for each in things] == [set()] * len(things)
+    assert percept.sightings
     for root in (percept, memory, navigator, restored):
         assert ways_back(root) == []
         assert [traces_of(each, root) for each in unseen] == [set()] * len(unseen)

@@ -270,6 +270,41 @@ def test_noise_follows_its_seed_and_has_the_stated_spread():
     assert first.sightings[0].velocity != exact.sightings[0].velocity
 
 
+def test_a_sighting_is_off_by_the_mean_error_of_its_pixels_and_the_nearest_stays_first():
+    world, orders = yard(), set()
+    crates = [world.add(ke.Mesh.box(0.5), kind="crate", position=(8, y, 1)) for y in (-2, 2)]
+    exact = perceived(world, [])
+    truths = {each.id: each for each in exact.sightings}
+    for seed in range(8):
+        percept = perceived(world, [], keenness=NOISY, seed=seed)
+        orders.add(tuple(each.id for each in percept.sightings))
+        assert percept.sightings[0].distance <= percept.sightings[1].distance
+        assert percept.stimuli == exact.stimuli
+        for each, instance in zip(percept.sightings, percept._attachments.instances, strict=True):
+            own, truth = percept.ids == each.id, truths[each.id]
+            stretch = np.exp(np.log(percept.depth[own] / exact.depth[own]).mean())
+            shift = np.subtract(truth.point, GUARD.position) * (stretch - 1)
+            assert each.distance == pytest.approx(truth.distance * stretch)
+            assert each.point == pytest.approx(truth.point + shift, abs=1e-5)
+            assert instance["position"] == pytest.approx(
+                world.entity(each.id).position + shift, abs=1e-5
+            )
+            assert each.velocity == pytest.approx(percept.velocity[own].mean(axis=0), abs=1e-6)
+    assert orders == {(crates[0].id, crates[1].id), (crates[1].id, crates[0].id)}
+
+
+def test_noise_is_normal_and_independent_between_pixels_and_axes():
+    world = yard()
+    exact, percept = perceived(world, []), perceived(world, [], keenness=NOISY)
+    solid = exact.ids != 0
+    errors = np.c_[
+        np.log(percept.depth[solid] / exact.depth[solid]) / 0.05, percept.velocity[solid] / 0.3
+    ]
+    for sigmas, share in [(0, 0.5), (1, 0.8413), (-2, 0.0228)]:
+        assert (errors < sigmas).mean() == pytest.approx(share, abs=0.01)
+    assert np.corrcoef(np.c_[errors[1:], errors[:-1]].T) == pytest.approx(np.eye(8), abs=0.05)
+
+
 def test_sight_fails_in_the_dark_only_when_asked_to():
     world = yard(ambient=0.008, sky=BLACK)  # White looks like 0.086.
     world.add_light(ke.SpotLight(position=(6, 3, 4), intensity=16, outer_angle=25))

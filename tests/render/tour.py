@@ -14,6 +14,12 @@ from keeneye.geometry.mesh import assemble
 from keeneye.geometry.surface import surface
 from keeneye.jit.kernel import entry
 from keeneye.jit.simd import least, load
+from keeneye.percepts.eye import rows_of
+from keeneye.percepts.kinds import Sought
+from keeneye.render.camera import axes_of
+from keeneye.render.motion_colors import encode_motion
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.senses.sense import sense
 from tests.render.scenery import PROJECTIONS, busy_eyes, busy_world, contents, random_eye, soup
 from tests.senses.literal import random_cases
 
@@ -37,6 +43,21 @@ def digest_of_ids_and_depth():
     return hashlib.sha256(b"".join(buffers)).hexdigest()
 
 
+def notice_little(world, eyes, memory):
+    """Deferred stimuli, glances, and proofs that nothing has changed."""
+    kinds, no = (
+        frozenset(each.kind for each in world.entities if each.kind),
+        np.zeros(len(eyes), bool),
+    )
+    sought = Sought(frozenset([world.entity("walker").kind]))
+    batch = sense(
+        snapshot_of(world), rows_of(eyes), sought, ke.Keenness(), frozenset(), 0, 1, no, no
+    )
+    for watched in (kinds, kinds - sought.foes):
+        assert sum([memory._has_news(each, watched) for each in batch])
+    assert sum([len(each.stimuli) for each in batch])
+
+
 def notice_everything():
     """Bodies, shadows, motion and clutter, on the eye's own grid and on the finer ones."""
     rng, world = np.random.default_rng(2), busy_world()
@@ -51,6 +72,7 @@ def notice_everything():
     memory, impaired = ke.Memory(), ke.Keenness(dark=0.2, depth_noise=0.1)
     for percept in ke.perceive(world, eyes, targets, keenness=impaired):
         memory.observe(deepcopy(percept), 0)
+    notice_little(world, eyes, memory)
     assert any(
         memory.observe(view, 1)
         for view in ke.see(ke.World(), [replace(e, owner=None) for e in eyes])
@@ -72,12 +94,22 @@ def bake_everything():
     world.add(assemble([surface(np.eye(3) * 3, [(0, 1, 2)], vertex_light=np.ones((3, 3)))]))
     door = world.add(ke.Mesh.box((0.1, 1, 2)), kind="door", position=(1, 1, 1))
     crate = world.add(ke.Mesh.box(1), position=(2, 0, 0.5))
+    speckled = ke.Texture(rng.random((4, 4, 3)))
+    for finish in ({"translucency": 0.5}, {"frosting": 1, "clamp": 10}, {"metallic": 1}):
+        material = ke.Material(specular=0.04, metallic_roughness_texture=speckled, **finish)
+        place = rng.uniform(0, 3, 3)
+        world.add(ke.Mesh.sphere(0.4, material=material), position=place)
+        world.add_light(ke.PointLight(position=place, diameter=0.1))
+    world.add_light(ke.SunLight(direction=(1, 0, -1)))
     with tempfile.TemporaryDirectory() as os.environ["KEENEYE_CACHE"]:
         world.bake_light()
     world.open_door(door)
     world.remove(crate)
     eyes = [random_eye(rng, each, rng.uniform(-30, 30, 3)) for each in PROJECTIONS * 5]
     assert ke.see(world, busy_eyes(4, (83, 61)) + eyes)[0].radiance.any()
+    world.add(ke.Mesh.box(0.2))
+    ke.see(world, eyes[0])  # This frame is compared with the one before.
+    axes_of(rows_of(eyes[:1]))
 
 
 def kernels_left_unreached():
@@ -87,6 +119,7 @@ def kernels_left_unreached():
     for views in batches():
         for view in views:
             contents(view)
+            assert np.array_equal(encode_motion(view.velocity, view.eye), view.dynamic)
             assert len(view.sightings) == np.count_nonzero(np.unique(view.ids))
     packages = (
         "keeneye.geometry",

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import keeneye as ke
@@ -80,3 +81,19 @@ def test_a_door_removed_in_mid_swing_leaves_its_id_free():
     crate = world.add(ke.Mesh.box(1), id=door.id)
     world.update(0.1)
     assert crate.position == (0, 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_door_in_reach_is_that_which_a_search_of_all_doors_finds(seed, monkeypatch):
+    world, random = ke.World(), np.random.default_rng(seed)
+    leaf = ke.Mesh.box((0.1, 1, 2))
+    for index in range(12):
+        place, size = random.uniform(-7, 7, 3) * (1, 1, 0.1), random.uniform(0.5, 3)
+        door = world.add(leaf, kind="door", position=place, yaw=30 * index, scale=size)
+        if index % 2:
+            world.open_door(door)
+    places, doors = (random.uniform(-9, 9, (40, 3)) * (1, 1, 0.1)).tolist(), world._doors
+    found = [doors.in_reach(feet, ke.Build(), None) for feet in places]
+    monkeypatch.setattr(doors, "_near", lambda *_: world.entities)
+    assert found == [doors.in_reach(feet, ke.Build(), None) for feet in places]
+    assert 5 < found.count(None) < 38

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.scene.lights import LightGrid
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.spatial.light_tables import pin_light_tables
 from tests.render.scenery import assert_matches_ray_casting, look, placing
 
 BOX = ke.Mesh.box()
@@ -128,3 +131,21 @@ def test_copy_of_a_seen_world_keeps_all_of_it_and_a_subclasss_own_attributes(clo
     other = clone(world)
     assert (other.title, other.spawns) == ("yard", world.spawns)
     assert np.array_equal(look(other).color, picture)
+
+
+def test_light_tables_that_reuse_those_of_an_earlier_frame_are_those_made_afresh():
+    world, random = ke.World(), np.random.default_rng(0)
+    ambient, directed, toward = random.random((3, 4, 4, 4, 3), np.float32)
+    ambient[:2] = 0
+    arrays = {"ambient": ambient, "directed": directed, "toward": toward}
+    world.add_light(LightGrid(origin=(0, 0, 0), spacing=(1, 1, 1), **arrays))
+    things = [world.add(ke.Mesh.box(0.2), kind="crate", position=(x / 3, 1, 1)) for x in range(9)]
+    for step in range(40):
+        name = ("position", "color", "emission", "scale")[step % 4]
+        setattr(things[step % len(things)], name, random.random(3) * (3 if step % 4 == 0 else 1))
+        if step % 13 == 12:
+            world.remove(things.pop(1))
+        frame = snapshot_of(world).frame
+        found, fresh = frame.light_tables(), pin_light_tables(frame.instances, frame.environment)
+        assert found.appearances.tobytes() == fresh.arrays.appearances.tobytes()
+        assert found.casters.tolist() == fresh.arrays.casters.tolist() != []

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.scene.snapshot import snapshot_of
+from keeneye.senses.hearing import Acoustics, Sounds, hear_all
 
 EAR = ke.Eye((0, 0, 1.5))
 SHOUT = ke.Sound((10, 0, 1.5), 400)
@@ -112,6 +114,49 @@ def test_a_cue_depends_on_the_seed_and_on_no_other_sound():
     (alone,) = ke.hear(world, EAR, SHOUT, seed=4)
     assert ke.hear(world, EAR, [*others, SHOUT], seed=4)[0] == alone
     assert ke.hear(world, EAR, SHOUT, seed=5) != [alone]
+
+
+def town(seed, side):
+    """Boxes, ears and sounds of every loudness, on both sides of the origin."""
+    random, world = np.random.default_rng(seed), ke.World()
+    for x, y in random.uniform(-side, side, (60, 2)):
+        opacity = random.choice([1, 0.5])
+        world.add(BOX, position=(x, y, 1.5), yaw=random.uniform(0, 180), opacity=opacity)
+    ears, places = random.uniform((-side, -side, 0), (side, side, 3), (2, 300, 3))
+    owners, makers = random.integers(0, 6, (2, 300), np.int32)
+    loudness = random.choice([0, 4, 8, 40, 300], 300, p=[0.05, 0.4, 0.4, 0.14, 0.01])
+    return world, ears, owners, Sounds(places, loudness.astype(float), makers)
+
+
+@pytest.mark.parametrize("threshold", [0.0, 0.3, 1.0])
+def test_the_broad_phase_finds_the_pairs_of_a_full_table(threshold):
+    _, ears, owners, sounds = town(1, 150)
+    heard = hear_all(snapshot_of(ke.World()), ears, owners, sounds, 0, Acoustics(threshold))
+    strengths = (sounds.loudness / np.linalg.norm(ears[:, None] - sounds.positions, axis=2)) ** 2
+    own = (owners[:, None] == sounds.makers) & (sounds.makers > 0)
+    table = np.zeros_like(strengths)
+    listeners = np.repeat(np.arange(300), np.diff(heard.offsets))
+    np.add.at(table, (listeners, heard.cues["sound"]), heard.cues["strength"])
+    np.testing.assert_allclose(table, strengths * ((strengths >= threshold) & ~own))
+
+
+def test_each_ear_of_a_batch_hears_what_it_would_alone_with_no_early_exit():
+    world, ears, owners, sounds = town(2, 30)
+    heard = hear_all(snapshot_of(world), ears, owners, sounds, 7)
+    listed = [ke.Sound(at, loud, maker=int(who)) for at, loud, who in zip(*sounds, strict=True)]
+    for ear in range(0, 300, 20):
+        eye = ke.Eye(ears[ear], owner=int(owners[ear]))
+        every = ke.hear(world, eye, listed, seed=7, threshold=0)
+        assert heard.of_ear(ear) == [cue for cue in every if cue.strength >= 1] != []
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_an_ear_that_keeps_a_few_cues_keeps_the_strongest(most):
+    world, *rest = town(3, 30)
+    every, few = (hear_all(snapshot_of(world), *rest, 7, most=each) for each in (999, most))
+    assert len(few.cues) < len(every.cues) / 3
+    for ear in range(300):
+        assert few.of_ear(ear) == every.of_ear(ear)[:most]
 
 
 def test_a_sound_at_the_ear_is_loud_and_finite():

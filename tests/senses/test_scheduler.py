@@ -2,11 +2,13 @@ import math
 import pickle
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keeneye as ke
+from keeneye.senses.scheduler import LookSchedule, Pace
 
 
 def longest_wait(scheduler, ticks, budget, costs=None):
@@ -122,3 +124,35 @@ def test_a_copy_continues_identically_with_keys_that_have_no_order():
 def test_bad_input_is_refused_by_name(call, cause):
     with pytest.raises(ke.InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_look_that_is_due_comes_in_time_right_up_to_capacity(seed):
+    chance = np.random.default_rng(seed)
+    budget, ticks = chance.integers(1, 7, 2).tolist()
+    pace = Pace(chance.choice([10, 30, math.inf]), ticks, budget)
+    schedule, waits, time, longest = LookSchedule(), np.zeros(0, int), 0.0, 0
+    for _ in range(80):
+        staying = chance.random(len(waits)) >= chance.choice([0, 0, 0, 0.4])
+        schedule.keep(staying)
+        waits = waits[staying]
+        while len(waits) < budget * ticks and chance.random() < 0.95:
+            schedule.add()
+            waits = np.append(waits, 0)
+        time += chance.choice([0, 0.01, 0.03, 0.5])
+        relevance = np.arange(len(waits)) % 3
+        due = schedule.choose(time, pace._replace(budget=999), relevance)
+        looks = schedule.choose(time, pace, relevance)
+        assert (looks.sum(), (looks & ~due).any()) == (min(due.sum(), budget), False)
+        assert not schedule.advance(time, pace, looks).any()
+        waits = (waits + due) * ~looks
+        longest = max(longest, waits.max(initial=0))
+    assert longest < ticks
+
+
+def test_a_faster_rate_is_taken_up_at_once():
+    schedule, slow, relevance = LookSchedule(), Pace(0.01, 5, 9), np.zeros(1, int)
+    schedule.add()
+    schedule.advance(0, slow, schedule.choose(0, slow, relevance))
+    assert not schedule.choose(1, slow, relevance).any()
+    assert schedule.choose(1, slow._replace(rate=10), relevance).all()

@@ -56,10 +56,10 @@ def test_minds_think_on_their_first_step_and_then_at_the_think_rate():
     actions = []
     sim.rules.append(lambda sim: actions.append(first.action))
     sim.step()
-    late = sim.add(Doer(), (2, 0, 0), eye=SMALL)
+    late = sim.add(Doer(), (2, 0, 0), eye=SMALL)  # Its place gives it the second step of three.
     sim.run(0.2)
     assert [each.time for each in first.mind.moments] == pytest.approx([0, 0.1, 0.2])
-    assert [each.time for each in late.mind.moments] == pytest.approx([1 / 30, 0.1, 0.2])
+    assert [each.time for each in late.mind.moments] == pytest.approx([1 / 30, 4 / 30])
     assert actions == [("wave", None), None, None] * 2 + [("wave", None)]
     assert first.moment.stats == {"health": 5}
     assert [each.id for each in first.moment.percept.sightings] == [late.entity.id]
@@ -112,6 +112,8 @@ def test_sound_is_heard_once_and_speech_only_by_allies_in_earshot():
     ally, far = (sim.add(Doer(), (x, 0, 0), eye=SMALL) for x in (9, 90))
     foe = sim.add(Doer(), (0, 5, 0), kind="player", eye=SMALL)
     sim.sound(ke.Sound((5, 5, 1), 20))
+    sim.step()
+    speaker.mind = Doer()
     sim.run(0.2)
     assert [(len(m.sounds), m.messages) for m in ally.mind.moments] == [(1, ()), (0, ("help",))]
     assert [each.moment.messages for each in (speaker, far, foe)] == [(), (), ()]
@@ -290,7 +292,7 @@ def test_one_mind_is_refused_for_two_characters():
     ann.mind, bob.mind = bob.mind, ann.mind
     simulation.step()
     ann.mind = bob.mind
-    with pytest.raises(ke.KeeneyeError, match="already character 'ann'"):
+    with pytest.raises(ke.KeeneyeError, match="already character with the id 2"):
         simulation.run(0.2)
 
 
@@ -302,7 +304,7 @@ def test_unchecked_eye_moment_and_intent_are_what_checking_would_make():
     simulation.run(1)
     for made in (guard.body.eye(lens), guard.moment, guard.intent):
         checked = dataclasses.replace(made)
-        assert {k: repr(v) for k, v in vars(made).items()} == {
+        assert {k: repr(v) for k, v in vars(made).items() if k != "_turn"} == {
             k: repr(v) for k, v in vars(checked).items()
         }
 

@@ -1,77 +1,42 @@
-"""Samples and blends clips, and poses a rig's vertices by morphs and linear blend skinning.
+"""Places a rig's joints, and poses its vertices by morphs and linear blend skinning.
 
-It follows the glTF 2.0 specification, section 3.11 and appendix C.
+It follows the glTF 2.0 specification, section 3.11. Vertices that have the same bones are skinned
+eight at a time, as a group.
 """
 
 import math
-from typing import NamedTuple, get_args
-from weakref import WeakKeyDictionary
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from keeneye.animation.clip import Interpolation
-from keeneye.animation.rig import Anatomy, Rig, anatomy_of
-from keeneye.core.arrays import Doubles, Floats, Ints, Records
-from keeneye.core.errors import InputError
+from keeneye.animation.keyframes import JOINT_SIZE, Keys, dot4, no_keys, pack_keys, require_of_rig
+from keeneye.animation.rig import Anatomy
+from keeneye.core.arrays import Bools, Doubles, Floats, Ints
 from keeneye.geometry.mesh import surfaces_of
-from keeneye.jit.kernel import entry, kernel
-from keeneye.jit.pinned import Pinned, PinnedLayout
-from keeneye.jit.vec3 import write_rotation
+from keeneye.jit.kernel import kernel
+from keeneye.jit.simd import F8, LANES, lane, load, splat
+from keeneye.jit.vec3x8 import Vec3x8, add, grey, scale
 from keeneye.spatial.material_table import vertex_data
 
-# A local pose is a flat array: ten numbers a joint (translation, rotation, scale), then morphs.
-_JOINT = 10
-_SLOTS = {"translation": (0, 3), "rotation": (3, 4), "scale": (7, 3)}
-_STEP, _LINEAR, _CUBIC = range(3)
-_CHANNEL = np.dtype(
-    [(name, "i8") for name in ("slot", "width", "interpolation", "times", "keys", "values")]
-)
+MATRIX_SIZE = 12  # three rows of four
+_Row: TypeAlias = tuple[float, float, float, float]
+Matrix: TypeAlias = tuple[_Row, _Row, _Row]
 
 
-class Playing(NamedTuple):
-    """One clip's share of a pose."""
+class SkinTables(NamedTuple):
+    """A skeleton and a skin, as kernels read them. A group's spare lanes repeat its last vertex."""
 
-    clip: int  # its index in the rig
-    time: float  # seconds into the clip
-    weight: float  # the weights of a mix sum to 1
-
-
-class JointTurn(NamedTuple):
-    """A joint turned about its own origin and the rig's axes, on top of any clip."""
-
-    joint: int = -1  # none
-    yaw: float = 0.0  # radians from +X toward +Y
-    pitch: float = 0.0  # radians above level
-
-
-NO_TURN = JointTurn()
-AT_REST = -1  # in place of a clip's index
-
-
-class Pose(NamedTuple):
-    """A posed rig, in the rig's own space."""
-
-    joints: Doubles  # (j, 3, 4)
-    vertices: Floats  # (n, 3)
-    normals: Floats  # (n, 3), or (0, 3) for a mesh without any
-
-
-class _Keys(NamedTuple):
-    rest: Doubles  # the local pose that no clip has moved
-    clip_starts: Ints  # clip c has channels clip_starts[c] to clip_starts[c + 1]
-    channels: Records
-    times: Doubles
-    values: Doubles
-
-
-class _SkinTables(NamedTuple):
     parents: Ints
     bone_joints: Ints
-    inverse_binds: Doubles  # (b, 3, 4)
+    inverse_binds: Doubles  # a matrix for each bone, flat
+    members: Ints  # (groups, 8): the vertices of each
+    shown: Ints  # the groups whose vertices are corners of faces
+    bone_starts: Ints  # group g has the bones and weights from bone_starts[g] to bone_starts[g + 1]
     bones: Ints
-    weights: Floats
-    vertices: Floats
-    normals: Floats
+    weights: Floats  # (n, 8)
+    grouped_vertices: Floats  # x, y and z of each group in turn, flat
+    grouped_normals: Floats  # likewise, or empty
+    vertices: Floats  # (n, 3)
     morph_starts: Ints
     morph_vertices: Ints
     morph_offsets: Floats
@@ -80,253 +45,217 @@ class _SkinTables(NamedTuple):
 class SkinnedRig(NamedTuple):
     """A rig as kernels read it."""
 
-    keys: _Keys
-    tables: _SkinTables
+    keys: Keys
+    tables: SkinTables
 
 
-def _example() -> SkinnedRig:
-    ints, doubles, rows = np.zeros(0, np.int32), np.zeros(0), np.zeros((0, 3), np.float32)
-    matrices, bones = doubles.reshape(0, 3, 4), ints.reshape(0, 4)
-    tables = _SkinTables(ints, ints, matrices, bones, rows, rows, rows, ints, ints, rows)
-    return SkinnedRig(_Keys(doubles, ints, np.zeros(0, _CHANNEL), doubles, doubles), tables)
-
-
-_LAYOUT = PinnedLayout(_example())
-skinned_rig_at = _LAYOUT.reader
-_packed: WeakKeyDictionary[Rig, Pinned[SkinnedRig]] = WeakKeyDictionary()
-
-
-def pinned_rig(rig: Rig) -> Pinned[SkinnedRig]:
-    """The packed arrays of `rig`, which the first call makes."""
-    return _packed.get(rig) or _packed.setdefault(rig, _LAYOUT.pin(pack(anatomy_of(rig))))
-
-
-def pose(rig: Rig, mix: tuple[Playing, ...], turn: JointTurn = NO_TURN) -> Pose:
-    """`rig` as `mix` moves it; an empty mix gives the rest pose."""
-    skinned = pinned_rig(rig)
-    keys, tables = skinned.arrays
-    result = Pose(
-        np.empty((len(tables.parents), 3, 4)), tables.vertices.copy(), tables.normals.copy()
+def no_rig() -> SkinnedRig:
+    """Empty arrays of the right types."""
+    ints, flat, rows = np.zeros(0, np.int32), np.zeros(0, "f4"), np.zeros((0, 3), "f4")
+    groups = ints.reshape(0, LANES), ints, ints, ints, rows, flat, flat
+    return SkinnedRig(
+        no_keys(), SkinTables(ints, ints, np.zeros(0), *groups, rows, ints, ints, rows)
     )
-    rows = np.array([(*each, each.time) for each in mix], np.float64).reshape(-1, 4)
-    local_poses, bones = np.empty((2, len(keys.rest))), np.empty_like(tables.inverse_binds)
-    _pose(skinned.address, rows, local_poses, bones, result, turn)
-    return result
 
 
-def pack(anatomy: Anatomy) -> SkinnedRig:
+def pack(anatomy: Anatomy, shown_faces: Bools | None = None) -> SkinnedRig:
     """The flat arrays that the kernels read, with every index in them checked."""
-    skeleton, skin, morphs = anatomy.skeleton, anatomy.skin, anatomy.morphs
-    vertices = np.array(anatomy.mesh.vertices)
-    tables = _SkinTables(
-        np.array(skeleton.parents, np.int32),
-        np.array(skin.joints, np.int32),
-        np.array(skin.inverse_binds[:, :3], np.float64, order="C"),
-        np.array(skin.bones, np.int32, order="C"),
-        np.array(skin.weights, np.float32, order="C"),
+    skeleton, skin, morphs, mesh = anatomy.skeleton, anatomy.skin, anatomy.morphs, anatomy.mesh
+    parents, bone_joints = np.array(skeleton.parents, np.int32), np.array(skin.joints, np.int32)
+    bones, weights = np.array(skin.bones, np.int32), np.array(skin.weights, np.float32)
+    moved = np.concatenate([np.zeros(0, np.int32), *(m.vertices for m in morphs)], dtype=np.int32)
+    offsets = np.concatenate([np.zeros((0, 3)), *(m.offsets for m in morphs)], dtype=np.float32)
+    binds, vertices = np.array(skin.inverse_binds[:, :3], np.float64), np.array(mesh.vertices)
+    joints = len(parents)
+    require_of_rig(skeleton.rest.shape == (joints, JOINT_SIZE), "each joint needs a rest pose")
+    require_of_rig(bool((parents < np.arange(joints)).all()), "a joint comes before its parent")
+    require_of_rig(binds.shape == (len(bone_joints), 3, 4), "a bone has no matrix")
+    require_of_rig(bones.shape == weights.shape, "each bone of a vertex needs a weight")
+    require_of_rig(len(bones) == len(vertices), "each vertex needs bones")
+    require_of_rig(len(moved) == len(offsets), "a morph lacks offsets")
+    require_of_rig(_within(bone_joints, joints), "a bone's joint is out of range")
+    require_of_rig(_within(bones, len(bone_joints)), "a vertex's bone is out of range")
+    require_of_rig(_within(moved, len(vertices)), "a morph's vertex is out of range")
+    shown = np.zeros(len(vertices), np.bool_)
+    shown[mesh.faces if shown_faces is None else mesh.faces[shown_faces]] = True
+    groups, normals = _groups(bones, weights, shown), vertex_data(surfaces_of(mesh), "normals")
+    tables = SkinTables(
+        parents,
+        bone_joints,
+        binds.ravel(),
+        *groups,
+        vertices[groups[0]].swapaxes(1, 2).ravel(),
+        normals[groups[0]].swapaxes(1, 2).ravel() if len(normals) else normals.ravel(),
         vertices,
-        vertex_data(surfaces_of(anatomy.mesh), "normals"),
         np.cumsum([0] + [len(morph.vertices) for morph in morphs], dtype=np.int32),
-        np.concatenate([np.zeros(0, np.int32), *(m.vertices for m in morphs)], dtype=np.int32),
-        np.concatenate([np.zeros((0, 3)), *(m.offsets for m in morphs)], dtype=np.float32),
+        moved,
+        offsets,
     )
-    joints = len(tables.parents)
-    _require(skeleton.rest.shape == (joints, _JOINT), "each joint needs a rest pose")
-    _require(bool((tables.parents < np.arange(joints)).all()), "a joint comes before its parent")
-    _require(tables.inverse_binds.shape == (len(tables.bone_joints), 3, 4), "a bone has no matrix")
-    _require(tables.bones.shape == tables.weights.shape, "each bone of a vertex needs a weight")
-    _require(len(tables.bones) == len(vertices), "each vertex needs bones")
-    _require(len(tables.morph_vertices) == len(tables.morph_offsets), "a morph lacks offsets")
-    _require(_within(tables.bone_joints, joints), "a bone's joint is out of range")
-    _require(_within(tables.bones, len(tables.bone_joints)), "a vertex's bone is out of range")
-    _require(_within(tables.morph_vertices, len(vertices)), "a morph's vertex is out of range")
-    return SkinnedRig(_pack_keys(anatomy), tables)
-
-
-def _pack_keys(anatomy: Anatomy) -> _Keys:
-    joints = len(anatomy.skeleton.parents)
-    channels = [channel for clip in anatomy.clips for channel in clip.channels]
-    table = np.zeros(len(channels), _CHANNEL)
-    times = values = 0
-    for row, channel in enumerate(channels):
-        if channel.path == "weight":
-            slot, width, targets = joints * _JOINT + channel.target, 1, len(anatomy.morphs)
-        else:
-            offset, width = _SLOTS[channel.path]
-            slot, targets = channel.target * _JOINT + offset, joints
-        interpolation = get_args(Interpolation).index(channel.interpolation)
-        count = len(channel.times)
-        size = count * width * (3 if interpolation == _CUBIC else 1)
-        _require(0 <= channel.target < targets, "a channel's target is out of range")
-        _require(count > 0 and channel.values.size == size, "a channel's keys lack values")
-        table[row] = slot, width, interpolation, times, count, values
-        times, values = times + count, values + size
-    return _Keys(
-        np.concatenate([anatomy.skeleton.rest.ravel(), [m.weight for m in anatomy.morphs]]),
-        np.cumsum([0] + [len(clip.channels) for clip in anatomy.clips], dtype=np.int32),
-        table,
-        np.concatenate([np.zeros(0), *(channel.times for channel in channels)]),
-        np.concatenate([np.zeros(0), *(channel.values.ravel() for channel in channels)]),
-    )
+    return SkinnedRig(pack_keys(anatomy), tables)
 
 
 def _within(indices: Ints, count: int) -> bool:
     return indices.size == 0 or bool(indices.min() >= 0 and indices.max() < count)
 
 
-def _require(holds: bool, fault: str) -> None:
-    if not holds:
-        raise InputError(f"the rig is malformed: {fault}")
+def _groups(bones: Ints, weights: Floats, shown: Bools) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+    """The fields of `SkinTables` from `members` to `weights`."""
+    bones = np.where(weights != 0, bones, -1)
+    columns = bones.argsort(axis=1, kind="stable")
+    bones, weights = np.take_along_axis(bones, columns, 1), np.take_along_axis(weights, columns, 1)
+    marks = np.column_stack([bones, shown])
+    order = np.lexsort(marks.T)
+    # A run is all the vertices that have the same bones.
+    runs = np.flatnonzero(np.diff(marks[order], axis=0, prepend=-2).any(axis=1))
+    lengths = np.diff(runs, append=len(order))
+    counts = -(-lengths // LANES)
+    within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+    lanes = (LANES * within)[:, None] + np.arange(LANES)
+    lanes = np.minimum(lanes, lengths.repeat(counts)[:, None] - 1)
+    members = order[runs.repeat(counts)[:, None] + lanes].astype(np.int32)
+    used = bones[members[:, 0]] >= 0
+    return (
+        members,
+        np.flatnonzero(shown[members[:, 0]]).astype(np.int32),
+        np.append(0, used.sum(axis=1).cumsum()).astype(np.int32),
+        bones[members[:, 0]][used],
+        np.ascontiguousarray(weights[members].swapaxes(1, 2)[used]),
+    )
 
 
 @kernel
-def _dot4(a: Doubles, at_a: int, b: Doubles, at_b: int) -> float:
-    total = 0.0
-    for i in range(4):
-        total += a[at_a + i] * b[at_b + i]
+def matrix_at(numbers: Doubles, at: int) -> Matrix:
+    return (
+        (numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3]),
+        (numbers[at + 4], numbers[at + 5], numbers[at + 6], numbers[at + 7]),
+        (numbers[at + 8], numbers[at + 9], numbers[at + 10], numbers[at + 11]),
+    )
+
+
+@kernel
+def write_matrix(matrix: Matrix, numbers: Doubles | Floats, at: int) -> None:
+    numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3] = matrix[0]
+    numbers[at + 4], numbers[at + 5], numbers[at + 6], numbers[at + 7] = matrix[1]
+    numbers[at + 8], numbers[at + 9], numbers[at + 10], numbers[at + 11] = matrix[2]
+
+
+@kernel
+def _row_times(row: _Row, m: Matrix) -> _Row:
+    x, y, z, w = row
+    return (
+        x * m[0][0] + y * m[1][0] + z * m[2][0],
+        x * m[0][1] + y * m[1][1] + z * m[2][1],
+        x * m[0][2] + y * m[1][2] + z * m[2][2],
+        x * m[0][3] + y * m[1][3] + z * m[2][3] + w,
+    )
+
+
+@kernel
+def chained(outer: Matrix, inner: Matrix) -> Matrix:
+    return _row_times(outer[0], inner), _row_times(outer[1], inner), _row_times(outer[2], inner)
+
+
+@kernel
+def local_matrix(pose: Doubles, at: int, sx: float, sy: float, sz: float) -> Matrix:
+    """Of the translation at `at`, the rotation after it, which has any length, and this scale."""
+    x, y, z, w = pose[at + 3], pose[at + 4], pose[at + 5], pose[at + 6]
+    k = 2 / max(dot4(pose, at + 3, pose, at + 3), 1e-300)
+    xx, yy, zz = 1 - k * (y * y + z * z), 1 - k * (x * x + z * z), 1 - k * (x * x + y * y)
+    return (
+        (xx * sx, k * (x * y - z * w) * sy, k * (x * z + y * w) * sz, pose[at]),
+        (k * (x * y + z * w) * sx, yy * sy, k * (y * z - x * w) * sz, pose[at + 1]),
+        (k * (x * z - y * w) * sx, k * (y * z + x * w) * sy, zz * sz, pose[at + 2]),
+    )
+
+
+@kernel
+def joint_matrix(pose: Doubles, at: int) -> Matrix:
+    """Of the ten numbers at `at`."""
+    return local_matrix(pose, at, pose[at + 7], pose[at + 8], pose[at + 9])
+
+
+@kernel
+def _turned(m: Matrix, yaw: float, pitch: float) -> Matrix:
+    """About its own origin and the rig's axes."""
+    cy, sy, cp, sp = math.cos(yaw), math.sin(yaw), math.cos(pitch), math.sin(pitch)
+    turn = (cy * cp, -sy, -cy * sp, 0.0), (sy * cp, cy, -sy * sp, 0.0), (sp, 0.0, cp, 0.0)
+    a, b, c = chained(turn, m)
+    return (a[0], a[1], a[2], m[0][3]), (b[0], b[1], b[2], m[1][3]), (c[0], c[1], c[2], m[2][3])
+
+
+@kernel
+def place_joints(
+    parents: Ints, local_pose: Doubles, turned: int, yaw: float, pitch: float, joints: Doubles
+) -> None:
+    """Writes each joint's matrix in the rig's space. The joint `turned` gets radians on top."""
+    for joint in range(len(parents)):
+        matrix = joint_matrix(local_pose, joint * JOINT_SIZE)
+        if parents[joint] >= 0:
+            matrix = chained(matrix_at(joints, parents[joint] * MATRIX_SIZE), matrix)
+        if joint == turned:
+            matrix = _turned(matrix, yaw, pitch)
+        write_matrix(matrix, joints, joint * MATRIX_SIZE)
+
+
+@kernel
+def place_bones(tables: SkinTables, joints: Doubles, bones: Floats) -> None:
+    for bone in range(len(tables.bone_joints)):
+        joint, at = matrix_at(joints, tables.bone_joints[bone] * MATRIX_SIZE), bone * MATRIX_SIZE
+        write_matrix(chained(joint, matrix_at(tables.inverse_binds, at)), bones, at)
+
+
+@kernel
+def apply_morphs(tables: SkinTables, weights: Doubles, points: Floats) -> bool:
+    """Writes the morphed vertices to `points`, flat, unless no morph has a weight."""
+    morphed = False
+    for morph in range(len(weights)):
+        if weights[morph] != 0:
+            for vertex in range(0 if morphed else len(tables.vertices)):
+                for axis in range(3):
+                    points[3 * vertex + axis] = tables.vertices[vertex, axis]
+            morphed = True
+            for i in range(tables.morph_starts[morph], tables.morph_starts[morph + 1]):
+                at = 3 * tables.morph_vertices[i]
+                for axis in range(3):
+                    points[at + axis] += weights[morph] * tables.morph_offsets[i, axis]
+    return morphed
+
+
+@kernel
+def regroup(members: Ints, points: Floats | Doubles, grouped: Floats) -> None:
+    """Puts flat `points` in the order of `SkinTables.grouped_vertices`."""
+    for group in range(len(members)):
+        for slot in range(LANES):
+            for axis in range(3):
+                grouped[(3 * group + axis) * LANES + slot] = points[3 * members[group, slot] + axis]
+
+
+@kernel
+def _along(bones: Floats, at: int, points: Vec3x8, w: float) -> F8:
+    level: F8 = points.x * bones[at] + points.y * bones[at + 1]
+    upright: F8 = points.z * bones[at + 2] + splat(bones[at + 3]) * w
+    return level + upright
+
+
+@kernel
+def skinned(tables: SkinTables, bones: Floats, grouped: Floats, group: int, w: float) -> Vec3x8:
+    """One group of `grouped`: positions if `w` is 1, directions if 0."""
+    at, total = 3 * LANES * group, grey(splat(0.0))
+    points = Vec3x8(load(grouped, at), load(grouped, at + LANES), load(grouped, at + 2 * LANES))
+    for index in range(tables.bone_starts[group], tables.bone_starts[group + 1]):
+        at = tables.bones[index] * MATRIX_SIZE
+        x, y = _along(bones, at, points, w), _along(bones, at + 4, points, w)
+        moved = Vec3x8(x, y, _along(bones, at + 8, points, w))
+        total = add(total, scale(moved, load(tables.weights, index)))
     return total
 
 
 @kernel
-def _sample_channel(keys: _Keys, index: int, time: float, local_pose: Doubles) -> None:
-    channel = keys.channels[index]
-    first, width, slot = channel["times"], channel["width"], channel["slot"]
-    before, after = 0, channel["keys"] - 1
-    if time >= keys.times[first + after]:
-        before = after
-    while after - before > 1:
-        middle = (before + after) // 2
-        if keys.times[first + middle] <= time:
-            before = middle
-        else:
-            after = middle
-    span = keys.times[first + after] - keys.times[first + before]
-    t = max(time - keys.times[first + before], 0.0) / span if span > 0 else 0.0
-    values = keys.values
-    if channel["interpolation"] == _CUBIC:  # Hermite; a key is in-tangent, value, out-tangent
-        a = channel["values"] + (3 * before + 1) * width
-        b = channel["values"] + (3 * after + 1) * width
-        ease = t * t * (3 - 2 * t)
-        for i in range(width):
-            tangents = (1 - t) * values[a + width + i] - t * values[b - width + i]
-            straight = (1 - ease) * values[a + i] + ease * values[b + i]
-            local_pose[slot + i] = straight + span * t * (1 - t) * tangents
-        return
-    a, b = channel["values"] + before * width, channel["values"] + after * width
-    if channel["interpolation"] == _STEP:
-        t = 0.0
-    share_a, share_b = 1 - t, t
-    if width == 4:  # a rotation: slerp, the short way round
-        cosine = _dot4(values, a, values, b)
-        if abs(cosine) < 0.9999:
-            angle = math.acos(abs(cosine))
-            share_a = math.sin(share_a * angle) / math.sin(angle)
-            share_b = math.sin(share_b * angle) / math.sin(angle)
-        share_b = math.copysign(share_b, cosine)
-    for i in range(width):
-        local_pose[slot + i] = share_a * values[a + i] + share_b * values[b + i]
-
-
-@kernel
-def mix_clips(keys: _Keys, mix: Doubles, joints: int, local_poses: Doubles) -> None:
-    """Writes the weighted mean of the clips' poses to `local_poses[0]`. Row 1 is scratch.
-
-    A row of `mix` is a `Playing`, and then the time for channels that jump from key to key.
-    """
-    total, local_pose = local_poses[0], local_poses[1]
-    for i in range(len(total)):
-        total[i] = 0.0 if len(mix) else keys.rest[i]
-    for row in range(len(mix)):
-        for i in range(len(local_pose)):
-            local_pose[i] = keys.rest[i]
-        clip = int(mix[row, 0])
-        first = 0 if clip == AT_REST else keys.clip_starts[clip]
-        for channel in range(first, keys.clip_starts[clip + 1]):
-            jumps = keys.channels[channel]["interpolation"] == _STEP
-            _sample_channel(keys, channel, mix[row, 3 if jumps else 1], local_pose)
-        for rotation in range(3, joints * _JOINT, _JOINT):
-            # q and -q are one rotation; the mean needs the one nearer to the rest of the mix.
-            if _dot4(total, rotation, local_pose, rotation) < 0:
-                for i in range(4):
-                    local_pose[rotation + i] = -local_pose[rotation + i]
-        for i in range(len(total)):
-            total[i] += mix[row, 2] * local_pose[i]
-
-
-@kernel
-def _write_local_matrix(local_pose: Doubles, at: int, out: Doubles) -> None:
-    squared_length = _dot4(local_pose, at + 3, local_pose, at + 3)  # A blend is not of length 1.
-    write_rotation(local_pose[at + 3 :], 2 / max(squared_length, 1e-300), out)
-    for row in range(3):
-        for column in range(3):
-            out[row, column] *= local_pose[at + 7 + column]
-        out[row, 3] = local_pose[at + row]
-
-
-@kernel
-def _chain(outer: Doubles, inner: Doubles, out: Doubles) -> None:
-    """The product of two 3x4 matrices. `out` may be `inner`."""
-    for column in range(4):
-        x, y, z = inner[0, column], inner[1, column], inner[2, column]
-        for row in range(3):
-            out[row, column] = outer[row, 0] * x + outer[row, 1] * y + outer[row, 2] * z
-    for row in range(3):
-        out[row, 3] += outer[row, 3]
-
-
-@kernel
-def _apply_skin(tables: _SkinTables, bones: Doubles, points: Floats, w: float) -> None:
-    """Skins `points` in place: positions if `w` is 1, directions if 0."""
-    for vertex in range(len(points)):
-        x, y, z = points[vertex, 0], points[vertex, 1], points[vertex, 2]
-        new_x = new_y = new_z = 0.0
-        for k in range(tables.bones.shape[1]):
-            weight = tables.weights[vertex, k]
-            if weight != 0:
-                m = bones[tables.bones[vertex, k]]
-                new_x += weight * (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3] * w)
-                new_y += weight * (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3] * w)
-                new_z += weight * (m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3] * w)
-        points[vertex, 0], points[vertex, 1], points[vertex, 2] = new_x, new_y, new_z
-
-
-@kernel
-def _turn(matrix: Doubles, yaw: float, pitch: float) -> None:
-    for column in range(3):
-        x, y, z = matrix[0, column], matrix[1, column], matrix[2, column]
-        x, z = x * math.cos(pitch) - z * math.sin(pitch), x * math.sin(pitch) + z * math.cos(pitch)
-        x, y = x * math.cos(yaw) - y * math.sin(yaw), x * math.sin(yaw) + y * math.cos(yaw)
-        matrix[0, column], matrix[1, column], matrix[2, column] = x, y, z
-
-
-@kernel
-def deform(
-    tables: _SkinTables, local_pose: Doubles, bones: Doubles, out: Pose, turn: JointTurn
-) -> None:
-    """Moves `out`, which holds the unposed vertices and normals, into `local_pose`."""
-    for joint in range(len(tables.parents)):
-        _write_local_matrix(local_pose, joint * _JOINT, out.joints[joint])
-        if tables.parents[joint] >= 0:
-            _chain(out.joints[tables.parents[joint]], out.joints[joint], out.joints[joint])
-        if joint == turn.joint:
-            _turn(out.joints[joint], turn.yaw, turn.pitch)
-    for bone in range(len(tables.bone_joints)):
-        _chain(out.joints[tables.bone_joints[bone]], tables.inverse_binds[bone], bones[bone])
-    for morph in range(len(tables.morph_starts) - 1):
-        weight = local_pose[len(tables.parents) * _JOINT + morph]
-        if weight != 0:
-            for i in range(tables.morph_starts[morph], tables.morph_starts[morph + 1]):
-                vertex = tables.morph_vertices[i]
-                for axis in range(3):
-                    out.vertices[vertex, axis] += weight * tables.morph_offsets[i, axis]
-    _apply_skin(tables, bones, out.vertices, 1.0)
-    _apply_skin(tables, bones, out.normals, 0.0)
-
-
-@entry
-def _pose(
-    rig: int, mix: Doubles, poses: Doubles, bones: Doubles, out: Pose, turn: JointTurn
-) -> None:
-    keys, tables = skinned_rig_at(rig)
-    mix_clips(keys, mix, len(tables.parents), poses)
-    deform(tables, poses[0], bones, out, turn)
+def skin(tables: SkinTables, bones: Floats, grouped: Floats, w: float, out: Floats) -> None:
+    """Skins every group into `out` (n, 3)."""
+    for group in range(len(tables.members)):
+        x, y, z = skinned(tables, bones, grouped, group, w)
+        for slot in range(LANES):
+            vertex = tables.members[group, slot]
+            out[vertex, 0], out[vertex, 1] = lane(x, slot), lane(y, slot)
+            out[vertex, 2] = lane(z, slot)

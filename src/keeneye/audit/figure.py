@@ -8,8 +8,8 @@ import numpy as np
 
 from keeneye.animation import humanoid_skeleton
 from keeneye.animation.humanoid import figure
+from keeneye.animation.keyframes import AT_REST
 from keeneye.animation.rig import Rig
-from keeneye.animation.skinning import AT_REST
 from keeneye.audit.line_of_sight import are_clear
 from keeneye.body.gaits import gait_of
 from keeneye.body.state import GAITS

@@ -160,9 +160,7 @@ def _store_visibility(seen: Visibilities, gazes: Gazes, row: Records) -> None:
         row[name] = getattr(seen, name)
     row["drive"], parts = row["stimulus"], seen._comparison.stimuli
     if len(two := np.flatnonzero(~row["recognized"] & (parts.of_body > 0) & (parts.of_shadow > 0))):
-        body, shadow = (
-            each["moment"][two] / each["stimulus"][two, None] for each in (parts.body, parts.shadow)
-        )
+        body, shadow = parts.places[two].transpose(1, 0, 2)
         apart = two[np.linalg.norm(body - shadow, axis=1) > gazes.reach[two]]
         row["drive"][apart] = np.maximum(parts.of_body, parts.of_shadow)[apart]
 
@@ -180,4 +178,4 @@ def _store_reaction_times(
         readings["soonest"] = np.minimum(readings["soonest"], times.soonest)
         readings["latest"] = np.minimum(readings["latest"], times.latest)
         readings["share"] = np.maximum(readings["share"], (drives > 0).mean(axis=1))
-        readings["exposure"] += np.mean(patrol.config.fill_rate(drives), axis=1)  # type: ignore[arg-type]
+        readings["exposure"] += times.exposure

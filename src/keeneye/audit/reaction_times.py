@@ -1,15 +1,18 @@
 """How soon a guard reacts to a figure who keeps still, for many places and times of arrival.
 
-It runs the meter of `mind.awareness.meter` on arrays, and solves each crossing within its step.
+It runs the law of `mind.awareness.meter`, and solves each crossing within its step.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Doubles
+from keeneye.core.arrays import Bools, Doubles, Record, Records
+from keeneye.jit.kernel import entry, kernel
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.meter import value_after
+from keeneye.mind.awareness.meter import ceiling, drain_rate, fill_rate, time_at, value_after
+from keeneye.mind.awareness.meter_table import WatcherRows
 from keeneye.scenefile.expectations import HORIZON
 
 
@@ -18,6 +21,7 @@ class Times(NamedTuple):
 
     soonest: Doubles  # if the figure arrives at the worst moment of the patrol
     latest: Doubles  # and at the best
+    exposure: Doubles  # (places,): the share of a meter that fills in a second, over the patrol
 
 
 def reaction_times(
@@ -26,29 +30,50 @@ def reaction_times(
     """`stimuli` (places, samples) are taken at even steps through a patrol of `seconds`."""
     places, samples = stimuli.shape
     step = seconds / samples if samples > 1 else HORIZON
-    array: Any = stimuli  # The config's formulas are typed for floats, but work on arrays.
-    rates: Any = config.fill_rate(array)
-    goals, drain = np.where(recognised, 1.0, config.ceiling(array)), config.drain_rate
     times = np.full((places, samples, 3), np.inf)  # by the sample at which the figure arrives
-    # A meter that is never driven toward a threshold never gets there.
-    highest = (goals * (rates > 0)).max(axis=1)
-    live = np.flatnonzero(highest >= config.thresholds[0])
-    values, start = np.zeros((len(live), samples)), 0.0
-    while len(live) and start < HORIZON:
-        before, reached = values, times[live]
-        twice_rates, twice_goals = np.tile(rates[live], 2), np.tile(goals[live], 2)
-        for offset in range(samples):
-            rate, goal = (each[:, offset : offset + samples] for each in (twice_rates, twice_goals))
-            after = value_after(step, values, goal, rate, drain, np.minimum, np.maximum)
-            for level, mark in enumerate(config.thresholds):
-                crosses = (after >= mark) & np.isinf(reached[..., level])
-                wait = (mark - values[crosses]) / rate[crosses]
-                reached[crosses, level] = start + offset * step + wait + config.reaction_delay
-            values = after
-        times[live], start = reached, start + samples * step
-        # A lap that ends as it began is repeated for ever.
-        unreached = np.isinf(reached) & (highest[live, None, None] >= config.thresholds)
-        going = (unreached.any(axis=2) & (values > before)).any(axis=1)
-        live, values = live[going], values[going]
+    rates, goals = np.array(stimuli, np.float64, order="C"), np.array(recognised, float, order="C")
+    _run_patrols(WatcherRows.blank(config).head, rates, goals, step, times)
     times[times > HORIZON] = np.inf
-    return Times(times.min(axis=1), times.max(axis=1))
+    return Times(times.min(axis=1), times.max(axis=1), rates.mean(axis=1))
+
+
+@kernel
+def _run_from(
+    head: Record, rates: Doubles, goals: Doubles, sample: int, step: float, times: Doubles
+) -> None:
+    """Writes the time to each of the first `len(times)` levels, for a figure who arrives then."""
+    value, level, steps = 0.0, 0, 0
+    while steps * step < HORIZON:
+        at_lap = value
+        for _ in range(len(rates)):
+            first, rate, start = value, rates[sample], steps * step
+            value = value_after(step, first, goals[sample], rate, drain_rate(head))
+            while value >= head["thresholds"][level]:
+                crossed = time_at(head["thresholds"][level], first, rate, start, math.inf)
+                times[level], level = crossed + head["reaction_delay"], level + 1
+                if level == len(times):
+                    return
+            sample, steps = sample + 1 if sample + 1 < len(rates) else 0, steps + 1
+        if value <= at_lap:  # A lap that ends as it began is repeated for ever.
+            return
+
+
+@entry
+def _run_patrols(
+    heads: Records, rates: Doubles, goals: Doubles, step: float, times: Doubles
+) -> None:
+    """`rates` comes with the stimuli in it, and `goals` with 1 where the figure is recognised."""
+    head = heads[0]
+    for place in range(len(rates)):
+        highest = 0.0
+        for sample in range(rates.shape[1]):
+            stimulus = rates[place, sample]
+            rates[place, sample] = fill_rate(head, stimulus)
+            goals[place, sample] = max(goals[place, sample], ceiling(head, stimulus))
+            if rates[place, sample] > 0:
+                highest = max(highest, goals[place, sample])
+        levels = 0  # A meter that is never driven toward a threshold never gets there.
+        for mark in head["thresholds"]:
+            levels += highest >= mark
+        for sample in range(rates.shape[1] if levels else 0):
+            _run_from(head, rates[place], goals[place], sample, step, times[place, sample, :levels])

@@ -10,12 +10,10 @@ from numpy.typing import ArrayLike
 
 from keeneye.body.body_table import body_table_of
 from keeneye.body.gaits import gait_of
-from keeneye.body.state import EYE_HEIGHT, MOST_BUMPS
 from keeneye.core import checks
 from keeneye.core.arrays import Record, Triple
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict, ValueT
-from keeneye.geometry.transform import heading
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import EYE, Eye
 from keeneye.percepts.intent import STILL, Intent
@@ -26,8 +24,7 @@ __internal__ = ("Body._allow_speed", "Body._slot")
 
 HUMAN = Build()
 _USUAL_MAX_SPEED = 6.0
-_AIM, _OWNER = struct.Struct("=9d"), struct.Struct("=i")  # of a row of `EYE`
-_OWNER_AT = EYE.fields["owner"][1]  # type: ignore[index]
+_POINT = struct.Struct("=3d")  # A row of `EYE` starts with two.
 
 
 class _Limit(Setting[ValueT]):
@@ -90,8 +87,6 @@ class Body(Strict):
             "height": build.height,
             "step": build.step,
             "slope": math.radians(build.slope),
-            "durations": gait.durations,
-            "travels": np.multiply(gait.travels, max(abs(entity.scale[0]), 1e-9)),
         }
         self._entity, self._build, self._intent = entity, build, STILL
         self._lock = world._table.lock
@@ -113,17 +108,16 @@ class Body(Strict):
         The body keeps within about 0.1 m of the path. It joins a new path where it is, if that
         passes within 0.3 m in its first 0.75 m. Given the same path again, it carries on along it.
         """
-        require("intent", intent, Intent)
+        if type(intent) is not Intent:
+            require("intent", intent, Intent)
         with self._lock:
-            state = self._state()
-            if intent.path != self._intent.path:
-                self._body_table.set_path(self._slot, intent.path)
-            state["wanted_speed"], state["crouch"] = intent.speed, intent.crouch
-            state["bump_count"] = 0
-            state["looks"] = intent.look_at is not None
-            if intent.look_at is not None:
-                state["look_at"] = intent.look_at
-            self._intent = intent
+            if not self._entity._present:
+                self._entity._row()
+            path, before = intent.path, self._intent.path
+            if path is not before and path != before:
+                self._body_table.set_path(self._slot, path)
+            self._body_table.set_orders(self._slot, intent)
+            object.__setattr__(self, "_intent", intent)  # `Strict` would double the cost.
 
     def step(self, seconds: float) -> None:
         """Moves it on by `seconds`, 0 to 3,600, in ticks of at most 1/30 s."""
@@ -145,18 +139,15 @@ class Body(Strict):
     def eye(self, lens: Eye) -> Eye:
         """An eye in its head, at 0.92 of its present height, with the fov and size of `lens`."""
         require("lens", lens, Eye)
-        state, (x, y, z) = self._state(), self.position
-        forward = heading(
-            self.yaw + math.degrees(state["head_yaw"]), math.degrees(state["head_pitch"])
-        )
-        position = x, y, z + EYE_HEIGHT * float(state["height"])
+        with self._lock:
+            self._entity._row()
+            slots = np.array([self._slot], np.int32)
+            row = self._body_table.eyes(slots, np.frombuffer(lens._row, EYE)).tobytes()
         # All of it is valid already, and checking it again would be most of the cost.
-        row = bytearray(lens._row)
-        _AIM.pack_into(row, 0, *position, *forward, 0, 0, 0)
-        _OWNER.pack_into(row, _OWNER_AT, self._entity.id)
+        position, forward = _POINT.unpack_from(row), _POINT.unpack_from(row, _POINT.size)
         eye = object.__new__(Eye)
         aim = {"position": position, "forward": forward, "up": None, "owner": self._entity}
-        vars(eye).update(vars(lens), **aim, _row=bytes(row))
+        vars(eye).update(vars(lens), **aim, _row=row)
         return eye
 
     @property
@@ -202,9 +193,8 @@ class Body(Strict):
     @property
     def bumps(self) -> tuple[Triple, ...]:
         """Up to 16 points where an obstacle or a drop was in its way since the last `follow`."""
-        state = self._state()
-        count = min(int(state["bump_count"]), MOST_BUMPS)
-        return tuple(map(tuple, state["bumps"][:count].tolist())) if count else ()
+        self._entity._row()
+        return self._body_table.bumps(self._slot)
 
     def __repr__(self) -> str:
         return f"<Body of {self._entity!r}>"

@@ -2,6 +2,7 @@
 
 import math
 
+from keeneye.body.spatial_hash import list_neighbours
 from keeneye.body.state import (
     MOST_BUMPS,
     NEEDED,
@@ -12,15 +13,16 @@ from keeneye.body.state import (
     clamped,
     length2,
 )
-from keeneye.core.arrays import Record, Triple
+from keeneye.core.arrays import Doubles, Record, Records, Triple
 from keeneye.core.checks import LARGEST
-from keeneye.jit.kernel import kernel, subroutine
+from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.spatial.cylinder_overlap import highest_footing, nearest_to_axis, remoteness
 from keeneye.spatial.overlap_query import Box, gather
 
 SLACK = 1e-4  # metres allowed for rounding, so that a ledge of exactly `step` is climbed
 _SKIN = 1e-5  # metres kept between a body and what it touches
 _PUSHES = 8
+_MOST_BOXES = 256  # Testing a body against more would cost as much as settling it again.
 _SAME_BUMP = 0.1  # metres
 
 
@@ -32,14 +34,8 @@ def look_around(scratch: BodyScratch, body: Record, reach: float) -> None:
     box = Box((body["x"], body["y"], body["z"] + half), (wide, wide, tall))
     count = gather(scratch.obstacles, box, scratch.triangles)
     scratch.counts[NEEDED] = max(scratch.counts[NEEDED], count)
-    scratch.counts[TRIANGLES], count = min(count, len(scratch.triangles)), 0
-    for slot in range(len(scratch.bodies) if body["solid"] else 0):
-        other = scratch.bodies[slot]
-        apart = max(abs(other["x"] - body["x"]), abs(other["y"] - body["y"]))
-        if apart < wide + other["radius"] and other["solid"] and other["id"] != body["id"]:
-            scratch.neighbours[count] = slot
-            count += 1
-    scratch.counts[NEIGHBOURS] = count
+    scratch.counts[TRIANGLES] = min(count, len(scratch.triangles))
+    scratch.counts[NEIGHBOURS] = list_neighbours(scratch, body, wide)
 
 
 @subroutine
@@ -99,6 +95,9 @@ def settle(
         z = ground if ground > -math.inf else goal[2]
         depth, point = deepest(scratch, body, (x, y, z), body["height"])
         if depth <= 0:
+            if ground == goal[2]:  # Settling here again would give the same.
+                settled = body["settled"]
+                settled[0], settled[1], settled[2], settled[3] = x, y, z, body["height"]
             return (x, y, z), True, ground > -math.inf
         apart = length2(point[0], point[1])
         if apart < 1e-9:
@@ -114,6 +113,33 @@ def settle(
         if length2(x - body["x"], y - body["y"]) > 0.9 * body["radius"]:
             break
     return goal, False, False
+
+
+@kernel
+def is_settled(scratch: BodyScratch, body: Record) -> bool:
+    """Whether `settle` is known to leave a walking body where it is, on the ground.
+
+    It gathers no triangles: `unsettle` is called whenever any move.
+    """
+    settled, feet = body["settled"], (body["x"], body["y"], body["z"])
+    if (settled[0], settled[1], settled[2]) != feet or settled[3] != body["height"]:
+        return False
+    scratch.counts[TRIANGLES] = 0
+    scratch.counts[NEIGHBOURS] = list_neighbours(scratch, body, 2 * body["radius"])
+    return not scratch.counts[NEIGHBOURS] or deepest(scratch, body, feet, body["height"])[0] <= 0
+
+
+@entry
+def unsettle(bodies: Records, boxes: Doubles) -> None:
+    """Tells the bodies that what is in these boxes (n, 6) has moved."""
+    for slot in range(len(bodies)):
+        body = bodies[slot]
+        x, y, reach = body["settled"][0], body["settled"][1], 2 * body["radius"]
+        near = len(boxes) > _MOST_BOXES
+        for box in boxes[: 0 if near else len(boxes)]:
+            near |= max(box[0] - x, box[1] - y, x - box[3], y - box[4]) <= reach
+        if near:
+            body["settled"][3] = 0.0
 
 
 @kernel

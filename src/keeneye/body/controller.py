@@ -2,7 +2,7 @@
 
 import math
 
-from keeneye.body.contacts import deepest, feel, footing, look_around, put, settle
+from keeneye.body.contacts import deepest, feel, footing, is_settled, look_around, put, settle
 from keeneye.body.state import CROUCHED, TOUCHES, BodyScratch
 from keeneye.core.arrays import Record, Triple
 from keeneye.core.checks import LARGEST
@@ -111,8 +111,12 @@ def update_crouch(scratch: BodyScratch, body: Record, seconds: float) -> None:
 @subroutine
 def stand(scratch: BodyScratch, body: Record) -> bool:
     """Puts the body on the ground, and out of what has moved into it. Returns whether it could."""
-    look_around(scratch, body, body["radius"])
     here, walks = (body["x"], body["y"], body["z"]), body["falling"] == 0
+    rises = body["height"] < body["full_height"] and not body["crouch"]  # It needs the triangles.
+    if walks and not rises and is_settled(scratch, body):
+        body["grounded"] = body["supported"] = True
+        return True
+    look_around(scratch, body, body["radius"])
     feet, clear, borne = settle(scratch, body, here, walks)
     if walks and not clear:
         feet, clear, borne = settle(scratch, body, here, False)

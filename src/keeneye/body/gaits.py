@@ -7,15 +7,29 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from keeneye.animation.playback import Playback
+from keeneye.animation.keyframes import AT_REST
+from keeneye.animation.playback import (
+    CLIPS,
+    COUNT,
+    DATA,
+    FORM,
+    LENGTH,
+    LOOP,
+    PITCH,
+    SPEED,
+    TIME,
+    TURNED,
+    YAW,
+    playback,
+    pose,
+)
 from keeneye.animation.rig import Rig, anatomy_of, head_of, words_of
-from keeneye.animation.skinning import AT_REST, NO_TURN, JointTurn, Playing, pose
 from keeneye.body.controller import crouched_height
 from keeneye.body.state import GAITS
-from keeneye.core.arrays import Floats, Record
+from keeneye.core.arrays import Doubles, Floats, Record, Records
 from keeneye.core.errors import InputError, suggest
 from keeneye.geometry.mesh import Mesh
-from keeneye.jit.kernel import subroutine
+from keeneye.jit.kernel import entry, kernel, subroutine
 
 _STEMS = {  # The first that fits a name wins, so "Crouch_Idle" is a crouch.
     "sneak": ("sneak",),
@@ -46,23 +60,6 @@ class Gait:
     durations: tuple[float, ...]  # seconds, > 0
     travels: tuple[float, ...]  # metres a cycle, unscaled
     head: int  # the joint, or -1
-
-    def playback(
-        self,
-        present: Playback,
-        weights: Sequence[float],
-        phase: float,
-        cadence: float,
-        head: tuple[float, float],
-    ) -> Playback:
-        """The blend `phase` of the way through its cycle. Without clips, `present` plays on."""
-        turn = JointTurn(self.head, *head) if self.head >= 0 and any(head) else NO_TURN
-        if max(self.clips) == AT_REST:
-            return present._replace(turn=turn)
-        blend = zip(self.clips, self.durations, weights, strict=True)
-        clips = tuple([each for each in blend if each[2] > 0])
-        cycle = sum([duration * weight for _, duration, weight in clips])
-        return Playback(clips, phase * cycle, cadence * cycle, True, turn)
 
 
 def gait_of(model: Mesh | Rig, named: Mapping[str, str | None] | None) -> Gait:
@@ -133,7 +130,8 @@ def _travel(rig: Rig, clip: int) -> float:
     known = _travels.setdefault(rig, {})
     if clip not in known:
         times = np.linspace(0, anatomy_of(rig).clips[clip].duration, _SAMPLES + 1).tolist()
-        poses = np.array([pose(rig, (Playing(clip, time, 1.0),)).vertices for time in times])
+        name = anatomy_of(rig).clips[clip].name
+        poses = np.array([pose(rig, playback(rig, name, t, 0, False)).vertices for t in times])
         known[clip] = _ground_covered(poses) if poses.size else 0.0
     return known[clip]
 
@@ -180,3 +178,45 @@ def advance_gait(body: Record, distance: float, seconds: float) -> None:
         footstep = body["footstep"]
         footstep[0], footstep[1], footstep[2] = body["x"], body["y"], body["z"] + 0.05 * full
         footstep[3] = _CARRY * pace**1.5
+
+
+@kernel
+def _set(numbers: Doubles, at: int, value: float) -> bool:
+    """Returns whether that is a change."""
+    before, numbers[at] = numbers[at], value
+    return bool(before != value)
+
+
+@kernel
+def _write_gait(body: Record, numbers: Doubles) -> bool:
+    """Writes the blend of its gaits to a playback, and returns whether that has changed it."""
+    at, cycle, changed = DATA, 0.0, False
+    for gait in range(len(body["weights"])):
+        duration, weight = body["durations"][gait], body["weights"][gait]
+        if weight > 0:
+            changed |= _set(numbers, at, body["clips"][gait]) | _set(numbers, at + 1, duration)
+            changed |= _set(numbers, at + 2, weight)
+            at, cycle = at + 3, cycle + duration * weight
+    changed |= _set(numbers, FORM, CLIPS) | _set(numbers, LOOP, 1.0)
+    changed |= _set(numbers, LENGTH, at) | _set(numbers, COUNT, (at - DATA) // 3)
+    changed |= _set(numbers, TIME, body["phase"] * cycle)
+    return changed | _set(numbers, SPEED, body["cadence"] * cycle)
+
+
+@entry
+def write_playbacks(bodies: Records, poses: Records, pool: Doubles) -> None:
+    """Gives each rig that has been stepped its gait and the turn of its head.
+
+    One that has no clips for its gaits keeps those that it is playing.
+    """
+    for slot in range(len(bodies)):
+        body = bodies[slot]
+        if body["stepped"] and poses[body["row"]]["room"]:
+            own, yaw, pitch = poses[body["row"]], body["head_yaw"], body["head_pitch"]
+            numbers, turns = pool[own["start"] :], body["head"] >= 0 and (yaw != 0 or pitch != 0)
+            changed = body["has_clips"] != 0 and _write_gait(body, numbers)
+            if numbers[FORM] == CLIPS:
+                changed |= _set(numbers, TURNED, body["head"] if turns else -1)
+                changed |= _set(numbers, YAW, yaw * turns) | _set(numbers, PITCH, pitch * turns)
+            own["stale"] |= changed
+        body["stepped"] = False

@@ -21,18 +21,27 @@ BODY = np.dtype(
         *[(name, "f8") for name in ("radius", "full_height", "step", "slope")],
         *[(name, "f8") for name in ("max_speed", "acceleration", "turn_rate")],
         # What it has been asked to do.
-        *[(name, "i8") for name in ("points", "fresh", "crouch", "looks")],
-        ("wanted_speed", "f8"),
+        *[(name, "i8") for name in ("path_start", "path_room", "points", "fresh")],
+        ("wanted_speed", "f8"),  # From here to `bump_count` is written as one block.
         ("look_at", "f8", 3),
+        *[(name, "i8") for name in ("looks", "crouch", "bump_count")],
         # Where it is. `speed` is what its legs make, and `pace` what comes of it.
         *[(name, "f8") for name in ("x", "y", "z", "yaw", "height", "speed", "pace", "falling")],
         *[(name, "f8") for name in ("head_yaw", "head_pitch", "travelled", "progress")],
+        ("cell", "i8", 2),  # in the spatial hash
+        ("next", "i8"),  # the slot of the next body in its bucket, or -1
+        # The feet and height at which it is known to stand clear on the ground. The height is 0 if
+        # nothing is known.
+        ("settled", "f8", 4),
         ("rotation", "f8", 2),  # the z and w last given to its entity
-        *[(name, "i8") for name in ("leg", "arrived", "grounded", "supported", "bump_count")],
+        *[(name, "i8") for name in ("leg", "arrived", "grounded", "supported")],
         ("bumps", "f8", (MOST_BUMPS, 3)),
         # Its gait. The arrays follow `GAITS`.
         *[(name, "f8", len(GAITS)) for name in ("travels", "durations", "weights")],
+        ("clips", "i8", len(GAITS)),
         *[(name, "f8") for name in ("phase", "cadence")],
+        *[(name, "i8") for name in ("has_clips", "head")],  # the joint, or -1
+        ("stepped", "i8"),  # since its playback was written
         ("footstep", "f8", 4),  # the place and loudness of the latest that nobody has heard
     ],
     align=True,
@@ -42,6 +51,8 @@ BODY = np.dtype(
 X, Y, Z, ALONG, LIMIT = range(5)
 # The entries of `BodyScratch.counts`.
 TRIANGLES, NEIGHBOURS, TOUCHES, NEEDED = range(4)
+# Those of `BodyScratch.sizes`, in metres.
+CELL, LARGEST_RADIUS = range(2)
 
 
 class BodyScratch(NamedTuple):
@@ -53,6 +64,9 @@ class BodyScratch(NamedTuple):
     neighbours: Ints  # the slots of other bodies
     touches: Doubles  # (n, 5): a point of contact, and the level direction toward it
     counts: Ints  # NEEDED is the most triangles that there ever were to gather
+    # The spatial hash, which a body that is not solid does without.
+    buckets: Ints = np.zeros(0, np.int32)  # the first slot in each, or -1; a power of two of them
+    sizes: Doubles = np.zeros(0)
 
 
 @kernel

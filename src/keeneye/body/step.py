@@ -6,6 +6,8 @@ from keeneye.body.controller import fall, stand, update_crouch, walk
 from keeneye.body.depenetrate import depenetrate
 from keeneye.body.gaits import advance_gait
 from keeneye.body.path_follower import prepare, steer
+from keeneye.body.readout import facing
+from keeneye.body.spatial_hash import hash_bodies, rehash
 from keeneye.body.state import EYE_HEIGHT, NEEDED, BodyScratch, clamped, length2, wrapped
 from keeneye.core.arrays import Doubles, Ints, Record, Records
 from keeneye.jit.kernel import entry, kernel, subroutine
@@ -21,9 +23,7 @@ def _read(body: Record, state: Record) -> None:
     place, q = state["position"], state["rotation"]
     body["x"], body["y"], body["z"] = place[0], place[1], place[2]
     if (q[2], q[3]) != (body["rotation"][0], body["rotation"][1]):
-        # The quaternion's image of +X, as seen from above.
-        sine, cosine = 2 * (q[0] * q[1] + q[2] * q[3]), 1 - 2 * (q[1] * q[1] + q[2] * q[2])
-        body["yaw"] = math.atan2(sine, cosine)
+        body["yaw"] = facing(state)
 
 
 @subroutine
@@ -72,7 +72,7 @@ def _write(body: Record, state: Record) -> None:
     place, q = state["position"], state["rotation"]
     place[0], place[1], place[2] = body["x"], body["y"], body["z"]
     q[0], q[1], q[2], q[3] = 0.0, 0.0, math.sin(body["yaw"] / 2), math.cos(body["yaw"] / 2)
-    body["rotation"][0], body["rotation"][1] = q[2], q[3]
+    body["rotation"][0], body["rotation"][1], body["stepped"] = q[2], q[3], True
 
 
 @entry
@@ -83,24 +83,30 @@ def step_bodies(
     slots: Ints,
     seconds: float,
     spare: Records,
+    edited: bool,
 ) -> int:
     """Steps the bodies in `slots` in turn, and returns how many.
 
-    It stops short, with that body as it was, when `scratch.triangles` is too small.
+    It stops short, with that body as it was, when `scratch.triangles` is too small. `edited` is
+    whether the scratch is new, or anything but this kernel may have changed `states`.
     """
     bodies, ticks = scratch.bodies, math.ceil(seconds / _LONGEST_TICK)
-    for slot in range(len(bodies)):
-        if bodies[slot]["id"]:
-            _read(bodies[slot], states[bodies[slot]["row"]])
+    if edited:
+        for slot in range(len(bodies)):
+            if bodies[slot]["id"]:
+                _read(bodies[slot], states[bodies[slot]["row"]])
+        hash_bodies(scratch)
     for done in range(len(slots)):
         slot = slots[done]
         body, state = bodies[slot], states[bodies[slot]["row"]]
-        prepare(body, paths[slot])
+        path = paths[body["path_start"] : body["path_start"] + body["path_room"]]
+        prepare(body, path)
         spare[0] = body
         for _ in range(ticks):
-            _tick(scratch, body, state, paths[slot], seconds / ticks)
+            _tick(scratch, body, state, path, seconds / ticks)
         if scratch.counts[NEEDED] > len(scratch.triangles):
             bodies[slot] = spare[0]
             return done
         _write(body, state)
+        rehash(scratch, slot)
     return len(slots)

@@ -31,3 +31,28 @@ def frozen_copy(array: ArrayT) -> ArrayT:
     copy = array.copy()
     copy.setflags(write=False)
     return copy
+
+
+def lengthened(rows: Records) -> Records:
+    """`rows` and one more of zeros, in amortised constant time.
+
+    `rows` must own its memory, or be what this function last returned for it.
+    """
+    count, store = len(rows), rows.base
+    if store is None or len(store) == count:
+        store = np.zeros(2 * count or 1, rows.dtype)
+        store[:count] = rows
+    longer: Records = store[: count + 1]
+    return longer
+
+
+def without_gaps(pool: ArrayT, starts: Longs, lengths: Longs, room: int) -> tuple[ArrayT, int]:
+    """A new pool with only these runs of rows, and how many rows they fill. It updates `starts`.
+
+    At least as many rows again, and `room` more, are left free.
+    """
+    new, used = lengths.cumsum() - lengths, int(lengths.sum())
+    kept: Any = np.zeros((max(2 * used + room, len(pool)), *pool.shape[1:]), pool.dtype)
+    kept[:used] = pool[np.arange(used) + (starts - new).repeat(lengths)]
+    starts[:] = new
+    return kept, used

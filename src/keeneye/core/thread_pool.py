@@ -62,6 +62,11 @@ def deal(work: Callable[[int, int], None], jobs: int, threads: int) -> None:
     on_threads(take_runs, threads)
 
 
+def in_background(work: Callable[[], None]) -> None:
+    """Starts `work` on another thread. It must deal with its own errors."""
+    _pool.submit(work)
+
+
 def on_threads(work: Callable[[int], None], threads: int) -> None:
     """Calls `work(thread)` on that many threads at once. Thread 0 is the caller's."""
     others = [_pool.submit(work, thread) for thread in range(1, threads)]

@@ -29,6 +29,7 @@ class Mesh(Strict):
         uvs: Texture coordinates (n, 2). (0, 0) is the top left corner of an image.
         colors: sRGB (n, 3) or with alpha (n, 4), in 0..1. They multiply the material's colour.
         material: The material of every face. None is light grey, or white with `colors`.
+        emission_uvs: Coordinates (n, 2) in the material's `emission_texture`, if not `uvs`.
     """
 
     def __init__(
@@ -40,11 +41,13 @@ class Mesh(Strict):
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
         material: Material | None = None,
+        emission_uvs: ArrayLike | None = None,
     ) -> None:
         if colors is not None:
             colors = _linear_rgba(colors)
             material = material or Material(color=(1, 1, 1))
-        self._adopt([surface(vertices, faces, material, normals=normals, uvs=uvs, colors=colors)])
+        data: Any = {"normals": normals, "uvs": uvs, "colors": colors, "emission_uvs": emission_uvs}
+        self._adopt([surface(vertices, faces, material, **data)])
 
     def _adopt(self, surfaces: Iterable[Surface]) -> None:
         self._surfaces = tuple(surfaces) or (surface([], []),)
@@ -84,6 +87,14 @@ class Mesh(Strict):
         radius = checks.positive("radius", radius)
         segments = checks.whole("segments", segments, 3, 4096)
         return assemble([primitives.sphere(radius, segments, material)])
+
+    @staticmethod
+    def join(meshes: Iterable["Mesh"]) -> "Mesh":
+        """One mesh of several, each with its own materials. Vertices and faces keep their order."""
+        parts = list(meshes) if isinstance(meshes, Iterable) else [None]
+        if not all(isinstance(each, Mesh) for each in parts):
+            raise InputError("join takes a list of keeneye.Mesh")
+        return assemble([each for part in parts if part for each in part._surfaces])
 
     @staticmethod
     def from_trimesh(source: Any) -> "Mesh":

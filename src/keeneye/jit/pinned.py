@@ -5,6 +5,8 @@ So each tuple is pinned: the addresses and shapes of its arrays are written to a
 kernel rebuilds the tuple from that table's address. Whoever stores it must keep the `Pinned`.
 """
 
+import ctypes
+from array import array as packed_array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar, cast
@@ -25,14 +27,18 @@ TupleT = TypeVar("TupleT", bound=tuple[Any, ...])
 CACHE_LINE = 64  # bytes
 LINE_INTS = CACHE_LINE // 4
 
+# In NumPy's C interface, the address of an array's data comes straight after the object's header.
+# Reading it there is several times as quick as `array.ctypes.data`, which imports a module.
+_DATA_AT, _word_at = object.__basicsize__, ctypes.c_ssize_t.from_address
+
 
 class Pinned(Generic[TupleT]):
     """Keeps `arrays` alive and findable at `address`. Made by `PinnedLayout.pin`."""
 
     def __init__(self, arrays: TupleT, table: list[int]) -> None:
         self.arrays = arrays
-        self._table = np.array(table, dtype=np.int64)
-        self.address: int = self._table.ctypes.data
+        self._table = packed_array("q", table)  # NumPy is far slower to tell an address.
+        self.address: int = self._table.buffer_info()[0]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("pinned arrays cannot be copied: their address would be left behind")
@@ -43,15 +49,19 @@ class PinnedLayout(Generic[TupleT]):
 
     def __init__(self, example: TupleT) -> None:
         self._kinds = [(array.dtype, array.ndim) for array in _flatten(example)]
+        self._is_nested = any(isinstance(member, tuple) for member in example)
         self.reader = cast(Callable[[int], TupleT], _reader(numba.typeof(example)))
 
     def pin(self, arrays: TupleT) -> Pinned[TupleT]:
         """Makes `arrays` readable by kernels, as `reader(address)`."""
         table: list[int] = []
-        for array, kind in zip(_flatten(arrays), self._kinds, strict=True):
-            if (array.dtype, array.ndim) != kind or not array.flags.c_contiguous:
-                raise TypeError(f"expected a contiguous {kind}, not {array.dtype, array.ndim}")
-            table += (array.ctypes.data, *array.shape)
+        members = _flatten(arrays) if self._is_nested else arrays
+        for array, (dtype, rank) in zip(members, self._kinds, strict=True):
+            alike = (array.dtype is dtype or array.dtype == dtype) and array.ndim == rank
+            if not (alike and array.flags.c_contiguous):
+                found = array.dtype, array.ndim
+                raise TypeError(f"expected a contiguous {dtype, rank}, not {found}")
+            table += (_word_at(id(array) + _DATA_AT).value, *array.shape)
         return Pinned(arrays, table)
 
 
@@ -115,7 +125,7 @@ class BlockTemplate:
     """
 
     def __init__(self, pinned: Pinned[Any], arrays: Sequence[NDArray[Any]]) -> None:
-        table = pinned._table.copy()
+        table = np.array(pinned._table, np.int64)
         lengths = [-(-each.nbytes // CACHE_LINE) * LINE_INTS for each in (table, *arrays)]
         *self._starts, size = accumulate(lengths)
         slots = np.cumsum([0] + [1 + each.ndim for each in arrays[:-1]], dtype=np.int64)

@@ -1,16 +1,17 @@
-"""Arithmetic on eight 3-vectors at once, and approximations of exp2, atan2 and the sRGB curve."""
+"""Arithmetic on eight 3-vectors at once, and approximations of a few functions of eight floats."""
 
 import math
 from typing import NamedTuple
 
 from keeneye.core.arrays import Doubles, Floats, Triple
-from keeneye.jit.kernel import kernel
+from keeneye.jit.kernel import f64, kernel
 from keeneye.jit.simd import (
     F8,
     LANES,
     M8,
     floor,
     from_bits,
+    lane,
     load,
     maximum,
     minimum,
@@ -53,6 +54,12 @@ def store_vec(array: Floats, at: int, vector: Vec3x8) -> None:
     store(array, at, vector.x)
     store(array, at + LANES, vector.y)
     store(array, at + 2 * LANES, vector.z)
+
+
+@kernel
+def load_stored(array: Floats, at: int) -> Vec3x8:
+    """What `store_vec` wrote."""
+    return Vec3x8(load(array, at), load(array, at + LANES), load(array, at + 2 * LANES))
 
 
 @kernel
@@ -109,6 +116,14 @@ def mean_of(color: Vec3x8) -> F8:
 
 
 @kernel
+def lane_total(vector: F8) -> float:
+    total = 0.0
+    for slot in range(LANES):
+        total += f64(lane(vector, slot))
+    return total
+
+
+@kernel
 def unit(a: Vec3x8) -> Vec3x8:
     """`a` at length 1; a zero vector stays zero."""
     a = scale(a, 1.0 / maximum(taxicab(a), 1e-37))  # so that squaring cannot overflow or vanish
@@ -144,6 +159,19 @@ def exp2(value: F8) -> F8:
     x = (value - whole) * 0.6931471805599453  # 2**f = exp(f ln 2), by its Taylor series
     series = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
     return series * from_bits((to_int(whole) + 127) << 23)  # 2**whole, as a float32's exponent
+
+
+@kernel
+def sine_and_cosine(angle: F8) -> tuple[F8, F8]:
+    """To within 2e-7, for a few turns each way, by Taylor series at the nearest right angle."""
+    quarters = floor(angle * (2 / math.pi) + 0.5)
+    # The first part of the right angle has few bits, so its multiples are exact.
+    x = angle - quarters * 1.5703125 - quarters * (math.pi / 2 - 1.5703125)
+    s, turn = x * x, to_int(quarters)
+    odd = x + x * s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880))))
+    even = 1.0 + s * (-1 / 2 + s * (1 / 24 + s * (-1 / 720 + s * (1 / 40320))))
+    sine, cosine = select((turn & 1) == 0, odd, even), select((turn & 1) == 0, even, -odd)
+    return select((turn & 2) == 0, sine, -sine), select((turn & 2) == 0, cosine, -cosine)
 
 
 @kernel

@@ -81,7 +81,7 @@ class Ground:
         self, world: World, build: Build | None = None, without: Collection[int] = ()
     ) -> None:
         doors = [each.id for each in world.entities if _can_be_opened(each)]
-        self._solids, self.build = Solids(world._table, [*doors, *without], None), build or Build()
+        self._solids, self.build = Solids(world._table, [*doors, *without]), build or Build()
         self.cell = self.build.radius * 5 / 6  # metres: a round size near the lattice's widest
 
     def floor(self, seeds: Doubles, spacing: float, box: Corners | None = None) -> Floor | None:

@@ -16,13 +16,15 @@ from keeneye.core.errors import InputError
 from keeneye.jit.kernel_stamp import kernel_stamp
 from keeneye.lighting.denoise import Denoiser
 from keeneye.lighting.emitters import find_emitters
+from keeneye.lighting.fixtures import find_fixtures
 from keeneye.lighting.patches import Spread, trace_probes
 from keeneye.lighting.probe_placement import place_probes
-from keeneye.lighting.radiosity import solve
-from keeneye.lighting.static_scene import FIRST_GLOWER, StaticScene
+from keeneye.lighting.radiosity import Sources, solve
+from keeneye.lighting.reflections import packed
+from keeneye.lighting.static_scene import FIRST_GLOWER, SKY, StaticScene
 from keeneye.render.shading.probe_light import light_at
 from keeneye.spatial.frame import Frame
-from keeneye.spatial.probe_volume import PROBE_FLOATS, ProbeVolume
+from keeneye.spatial.probe_volume import DOWN, PROBE_FLOATS, TEXELS, UP, ProbeVolume
 
 MOST_LAMPS = 1024
 _MOST_ROWS = 3_000_000  # of all layers together: 340 MB
@@ -45,6 +47,7 @@ class Layers(NamedTuple):
     light: Floats  # (rows, PROBE_FLOATS)
     at_portals: Doubles  # (portals, sources, 3): the light on the other side of each one's door
     positions: Doubles  # of the probes
+    reflections: Records  # of the probes, or empty
 
 
 class _Rows(NamedTuple):
@@ -103,10 +106,16 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     portals, glowers = scene.portals(), frame.ids[scene.glowers()]
     lamps = np.concatenate([scene.lamps, portals])
     clusters, split = find_emitters(frame, glowers, seed)
-    bright = np.concatenate([lamps["position"][lamps["sun"] == 0], clusters["centre"]])
+    brightest = _BRIGHTEST / min(gain, 1)
+    if scene.clamp() < np.inf:
+        brightest = min(2 * scene.clamp(), 10 * brightest)
+    clusters["sheet_limit"] = brightest * scene.has_any("translucency")
+    fixtures = find_fixtures(frame, lamps, brightest, seed)
+    points = lamps["position"][lamps["sun"] == 0]
+    bright = np.concatenate([points, clusters["centre"], fixtures.clusters["centre"]])
     grid, nodes, cells, positions = place_probes(frame, bright)
     volume = ProbeVolume(grid, nodes, cells, np.zeros((0, PROBE_FLOATS), np.float32))
-    traced = trace_probes(volume, positions, frame.lighting(), split, seed, spread)
+    traced = trace_probes(scene, volume, positions, frame.lighting(), split, seed, spread)
     powers = np.concatenate([np.ones(FIRST_GLOWER + len(glowers)), lamps["power"].max(axis=1)])
     # A portal passes on what falls on the other side of its door, where its twin is.
     twins = portals[np.arange(len(portals)) ^ 1]
@@ -114,9 +123,15 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     normals = np.broadcast_to(twins["direction"], places.shape)
     kept: list[_Rows] = []
     at_portals, faintest = [], _FAINTEST
-    brightest = _BRIGHTEST / min(gain, 1)
-    solved = solve(volume, frame, *traced, glowers, clusters, lamps, brightest, spread)
-    for number, layer in enumerate(solved):
+    greys = np.concatenate([np.ones(FIRST_GLOWER + len(glowers)), lamps["power"].mean(axis=1)])
+    greys[SKY] = scene.daylight
+    sources = Sources(glowers, clusters, lamps, fixtures, greys, brightest)
+    panoramas = np.zeros(
+        (len(positions) * scene.has_any("specular", "metallic"), TEXELS), np.float32
+    )
+    level = np.zeros(len(positions), np.float32)  # the light from above and below
+    for number, layer in enumerate(solve(volume, frame, *traced, sources, panoramas, spread)):
+        level += layer[:, 3 * UP : 3 * DOWN + 3].sum(axis=1) * greys[number] / 3
         strengths = layer.max(axis=1) * max(powers[number], 1) * max(gain, 1)
         kept.append(_Rows(np.arange(len(layer), dtype=np.int32), layer, strengths).over(faintest))
         if sum(len(each.probes) for each in kept) > _MOST_ROWS:
@@ -128,4 +143,6 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     probes, light, _ = zip(*kept, strict=True)
     starts = np.cumsum([0, *map(len, probes)])
     rows = np.concatenate(probes), np.concatenate(light)
-    return Layers(grid, nodes, cells, starts, *rows, np.stack(at_portals, axis=1), positions)
+    reflections = packed(panoramas, level[: len(panoramas)])
+    through_doors = np.stack(at_portals, axis=1)
+    return Layers(grid, nodes, cells, starts, *rows, through_doors, positions, reflections)

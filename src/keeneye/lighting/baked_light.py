@@ -16,6 +16,7 @@ from keeneye.lighting.vacated import Refill, are_joined, are_props, refill_of
 from keeneye.spatial.frame import Frame
 from keeneye.spatial.light_tables import Environment
 from keeneye.spatial.probe_volume import COEFFICIENTS, PROBE_FLOATS, LitVolume, ProbeVolume
+from keeneye.spatial.tlas import row_of
 
 # A source that has moved this far, or turned by this much, has left its baked light behind. It
 # keeps all of it for the first fifth of the way, so that a torch can flicker and a lamp can sway.
@@ -47,6 +48,7 @@ class BakedLight:
         self._props = np.setdiff1d(np.flatnonzero(are_props(frame.instances)), doors)
         self._watched = frame.instances[np.concatenate([glowers, doors])]
         self._prop_ids = frame.ids[self._props]
+        self._baked_ids = np.union1d(self._prop_ids, self._watched["id"])
         self._prop_bounds = frame.instances["bounds"][self._props]
         self._refills: tuple[bytes, list[Refill]] = b"", []
         self._glows = glow_of(scene.instances[glowers], scene.shapes[glowers])
@@ -70,6 +72,10 @@ class BakedLight:
 
     def __deepcopy__(self, _memo: Any) -> "BakedLight":
         return self
+
+    def is_alike_in(self, first: Frame, second: Frame) -> bool:
+        """Whether both frames surely have the same `changes_in`. This is far quicker."""
+        return _are_alike(self._baked_ids, first.instances, second.instances)
 
     def changes_in(self, frame: Frame) -> EntityChanges:
         return EntityChanges(self._shares_in(frame), self._gone_from(frame))
@@ -126,7 +132,7 @@ class BakedLight:
             # Not from the latest mix: rounding would then depend on what had gone before.
             light = self._plus(self._usual_light, powers - self._usual)
             light = self._refilled(light, changes.gone) if changes.gone else light
-            arrays = ProbeVolume(self._grid, self._layers.nodes, self._layers.cells, light)
+            arrays = ProbeVolume(self._grid, *self._layers[1:3], light, self._layers.reflections)
             volume = LitVolume(arrays, self._frame)
             self._latest = (powers.tobytes(), changes.gone), volume
         shaded = lamps["power"].any(axis=1) | (lamps["area"] == 0)
@@ -186,6 +192,24 @@ def _mean_of(sky: Triple | Texture) -> Doubles:
     rows = to_linear(sky.pixels[::step, ::step, :3] / 255).mean(axis=1)
     mean: Doubles = np.average(rows, 0, np.sin((np.arange(len(rows)) + 0.5) * np.pi / len(rows)))
     return mean
+
+
+@entry
+def _are_alike(ids: Ints, first: Records, second: Records) -> bool:
+    """Whether each of these entities has the same box, opacity and glow in both, or is in none."""
+    if not (len(first) and len(second)):
+        return False
+    for each in ids:
+        a, b = first[row_of(first, each)], second[row_of(second, each)]
+        if a["id"] != each and b["id"] != each:
+            continue
+        alike = a["id"] == b["id"] and a["opacity"] == b["opacity"]
+        for side in range(6):
+            alike &= a["bounds"][side] == b["bounds"][side]
+            alike &= a["emission"][side % 3] == b["emission"][side % 3]
+        if not alike:
+            return False
+    return True
 
 
 @entry

@@ -9,7 +9,6 @@ import numpy as np
 from keeneye.core.arrays import Doubles, Floats, Ints, Records
 from keeneye.jit.kernel import entry, f32
 from keeneye.jit.simd import load, store
-from keeneye.spatial.probe_volume import PROBE_FLOATS
 
 _BLEND = 0.5  # the share that the two neighbours have together
 
@@ -34,7 +33,7 @@ class Denoiser:
             self._weights[axis][:, both] = _BLEND * gaps[::-1, both] / gaps[:, both].sum(axis=0)
 
     def smoothed(self, light: Floats) -> Floats:
-        """`light` is (probes, PROBE_FLOATS, 8), and is overwritten."""
+        """`light` is (probes, any number, 8), and is overwritten."""
         spare = np.empty_like(light)
         for axis in range(3):
             _blend(self._neighbours[axis], self._weights[axis], light, spare)
@@ -47,6 +46,6 @@ def _blend(neighbours: Ints, weights: Floats, light: Floats, out: Floats) -> Non
     for probe in range(len(light)):
         ahead, behind = light[neighbours[0, probe]], light[neighbours[1, probe]]
         own = f32(1 - weights[0, probe] - weights[1, probe])
-        for at in range(PROBE_FLOATS):
+        for at in range(light.shape[1]):
             others = load(ahead, at) * weights[0, probe] + load(behind, at) * weights[1, probe]
             store(out[probe], at, load(light[probe], at) * own + others)

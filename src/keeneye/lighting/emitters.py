@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Doubles, Ints, Longs, Record, Records, Triple
+from keeneye.core.arrays import Bools, Doubles, Ints, Longs, Record, Records, Triple
 from keeneye.geometry import transform
 from keeneye.jit.kernel import entry, f64, kernel
 from keeneye.jit.simd import LANES, bits_of, lane, lane_numbers, select, splat, splat_int
@@ -35,6 +35,12 @@ CLUSTER = np.dtype(
         ("id", "i4"),  # of an entity in it; all are of the same source
         ("intensity", "f4", 3),  # of all its points, if they faced the same way
         ("area", "f4"),
+        ("whole", "f4", 2),  # the grey intensity and the area of the bulb that it is a part of
+        ("two_sided", "i4"),
+        # If not 0, its points shine in a lobe along their normals: the square of its half angle.
+        ("lobe", "f4"),
+        # If not 0, it shines through translucent faces, which then show at most this radiance.
+        ("sheet_limit", "f4"),
         ("points", "f4", (PACKETS, 6, LANES)),  # places, from the centre, and their normals
     ]
 )
@@ -45,7 +51,7 @@ class Emitters(NamedTuple):
     split: float  # the radiance above which glow is in the clusters
 
 
-class _Points(NamedTuple):
+class SurfacePoints(NamedTuple):
     places: Doubles
     normals: Doubles
     areas: Doubles
@@ -55,50 +61,67 @@ class _Points(NamedTuple):
 
 def find_emitters(frame: Frame, glowers: Ints, seed: int) -> Emitters:
     """No cluster mixes one of the entities in `glowers` with another entity."""
-    rows = np.flatnonzero(glow_of(frame.instances, frame.shapes).any(axis=1))
+    rows = np.flatnonzero(glow_of(frame.instances, frame.shapes[:]).any(axis=1))
     if not len(rows):
         return Emitters(np.zeros(0, CLUSTER), 0.0)
-    points = _scatter(frame, rows, np.random.default_rng(seed))
+    glowing = {
+        row: material_glows(frame.shapes[row]).any(axis=1) | frame.instances[row]["emission"].any()
+        for row in rows.tolist()
+    }
+    points = scatter(frame, glowing, _POINTS, np.random.default_rng(seed))
     radiance = np.empty_like(points.places)
     _shade(frame.tlas, frame.lighting(), points, radiance)
-    keys = np.floor(points.places / _CLUSTER_SIZE).astype(np.int64)
-    keys = np.column_stack([keys, points.ids * np.isin(points.ids, glowers)])
-    order = np.lexsort(keys.T)
-    starts = np.flatnonzero(np.diff(keys[order], axis=0, prepend=keys[order[:1]] - 1).any(axis=1))
-    peaks = np.maximum.reduceat(radiance.max(axis=1, initial=0)[order], starts)
+    groups = cubes_of(points.places / _CLUSTER_SIZE, points.ids * np.isin(points.ids, glowers))
+    peaks = np.array([radiance[each].max() for each in groups])
     split = float(np.sort(peaks)[-1 - _MOST_CLUSTERS]) if len(peaks) > _MOST_CLUSTERS else 0.0
     intensities = (radiance - split).clip(min=0) * points.areas[:, None] / np.pi
-    chosen = np.flatnonzero(peaks > split)
-    clusters, ends = np.zeros(len(chosen), CLUSTER), np.append(starts[1:], len(order))
-    for cluster, index in zip(clusters, chosen, strict=True):
-        _fill(cluster, points, intensities, order[starts[index] : ends[index]])
-    return Emitters(clusters, split)
+    chosen = [groups[index] for index in np.flatnonzero(peaks > split)]
+    clusters = [cluster_of(points, intensities, each, two_sided=True) for each in chosen]
+    return Emitters(joined(clusters), split)
 
 
-def _glowing_triangles(instance: Record, shape: Blas) -> tuple[Doubles, Ints]:
+def joined(clusters: list[Record]) -> Records:
+    """The clusters as an array. Those that are near each other are parts of one whole."""
+    rows = np.array(clusters, CLUSTER)
+    near = np.linalg.norm(rows["centre"][:, None] - rows["centre"], axis=2) < _CLUSTER_SIZE / 2
+    rows["whole"] = near @ np.column_stack([rows["intensity"].mean(axis=1), rows["area"]])
+    return rows
+
+
+def cubes_of(places: Doubles, owners: Ints) -> list[Longs]:
+    """The indices of the places in each unit cube, apart for each owner."""
+    keys = np.column_stack([np.floor(places).astype(np.int64), owners])
+    order = np.lexsort(keys.T)
+    starts = np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1
+    return np.split(order, starts) if len(order) else []
+
+
+def _triangles_of(instance: Record, shape: Blas, materials: Bools) -> tuple[Doubles, Ints]:
     """Their corners in the world, and their triangle ids."""
     table = shape.geometry.material_table
-    glows = material_glows(shape).any(axis=1) | instance["emission"].any()
-    faces = np.flatnonzero(glows[table.face_materials]).astype(np.int32)
+    faces = np.flatnonzero(materials[table.face_materials]).astype(np.int32)
     matrix = transform.compose(instance["position"], instance["rotation"], instance["scale"])
     corners = transform.transform_points(matrix, shape.geometry.vertices[table.faces[faces]])
     return corners, faces + instance["first_triangle"]
 
 
-def _scatter(frame: Frame, rows: Longs, random: np.random.Generator) -> _Points:
-    found = [_glowing_triangles(frame.instances[row], frame.shapes[row]) for row in rows]
+def scatter(
+    frame: Frame, chosen: dict[int, Bools], count: int, random: np.random.Generator
+) -> SurfacePoints:
+    """About `count` points, over the `chosen` materials of the instances in some rows."""
+    found = [_triangles_of(frame.instances[row], frame.shapes[row], chosen[row]) for row in chosen]
     corners, triangle_ids = map(np.concatenate, zip(*found, strict=True))
-    ids = frame.ids[rows].repeat([len(each) for each, _ in found])
+    ids = frame.ids[list(chosen)].repeat([len(each) for each, _ in found])
     edges = corners[:, 1:] - corners[:, :1]
     normals = np.cross(edges[:, 0], edges[:, 1])
     areas = np.linalg.norm(normals, axis=1) / 2
-    counts = np.ceil(areas * _POINTS / max(areas.sum(), _POINTS / _DENSEST)).astype(np.int64)
+    counts = np.ceil(areas * count / max(areas.sum(), count / _DENSEST)).astype(np.int64)
     of = np.arange(len(counts)).repeat(counts)
     weights = random.random((len(of), 2))
     weights = np.where(weights.sum(axis=1, keepdims=True) > 1, 1 - weights, weights)
     places = corners[of, 0] + (edges[of] * weights[..., None]).sum(axis=1)
     normals = transform.normalized(normals)[of]
-    return _Points(places, normals, areas[of] / counts[of], ids[of], triangle_ids[of])
+    return SurfacePoints(places, normals, areas[of] / counts[of], ids[of], triangle_ids[of])
 
 
 @kernel
@@ -109,7 +132,7 @@ def _glow(tlas: int, lighting: int, rays: Rays, hits: Hits) -> Triple:
 
 
 @entry
-def _shade(tlas: int, lighting: int, points: _Points, radiance: Doubles) -> None:
+def _shade(tlas: int, lighting: int, points: SurfacePoints, radiance: Doubles) -> None:
     """Shadow rays stop 1 mm short, so of glowing faces that lie so close only one may count."""
     one, query = lane_numbers() == 0, RayQuery(SOLID_LAYER, LIGHT, 0, 0)
     for index in range(len(radiance)):
@@ -127,7 +150,9 @@ def _shade(tlas: int, lighting: int, points: _Points, radiance: Doubles) -> None
             radiance[index, channel] = 0.0 if is_hidden else glow[channel]
 
 
-def _fill(cluster: Record, points: _Points, intensities: Doubles, members: Longs) -> None:
+def cluster_of(
+    points: SurfacePoints, intensities: Doubles, members: Longs, *, two_sided: bool
+) -> Record:
     """Picks points by median cut: halves them by intensity, again and again, along the place or
     normal in which they differ most, and takes the most typical of each group."""
     members = members[intensities[members].any(axis=1)]
@@ -141,8 +166,10 @@ def _fill(cluster: Record, points: _Points, intensities: Doubles, members: Longs
         order = offsets[each, :, (offsets**2).sum(axis=1).argmax(axis=1)].argsort(kind="stable")
         groups = groups[each[:, None], order].reshape(2 * len(groups), -1)
     picks = groups[each, (offsets**2).sum(axis=2).argmin(axis=1)]
+    cluster: Record = np.zeros(1, CLUSTER)[0]
     cluster["centre"], cluster["id"] = points.places[picks].mean(axis=0), points.ids[picks[0]]
     cluster["intensity"] = intensities[members].sum(axis=0)
-    cluster["area"] = points.areas[members].sum()
+    cluster["area"], cluster["two_sided"] = points.areas[members].sum(), two_sided
     rows = np.column_stack([points.places[picks] - cluster["centre"], points.normals[picks]])
     cluster["points"] = rows.reshape(LANES, PACKETS, 6).transpose(1, 2, 0)
+    return cluster

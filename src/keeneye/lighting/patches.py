@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.core.arrays import Bytes, Doubles, Floats, Ints, Records
-from keeneye.jit.kernel import entry, f64, i64, kernel
+from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.jit.simd import (
     F8,
     I8,
     LANES,
+    bits_of,
+    floor,
     lane,
     lane_numbers,
     load,
@@ -25,17 +27,43 @@ from keeneye.jit.simd import (
     splat,
     splat_int,
     store,
+    to_float,
 )
-from keeneye.jit.vec3 import minus3, triple_of
-from keeneye.jit.vec3x8 import Vec3x8, add, grey, load_vec, lowest, mean_of, multiply, scale, splat3
+from keeneye.jit.vec3 import dot3, minus3, triple_of, unit3
+from keeneye.jit.vec3x8 import (
+    Vec3x8,
+    add,
+    choose,
+    grey,
+    load_vec,
+    lowest,
+    mean_of,
+    multiply,
+    scale,
+    splat3,
+)
+from keeneye.lighting.static_scene import StaticScene
 from keeneye.render.shading.direct_light import LitScene, layer_transmittance
+from keeneye.render.shading.finish import FinishSamples, finishes_at
+from keeneye.render.shading.glass import ANYTHING, FILTERED_ALPHA, LightBeam
 from keeneye.render.shading.lit_view import sky_toward
 from keeneye.render.shading.probe_light import corner_weights, find_neighbours, normal_weights
-from keeneye.render.shading.surface_sample import sample_surfaces
+from keeneye.render.shading.specular import gloss_of, over_facets
+from keeneye.render.shading.surface_sample import SurfaceSamples, sample_surfaces
 from keeneye.render.triangle_fetch import origins_and_normals
 from keeneye.spatial.light_tables import lighting_at
+from keeneye.spatial.material_table import NO_CLAMP
 from keeneye.spatial.probe_volume import COEFFICIENTS, PROBE_FLOATS, ProbeVolume
-from keeneye.spatial.ray_query import FARTHEST, Hits, bounce_query, rays_from, trace, with_span
+from keeneye.spatial.ray_query import (
+    FARTHEST,
+    Hits,
+    Rays,
+    bounce_query,
+    choose_hits,
+    rays_from,
+    trace,
+    with_span,
+)
 from keeneye.spatial.tlas import tlas_at
 
 _RAYS = 8_000_000  # in all, if each probe then has enough
@@ -43,6 +71,8 @@ _BANDS = (8, 24)  # the least and most bands of height on a probe's sphere, with
 _VARIANTS = 31  # sets of directions, which probes take in turn
 _POINTS = 2_000_000  # that are sampled on all patches
 _ALBEDO = 0.5  # assumed of a surface whose light and colour were baked into one glow
+TYPICAL_ALBEDO = 0.45  # of whatever a probe lights, where Cycles' clamp depends on that
+MOST_SHEETS = 4  # translucent faces that a ray may pass
 # A hit's key is its cell, its face and its usable corners.
 _CELL_SHIFT, _FACE_SHIFT, _NEAR = 11, 8, 1 << 30
 
@@ -51,7 +81,11 @@ PATCH = np.dtype(
         ("cell", "i4"),
         ("count", "i4"),  # of its points
         ("size", "f4"),  # of its cell
-        ("albedo", "f4", 3),
+        ("albedo", "f4", 3),  # with its gloss
+        ("gloss", "f4", 3),
+        *[(name, "f4", 3) for name in ("head_on", "rise", "normal")],  # as in `Gloss`
+        ("alpha", "f4"),
+        ("flatness", "f4"),  # 1 if all its points face the same way
         ("emitted", "f4", 3),
         ("shown", "f4", 3),  # the same, with the glow that clusters hold
         ("baked", "f4", 3),  # the light on it, if its maker baked that
@@ -80,13 +114,29 @@ class _RayHits(NamedTuple):
     triangle_ids: Ints
 
 
+class Bounce(NamedTuple):
+    """The fields of `PATCH` that have these names."""
+
+    albedo: Vec3x8
+    gloss: Vec3x8
+    head_on: Vec3x8
+    rise: Vec3x8
+    alpha: F8
+
+
 class Patches(NamedTuple):
     patches: Records
     points: Floats  # (patches, packets, 6, 8): places, from the volume's origin, and their normals
 
 
 def trace_probes(
-    volume: ProbeVolume, positions: Doubles, lighting: int, split: float, seed: int, spread: Spread
+    scene: StaticScene,
+    volume: ProbeVolume,
+    positions: Doubles,
+    lighting: int,
+    split: float,
+    seed: int,
+    spread: Spread,
 ) -> tuple[ProbeRays, Patches, Floats]:
     """Returns the rays, what they hit, and the sky's direct light at each probe.
 
@@ -106,7 +156,8 @@ def trace_probes(
     _fill_shares(rays)
     hits = _RayHits(np.empty(shape, np.float32), *np.empty((2, *shape), np.int32))
     sky = np.zeros((len(positions), PROBE_FLOATS), np.float32)
-    spread(lambda *run: _cast(volume, lighting, rays, hits, sky, *run), len(positions), 0.5)
+    lit = volume, lighting, scene.daylight, scene.has_any("translucency")
+    spread(lambda *run: _cast(*lit, rays, hits, sky, *run), len(positions), 0.5)
     tally = np.zeros((min(24 * len(volume.cells), rays.patches.size), 5), np.int32)
     count = _number_patches(rays.patches.ravel(), np.full(len(volume.cells), -1, np.int32), tally)
     packet_count = int(np.clip(_POINTS // LANES // max(count, 1), 1, 32))
@@ -160,10 +211,49 @@ def _facing(normals: Vec3x8) -> I8:
     return face + select(select(face == 4, z, along) < 0.0, splat_int(1), 0)
 
 
+@kernel
+def bounce_of(at: SurfaceSamples, finish: FinishSamples) -> Bounce:
+    """All that a surface reflects. Its gloss is taken to be diffuse, with its mean strength.
+
+    That is nearly so in Cycles, whose Filter Glossy blurs it, and thereby also dims it.
+    """
+    alpha, up = finish.roughness * finish.roughness, splat3((0.0, 0.0, 1.0))
+    sight = splat3((0.75**0.5, 0.0, -0.5))  # Gloss has about its mean at 60 degrees.
+    gloss = gloss_of(up, sight, at.albedo, finish.specular, finish.metallic, alpha, finish.cover)
+    alpha = select(finish.clamp < 0.5 * NO_CLAMP, maximum(alpha, FILTERED_ALPHA), alpha)
+    once, risen = over_facets(gloss.cosine, alpha)
+    mirrored = add(scale(gloss.head_on, once), scale(gloss.rise, risen))
+    albedo = choose(at.finished, add(scale(at.albedo, gloss.diffuse), mirrored), at.albedo)
+    return Bounce(albedo, mirrored, gloss.head_on, gloss.rise, alpha)
+
+
+@subroutine
+def _past_sheets(scene: LitScene, rays: Rays, hits: Hits, first: int) -> tuple[Hits, Vec3x8]:
+    """Lets rays straight through translucent faces, by chance. Also returns the tint that they get.
+
+    `first` numbers the rays, for their dice. Light from all round is little changed by diffusion.
+    """
+    tint, going, blur = grey(splat(1.0)), hits.ids != 0, splat(0.1)
+    dice = to_float(lane_numbers() + first % 8191) * 0.618034
+    dice -= floor(dice)
+    for _ in range(MOST_SHEETS):
+        at = sample_surfaces(scene.tlas, scene.lighting.appearances, rays, hits, blur, False)
+        chance = finishes_at(scene.tlas, rays, hits, blur, False, at.finished).translucency
+        going &= dice < chance
+        if not bits_of(going):
+            break
+        tint, dice = choose(going, multiply(tint, at.albedo), tint), dice / maximum(chance, 1e-6)
+        onward = with_span(rays, hits.distance * (1 + 1e-5) + 1e-4, select(going, rays.far, -1.0))
+        hits = choose_hits(going, trace(scene.tlas, onward, bounce_query()), hits)
+    return hits, tint
+
+
 @entry
 def _cast(
     volume: ProbeVolume,
     lighting: int,
+    daylight: float,
+    has_sheets: bool,
     rays: ProbeRays,
     hits: _RayHits,
     sky: Floats,
@@ -177,9 +267,14 @@ def _cast(
         for packet in range(rays.directions.shape[1]):
             way, first = load_vec(rays.directions[variant, packet], 0), packet * LANES
             lines = rays_from(base, way, splat(FARTHEST))
-            hit = trace(scene.tlas, lines, bounce_query())
-            found = hit.ids != 0
-            through = layer_transmittance(scene, with_span(lines, lines.near, hit.distance))
+            hit, through = trace(scene.tlas, lines, bounce_query()), grey(splat(1.0))
+            if has_sheets:
+                hit, through = _past_sheets(scene, lines, hit, probe * 1153 + first)
+            found, light = hit.ids != 0, sky_toward(scene.lighting.background[0], way, spread_angle)
+            shining = select(found, splat(0.0), mean_of(light) * daylight)
+            beam = LightBeam(shining, splat(1.0), splat(TYPICAL_ALBEDO), ANYTHING)
+            span = with_span(lines, lines.near, hit.distance)
+            through = multiply(through, layer_transmittance(scene, span, beam))
             points, normals = origins_and_normals(scene.tlas, lines, hit)
             near = find_neighbours(volume, base, points, normals, found)
             key = near.cell << _CELL_SHIFT | _facing(normals) << _FACE_SHIFT | near.usable
@@ -188,7 +283,7 @@ def _cast(
             store(hits.distances[probe], first, hit.distance)
             store(hits.ids[probe], first, hit.ids)
             store(hits.triangle_ids[probe], first, hit.triangle_ids)
-            light = multiply(sky_toward(scene.lighting.background[0], way, spread_angle), through)
+            light = multiply(light, through)
             for slot in range(LANES):
                 rays.clarity[probe, first + slot] = 255 * lane(mean_of(through), slot) + 0.5
                 if not lane(hit.ids, slot):
@@ -275,6 +370,7 @@ def _describe(
             lines, blur = rays_from(base, way, splat(FARTHEST)), splat(0.1 / max(distance, 0.1))
             at = sample_surfaces(tlas, appearances, lines, hit, blur, False)
             near = find_neighbours(volume, base, at.point, at.face_normal, one)
+            bounce = bounce_of(at, finishes_at(tlas, lines, hit, blur, False, at.finished))
             # A lightmap already holds all the light on its surface.
             emitted = add(lowest(at.emitted, grey(splat(split))), multiply(at.albedo, at.baked))
             shown = add(at.emitted, multiply(at.albedo, at.baked))
@@ -293,9 +389,17 @@ def _describe(
             slots = found.points[index, number % packets, :, number // packets]
             place = add(at.point, splat3(minus3(base, triple_of(volume.grid[0]["origin"]))))
             for axis in range(3):
-                patch["albedo"][axis] += _first(at.albedo[axis]) / count
+                patch["albedo"][axis] += _first(bounce.albedo[axis]) / count
+                patch["gloss"][axis] += _first(bounce.gloss[axis]) / count
+                patch["head_on"][axis] += _first(bounce.head_on[axis]) / count
+                patch["rise"][axis] += _first(bounce.rise[axis]) / count
+                patch["normal"][axis] += _first(at.face_normal[axis]) / count
                 patch["emitted"][axis] += _first(emitted[axis]) / count
                 patch["shown"][axis] += _first(shown[axis]) / count
                 patch["baked"][axis] += _first(baked[axis]) / count
                 slots[axis], slots[3 + axis] = _first(place[axis]), _first(at.face_normal[axis])
             patch["size"] = _first(near.size)
+            patch["alpha"] += _first(bounce.alpha) / count
+        normal = triple_of(patch["normal"])
+        patch["flatness"] = dot3(normal, normal) ** 4
+        patch["normal"][0], patch["normal"][1], patch["normal"][2] = unit3(normal)

@@ -5,10 +5,11 @@ Light adds, so each source is solved alone, at unit power. Eight are solved at o
 
 import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Floats, Ints, Longs, Record, Records
+from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Longs, Record, Records
 from keeneye.jit.kernel import entry, i64, kernel
 from keeneye.jit.simd import (
     LANES,
@@ -24,21 +25,46 @@ from keeneye.jit.simd import (
     to_float,
 )
 from keeneye.jit.vec3 import dot3, minus3, triple_of
-from keeneye.jit.vec3x8 import Vec3x8, add, dot, grey, load_vec, scale, splat3, subtract
+from keeneye.jit.vec3x8 import (
+    Vec3x8,
+    add,
+    dot,
+    grey,
+    lane_total,
+    load_vec,
+    mean_of,
+    scale,
+    splat3,
+    subtract,
+)
 from keeneye.lighting.denoise import Denoiser
-from keeneye.lighting.extended_sources import add_glow_to_patches, lane_total, light_probes
-from keeneye.lighting.patches import Patches, ProbeRays, Spread
+from keeneye.lighting.extended_sources import add_glow_to_patches, find_gaps, light_probes
+from keeneye.lighting.fixtures import Fixtures, is_beside
+from keeneye.lighting.glints import AIMED, add_aimed, add_glints
+from keeneye.lighting.patches import TYPICAL_ALBEDO, Patches, ProbeRays, Spread
+from keeneye.lighting.reflections import add_rays
 from keeneye.lighting.static_scene import FIRST_GLOWER, GLOW, SKY
-from keeneye.render.shading.direct_light import LitScene, transmittance
+from keeneye.render.shading.direct_light import LitScene, beam_of, transmittance
 from keeneye.render.shading.lamps import lamp_rays, sample_light
 from keeneye.spatial.frame import Frame
 from keeneye.spatial.light_tables import lighting_at
-from keeneye.spatial.probe_volume import COEFFICIENTS, PROBE_FLOATS, ProbeVolume
+from keeneye.spatial.probe_volume import COEFFICIENTS, PROBE_FLOATS, UP, ProbeVolume
 from keeneye.spatial.tlas import tlas_at
 
 BOUNCES = 4  # as many diffuse bounces as Cycles follows by default
+_WIDEST_SPACING = 0.5  # metres from a probe to a surface that it may stand for
 _UNDERFOOT = 0.9  # the cosine of the cone in which a probe looks at the floor
-_UP = 4  # the coefficient of +Z, which follows those of the four sides
+
+
+class Sources(NamedTuple):
+    """All that gives light, in the order of `static_scene`'s numbers."""
+
+    glowers: Ints  # their ids, in order
+    glow: Records  # the clusters of all that glows
+    lamps: Records  # with the portals
+    fixtures: Fixtures
+    powers: Doubles  # of each source when it is baked, as a grey
+    brightest: float  # No point that a lamp lights bounces more radiance than this.
 
 
 def solve(
@@ -47,15 +73,13 @@ def solve(
     rays: ProbeRays,
     patches: Patches,
     sky: Floats,
-    glowers: Ints,
-    clusters: Records,
-    lamps: Records,
-    brightest: float,
+    given: Sources,
+    panoramas: Floats,
     spread: Spread,
 ) -> Iterator[Floats]:
     """The light (probes, PROBE_FLOATS) of each source in turn. Of a lamp that is shaded for each
-    pixel, that is only its bounce. `glowers` are ids, in order. No point that a lamp lights
-    bounces more radiance than `brightest`."""
+    pixel, that is only its bounce. Unless `panoramas` is empty, it is filled by the end."""
+    glowers, clusters, lamps, fixtures, powers, brightest = given
     probe_count, patch_count = len(rays.positions), len(patches.patches)
     first_lamp = FIRST_GLOWER + len(glowers)
     sources = first_lamp + len(lamps)
@@ -64,11 +88,19 @@ def solve(
         return np.where(np.isin(ids, glowers), FIRST_GLOWER + glowers.searchsorted(ids), GLOW)
 
     glows = sources_of(patches.patches["emitter"])
-    clusters = clusters[sources_of(clusters["id"]).argsort(kind="stable")]
-    starts = sources_of(clusters["id"]).searchsorted(np.arange(sources + LANES + 1))
+    owners = np.concatenate([sources_of(clusters["id"]), first_lamp + fixtures.clusters["id"]])
+    order = owners.argsort(kind="stable")
+    clusters = np.concatenate([clusters, fixtures.clusters])[order]
+    starts = owners[order].searchsorted(np.arange(sources + LANES + 1))
+    powers, shown = np.pad(powers, (0, LANES)), np.zeros(patch_count, np.float32)
     # A portal has no power of its own. There are many, so patches get their light from the probes.
     is_portal = np.pad(~lamps["power"].any(axis=1), (first_lamp, LANES))
     denoiser = Denoiser(volume.cells, rays.positions)
+    corners, spacings = volume.cells["probes"], np.full(probe_count, _WIDEST_SPACING)
+    edges = rays.positions[corners[:, 7:], 0] - rays.positions[corners[:, :1], 0]
+    np.minimum.at(spacings, corners.ravel(), edges.repeat(8))
+    gaps = np.empty((probe_count, LANES), np.float32)
+    find_gaps(frame.tlas, rays.positions, spacings, gaps)
     share = 0.4 / -(-sources // LANES) / (BOUNCES + 2)
 
     def solved(first: int) -> Floats:
@@ -77,29 +109,47 @@ def solve(
         glowing = np.flatnonzero(glows // LANES == first // LANES)
         own[glowing, :, glows[glowing] % LANES] = patches.patches["emitted"][glowing]
         scene = frame.lighting(), lamps, first - first_lamp
-        if first == 0:
-            _add_lost_lamps(rays, patches.patches, direct)
-        through_probes, portals = direct.copy(), is_portal[first : first + LANES]
-        extended = frame.tlas, *scene, clusters, starts[first:], rays.positions, direct
+        through_probes, portals = np.zeros_like(direct), is_portal[first : first + LANES]
+        clustered = clusters, starts[first:], powers[first:]
+        extended = frame.tlas, *scene, *clustered, rays.positions, gaps, direct, panoramas
         spread(lambda *run: light_probes(*extended, *run), probe_count, share)
         through_probes[..., portals] = direct[..., portals]
-        lit = volume, *scene, brightest, patches, own
+        if first == 0:
+            _add_lost_lamps(rays, patches.patches, through_probes)
+            direct[..., GLOW] += through_probes[..., GLOW]
+        aimed = np.zeros((patch_count if len(panoramas) else 0, AIMED, LANES), np.float32)
+        lit = volume, *scene, fixtures.is_traced, brightest, patches, own, aimed
         spread(lambda *run: _light_patches(*lit, *run), patch_count, share / 2)
-        glow = volume, frame.lighting(), clusters, starts[first:], patches, own
+        clusters_own = np.zeros_like(own)
+        glow = volume, *scene, fixtures.is_traced, *clustered, patches, clusters_own, aimed
         spread(lambda *run: add_glow_to_patches(*glow, *run), patch_count, share / 2)
         light, radiance = np.zeros_like(direct), np.empty_like(own)
+        glints = np.zeros_like(direct) if aimed.any() else None
+        if glints is not None:
+            mirrored = rays, patches.patches, aimed, glints
+            spread(lambda *run: add_glints(*mirrored, *run), probe_count, 0)
         for bounce in range(BOUNCES + 1):
+            # The light of a lamp's clusters has already bounced once, so it joins one round later.
+            own += clusters_own * (bounce == 1 + (np.arange(first, first + LANES) >= first_lamp))
             if bounce:
                 _reflect(volume.cells, patches.patches, own, light, radiance)
                 spread(functools.partial(_gather, rays, radiance, light), probe_count, share)
+                if glints is not None:
+                    light += glints
             if first == 0:
                 light[..., SKY] += sky
             if bounce < BOUNCES:
                 light += through_probes
+        shown[:] += radiance.mean(axis=1) @ powers[first : first + LANES]
         return denoiser.smoothed(light) + direct
 
     for first in range(0, sources, LANES):
         yield from np.moveaxis(solved(first), 2, 0)[: sources - first].copy()
+    if len(panoramas):
+        seen = np.zeros_like(panoramas)
+        mirrored = frame.lighting(), rays, shown, float(powers[SKY]), seen
+        spread(lambda *run: add_rays(*mirrored, *run), probe_count, 0)
+        panoramas += denoiser.smoothed(seen.reshape(probe_count, -1, LANES)).reshape(seen.shape)
 
 
 @kernel
@@ -117,9 +167,11 @@ def _light_patches(
     lighting: int,
     lamps: Records,
     first: int,
+    is_traced: Bools,
     brightest: float,
     patches: Patches,
     own: Floats,
+    aimed: Floats,
     start: int,
     stop: int,
 ) -> None:
@@ -128,6 +180,8 @@ def _light_patches(
     base = triple_of(volume.grid[0]["origin"])
     for index in range(start, stop):
         patch, points = patches.patches[index], patches.points[index]
+        # What a path carries after this patch, the surface before it, and Russian roulette.
+        carried = np.sqrt(TYPICAL_ALBEDO * max(triple_of(patch["albedo"])))
         for slot in range(max(-first, 0), min(len(lamps) - first, LANES)):
             light, total, count = lamps[first + slot], grey(splat(0.0)), 0
             power = max(triple_of(light["power"]))
@@ -140,6 +194,7 @@ def _light_patches(
             is_near = not light["sun"] and dot3(offset, offset) < reach
             packets = (patch["count"] + LANES - 1) // LANES
             packets = packets if is_near else min(packets, 2)
+            toward = grey(splat(0.0))
             for packet in range(packets):
                 places, normals = load_vec(points[packet], 0), load_vec(points[packet], 3)
                 # To move the points is to move the lamp, here to a place on its area for each.
@@ -151,11 +206,19 @@ def _light_patches(
                     amount *= (square + disc) / (square + disc / (packets * LANES))
                 else:
                     amount = minimum(amount, most)
+                if is_traced[first + slot]:
+                    amount = select(is_beside(light, base, places), splat(0.0), amount)
                 arriving = grey(splat(1.0))
                 if light["shadows"] and bits_of(amount > 0.0):
-                    arriving = transmittance(scene, lamp_rays(lamp, base, places, amount > 0.0))
+                    rays = lamp_rays(lamp, base, places, amount > 0.0)
+                    arriving = transmittance(scene, rays, beam_of(light, lamp, splat(carried)))
                 total = add(total, scale(arriving, amount))
+                toward = add(toward, scale(lamp.direction, mean_of(arriving) * amount))
                 count += i64(lane_total(select(dot(normals, normals) > 0.0, splat(1.0), 0.0)))
+            if len(aimed) and bits_of(mean_of(total) > 0.0):
+                share = 1 / max(count, lane_total(mean_of(total)) / most)
+                toward = scale(toward, 1.0 / maximum(mean_of(total), 1e-20))
+                add_aimed(aimed[index], slot, scale(total, splat(share)), toward)
             for channel in range(3):
                 mean = min(lane_total(total[channel]) / count, most)
                 own[index, channel, slot] = patch["albedo"][channel] * mean
@@ -183,11 +246,11 @@ def _add_lost_lamps(rays: ProbeRays, patches: Records, direct: Floats) -> None:
                 if rays.patches[probe, ray] >= 0:
                     patch = patches[rays.patches[probe, ray]]
                     below += patch["baked"][channel] * is_down
-                    explained += patch["shown"][channel] * rays.shares[variant, ray, _UP]
-                    roofed += rays.shares[variant, ray, _UP]
+                    explained += patch["shown"][channel] * rays.shares[variant, ray, UP]
+                    roofed += rays.shares[variant, ray, UP]
             lost = max(below / max(count, 1) - explained, 0.0)
-            direct[probe, 3 * _UP + channel, GLOW] += lost
-            for side in range(_UP):
+            direct[probe, 3 * UP + channel, GLOW] += lost
+            for side in range(UP):
                 direct[probe, 3 * side + channel, GLOW] += lost * (2 - roofed) / 4
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class StaticScene(NamedTuple):
     doorways: Records
     lamps: Records  # of `LIGHT`
     sky: Texture | None  # None for one colour, which is baked as white
+    daylight: float = 1.0  # what that sky is multiplied by, as a grey
 
     def frame(self) -> Frame:
         """Its geometry under its sky, and no other light."""
@@ -45,6 +47,16 @@ class StaticScene(NamedTuple):
         sky = self.sky or (1.0, 1.0, 1.0)
         environment = Environment((0.0, 0.0, 0.0), sky, *nothing, no_grid(), 1.0, Display())
         return Frame(instances, self.shapes, environment)
+
+    def has_any(self, *fields: str) -> bool:
+        """Whether any of its materials has one of these fields of `MATERIAL`."""
+        tables = [each.geometry.material_table.materials for each in set(self.shapes)]
+        return any(table[name].any() for table in tables for name in fields)
+
+    def clamp(self) -> float:
+        """The least `clamp` of its materials."""
+        surfaces = (each for shape in set(self.shapes) for each in shape.surfaces)
+        return min((each.material.clamp for each in surfaces), default=math.inf)
 
     def glowers(self) -> NDArray[np.intp]:
         """The rows of the instances whose glow is a source of its own. Those with a kind come
@@ -71,7 +83,8 @@ class StaticScene(NamedTuple):
         fields = ("position", "rotation", "scale", "color", "emission", "opacity", "has_kind")
         placed = tuple(self.instances[name] for name in fields)
         doors = self.doorways["centre"], self.doorways["axes"]
-        for part in _bytes_of((placed, doors, self.lamps, self.sky, *self.shapes), known):
+        sky = self.sky, self.daylight if self.has_any("finished") else None
+        for part in _bytes_of((placed, doors, self.lamps, sky, *self.shapes), known):
             digest.update(part)
         return digest.digest()
 

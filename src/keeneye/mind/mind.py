@@ -6,7 +6,7 @@ import os
 import reprlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from keeneye.percepts.intent import Intent
 from keeneye.percepts.kinds import refuse_slips
 from keeneye.percepts.moment import Moment
 
-__internal__ = ("Mind._check_spelling",)
+__internal__ = ("Mind._check_spelling", "Mind._revision")
 
 # Objects, each with attributes to be given to it.
 _Updates = list[tuple[object, dict[str, Any]]]
@@ -55,6 +55,7 @@ class Mind(Strict):
     suspicion: Suspicion | None = None
     channels: Iterable[str] = ()
     _made_by_init: ClassVar[tuple[str, ...]] = ()  # to detect a skipped `super().__init__()`
+    _revision = 0  # counts the changes to its settings, so that they are checked only when new
 
     def __init__(
         self,
@@ -82,14 +83,22 @@ class Mind(Strict):
             self.suspicion.update(moment.percept, moment.time, sounds=moment.sounds)
         return Intent()
 
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            if name[0] != "_" and hasattr(type(self), name):
+                vars(self)["_revision"] = self._revision + 1
+
     def _check_ready(self, moment: Moment) -> None:
         if not isinstance(moment, Moment):
             raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
         self._check_made()
 
     def _check_made(self) -> None:
-        if not all(hasattr(self, each) for each in self._made_by_init):
-            raise InputError(f"{type(self).__name__}.__init__ must call super().__init__()")
+        for each in self._made_by_init:
+            if not hasattr(self, each):
+                raise InputError(f"{type(self).__name__}.__init__ must call super().__init__()")
 
     def _named_kinds(self) -> dict[str, frozenset[str]]:
         """The kinds in each setting, for `_check_spelling`."""
@@ -119,7 +128,7 @@ class Mind(Strict):
                 "map": None if self.map is None else self.map._saved(),
                 "data": data,
             }
-            members = archive.pack(sections)
+            members = archive.pack(sections, 2 if self.map and self.map._knows_level else 1)
         except FileError as error:
             raise FileError(f"cannot write {path}: {error}") from None
         archive.write(path, members)
@@ -200,7 +209,7 @@ def _updates(mind: Mind, stored: _StoredMind) -> _Updates:
         if mind.map is not None:
             updates.append((mind.map, vars(restored)))
             restored = mind.map
-    return [*updates, (mind, {"map": restored})]
+    return [*updates, (mind, {"map": restored, "_revision": mind._revision + 1})]
 
 
 def _put_back(earlier: _Updates) -> None:

@@ -113,11 +113,17 @@ class Navigator(Mind):
     def _observe(self, moment: Moment) -> NavUpdate:
         """Learns without steering, so that a subclass can choose a goal before it steers."""
         self._check_ready(moment)
-        if self.map is None:
-            self.map = Map(moment.build)
-        elif self.map.build != moment.build:
+        self._look(moment)
+        return self._learn(moment)
+
+    def _look(self, moment: Moment) -> None:
+        if self.map is not None and self.map.build != moment.build:
             raise InputError(f"the map is for {self.map.build}, but the body is {moment.build}")
         self._changes = tuple(self.memory.observe(moment.percept, moment.time))
+
+    def _learn(self, moment: Moment) -> NavUpdate:
+        if self.map is None:
+            self.map = Map(moment.build)
         update = NavUpdate(self._nav, self.map._grid, self.memory, self.passable, moment)
         update.learn()
         return update

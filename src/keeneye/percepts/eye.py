@@ -31,7 +31,8 @@ EYE = np.dtype(
         *[(name, "i4") for name in ("width", "height", "panorama", "owner")],
     ]
 )
-_pack = struct.Struct("=12d4i").pack
+_ROW = struct.Struct("=12d4i")
+_pack, _unpack = _ROW.pack, _ROW.unpack
 
 
 class HasId(Protocol):
@@ -185,13 +186,23 @@ def id_of(entity: Any, name: str = "owner, unless an entity,") -> int:
     return 0 if entity is None else checks.whole(name, getattr(entity, "id", entity), 0, 2**31 - 1)
 
 
-def with_id_as_owner(eye: Eye) -> Eye:
-    """A copy that holds no entity, and so has no way back to the world."""
-    if eye.owner is None:
-        return eye
-    plain = Eye.__new__(Eye)  # It needs no checks.
-    vars(plain).update(vars(eye), owner=id_of(eye.owner) or None)
-    return plain
+def eye_of(row: bytes) -> Eye:
+    """The eye of a valid `EYE`. Its owner is an id, so it has no way back to the world."""
+    x, y, z, fx, fy, fz, ux, uy, uz, fov, far, speed, width, height, panorama, owner = _unpack(row)
+    eye = object.__new__(Eye)  # Checking it again would take ten times as long.
+    vars(eye).update(
+        position=(x, y, z),
+        forward=(fx, fy, fz),
+        up=(ux, uy, uz) if ux or uy or uz else None,
+        fov=fov,
+        size=(width, height),
+        far=far,
+        projection=PROJECTIONS[panorama],
+        owner=owner or None,
+        max_speed=speed,
+        _row=row,
+    )
+    return eye
 
 
 def _check_directions(forward: Triple, up: Triple | None) -> None:

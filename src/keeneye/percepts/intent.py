@@ -55,7 +55,7 @@ class Intent:
     def _with(self, **fields: Any) -> "Intent":
         """As `dataclasses.replace`, unchecked: each field must be valid, and of its stored type."""
         changed = object.__new__(type(self))
-        vars(changed).update(vars(self), **fields)
+        object.__setattr__(changed, "__dict__", self.__dict__ | fields)
         return changed
 
 

@@ -23,6 +23,7 @@ class Sought(NamedTuple):
 
     foes: frozenset[str]
     clues: frozenset[str] = frozenset()
+    ids: frozenset[int] = frozenset()  # of more foes, each of which has a kind
 
 
 def listed(value: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
@@ -11,6 +11,13 @@ from keeneye.core.settings import immutable
 from keeneye.percepts.build import Build
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.percept import Percept
+
+__internal__ = ("Moment._turn",)
+
+# Whether a guard may do its slow work in this thought: reviewing its whole view, mapping, planning
+# and searching. Outside a `Simulation` it "always" does all of it. In one, a turn is "due", or is
+# "allowed" if the guard cannot go on without, or is "denied" by the budget.
+Turn: TypeAlias = Literal["always", "due", "allowed", "denied"]
 
 LATEST = 1e11  # seconds either way: room for a Unix clock, with steps of 15 µs still distinct
 
@@ -45,6 +52,7 @@ class Moment:
     sounds: tuple[Cue, ...] = ()
     messages: tuple[Any, ...] = ()
     stats: Mapping[str, float] = field(default_factory=dict)
+    _turn: ClassVar[Turn] = "always"  # A `Simulation` gives a guard's moment its own.
 
     def __post_init__(self) -> None:
         for name, kind in (("percept", Percept), ("build", Build)):
@@ -61,3 +69,10 @@ class Moment:
             messages=tuple(self.messages),
             stats=dict(self.stats),
         )
+
+
+def unchecked_moment(**fields: Any) -> Moment:
+    """Every field must be given, valid, and of its stored type."""
+    moment = object.__new__(Moment)
+    object.__setattr__(moment, "__dict__", fields)
+    return moment

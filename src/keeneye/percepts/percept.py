@@ -1,28 +1,47 @@
 """What a character noticed: all that a mind ever learns of the world."""
 
-import functools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol
 
-import numpy as np
+from numpy.typing import NDArray
 
-from keeneye.core.arrays import Bools, Floats, Ints, Records, Triple, frozen_copy
+from keeneye.core.arrays import Bools, Floats, Ints, Records, Triple
 from keeneye.core.errors import InputError, suggest
 from keeneye.core.settings import immutable
 from keeneye.percepts.attachments import PerceptAttachments
 from keeneye.percepts.cue import Cue
-from keeneye.percepts.eye import Eye, pixel_area, rows_of, with_id_as_owner
+from keeneye.percepts.evidence import EVERYTHING, Concern
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.kinds import listed
 from keeneye.percepts.palette import color_among
-from keeneye.percepts.sighting import Sighting, SightingTable
+from keeneye.percepts.seal import (
+    Columns,
+    PerceptSource,
+    Remembered,
+    Seal,
+    note_holder,
+    source_behind,
+)
+from keeneye.percepts.sighting import Sighting
 
-__internal__ = ("Percept._attachments", "Percept._columns")  # used by the rest of keeneye only
+# These are used by the rest of keeneye, but are not public.
+__internal__ = (
+    "Percept._attachments",
+    "Percept._columns",
+    "Percept._evidence",
+    "Percept._eye_and_depth",
+    "Percept._finish",
+    "Percept._is_drawn",
+    "Percept._is_quiet",
+    "Percept._is_surely_as",
+    "Percept._readable_at",
+    "Percept._source",
+)
 
 CHANNELS = ("static", "velocity", "dynamic", "color")
 DEFAULT_CHANNELS = ("static", "velocity")
-
-Columns: TypeAlias = tuple[list[int], list[str | None], list[dict[str, Any]], list[float]]
+ALTERED = "a percept must come, unaltered, from perceive or View.percept"
 
 
 @immutable
@@ -31,7 +50,8 @@ class Percept:
     """What one watcher noticed. It is read-only, can be pickled, and has no way back to the world.
 
     `perceive` and `View.percept` make it. Its arrays are those of a `View` of a world without the
-    targets that the watcher did not recognise.
+    targets that the watcher did not recognise. Each is worked out when it is first read, from the
+    world as it was.
 
     Attributes:
         eye: The eye, with an id as its owner.
@@ -70,9 +90,9 @@ class Percept:
 
     def _columns(self) -> Columns:
         """The ids, kinds, properties and distances of `sightings`, without making those."""
-        if (table := vars(self).get("_sighting_table")) is not None:
-            ids, distances = table.records["id"].tolist(), table.records["distance"].tolist()
-            return ids, table.kinds, table.properties, distances
+        source, row = self._source()
+        if source is not None:
+            return source.columns(row)
         return (
             [each.id for each in self.sightings],
             [each.kind for each in self.sightings],
@@ -80,17 +100,99 @@ class Percept:
             [each.distance for each in self.sightings],
         )
 
-    if not TYPE_CHECKING:
+    def _is_quiet(self, kinds: Set[str]) -> bool:
+        """Whether it has no cue, and no sighting of these kinds. If they were sought and nothing
+        stirred, no picture is drawn."""
+        source, row = self._source()
+        if source is not None and (quiet := source.is_quiet(row, kinds)) is not None:
+            return quiet
+        return not self.cues and kinds.isdisjoint(self._columns()[1])
 
-        def __getattr__(self, name: str) -> Any:
-            """`percept_of` leaves two fields to be made when they are first read."""
-            own = vars(self)
-            if (table := own.get("_sighting_table")) is not None:
-                if name == "sightings":
-                    return own.setdefault(name, table.sightings())
-                if name == "stimuli":
-                    return own.setdefault(name, _areas(self.eye, table.records) | own["_judged"])
-            raise AttributeError(f"a percept has no {name!r}", name=name, obj=self)
+    @property
+    def _is_drawn(self) -> bool:
+        """Whether it was stirred, or its picture was asked for with its batch."""
+        source, row = self._source()
+        return source is None or source.is_drawn(row)
+
+    def _evidence(self, concern: Concern = EVERYTHING) -> bytes | None:
+        """Its sightings and then its cues as `EVIDENCE` rows, or None if it is not of a batch.
+
+        Whether the rows that are of no `concern` are left out must never show in a result.
+        """
+        source, row = self._source()
+        return None if source is None else source.evidence(row, concern)
+
+    def _readable_at(self, pixels: NDArray[Any]) -> Bools:
+        """`readable.ravel()[pixels]`, without working out the light anywhere else."""
+        source, row = self._source()
+        if source is None or "readable" in vars(self):
+            found: Bools = self.readable.ravel()[pixels]
+            return found
+        return source.readable_at(row, pixels)
+
+    def _eye_and_depth(self) -> tuple[Records, Floats]:
+        """Its eye as one `EYE` in an array, and its depth, uncopied, which must not be kept."""
+        source, row = self._source()
+        if source is not None:
+            return source.eye_and_depth(row)
+        if {self.depth.shape, self.readable.shape} != {self.eye.size[::-1]}:
+            raise InputError(ALTERED)
+        return rows_of([self.eye]), self.depth
+
+    def _is_surely_as(self, remembered: Remembered) -> bool:
+        """A quick test that draws no picture. It may pass only where the finished percept would
+        show no object of these kinds changed, moving, gone, or new within `NEWS_RANGE`.
+
+        Hidden things affect whether it passes, so that must never show in a result.
+        """
+        source, row = self._source()
+        return source is not None and source.is_surely_as(row, remembered)
+
+    def _source(self) -> tuple[PerceptSource | None, int]:
+        """What works out its unread fields, or None if it has none; and its row there."""
+        seal, row = self.__dict__.get("_place", _FINISHED)
+        return seal and source_behind(seal), row
+
+    def _finish(self) -> None:
+        """Works out every field, and lets go of the frame that they came from."""
+        for name in _FIELDS:
+            getattr(self, name)
+        vars(self).pop("_place", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._finish()
+        return vars(self)
+
+
+class _UnreadField:
+    """A field of a percept until it is first read. After that, the percept's own value hides it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, percept: Percept | None, owner: type | None = None) -> Any:
+        if percept is None:
+            return None
+        own, (source, row) = vars(percept), percept._source()
+        if source is not None:
+            return own.setdefault(self._name, source.read(row, self._name))
+        if self._name not in own:  # It is there if another thread has just finished the percept.
+            raise AttributeError(f"this percept has no {self._name!r}")
+        return own[self._name]
+
+
+_FIELDS = [each.name for each in fields(Percept)]
+_FINISHED = None, 0
+for _name in _FIELDS:
+    setattr(Percept, _name, _UnreadField(_name))
+
+
+def unread_percept(seal: Seal, row: int) -> Percept:
+    """The percept in one row of a source."""
+    percept = object.__new__(Percept)  # It has no fields yet.
+    vars(percept)["_place"] = seal, row
+    note_holder(seal, percept)
+    return percept
 
 
 class HasPercept(Protocol):
@@ -113,43 +215,3 @@ def checked_channels(channels: Iterable[str]) -> frozenset[str]:
         if name not in CHANNELS:
             raise InputError(f"there is no channel {name!r}; {suggest(str(name), CHANNELS)}")
     return frozenset(names)
-
-
-def percept_of(
-    eye: Eye,
-    arrays: Mapping[str, Any],
-    table: SightingTable,
-    attachments: PerceptAttachments,
-    stimuli: Mapping[int, float],
-    cues: Sequence[Cue],
-) -> Percept:
-    """A percept with copies of `arrays`. Without "readable" among them, every pixel is readable.
-
-    A sighting that is not in `stimuli` has its area as its stimulus.
-    """
-    percept = Percept.__new__(Percept)
-    vars(percept).update(
-        dict.fromkeys(CHANNELS) | {name: frozen_copy(array) for name, array in arrays.items()},
-        eye=with_id_as_owner(eye),
-        cues=tuple(sorted(cues, key=lambda cue: (-cue.strength, cue.position))),
-        _attachments=attachments,
-        _sighting_table=table,
-        _judged=dict(stimuli),
-    )
-    if "readable" not in arrays:
-        vars(percept)["readable"] = _everywhere(*eye.size)
-    return percept
-
-
-@functools.lru_cache(maxsize=8)
-def _everywhere(width: int, height: int) -> Bools:
-    """Percepts can share it, since an array over `bytes` cannot be made writable."""
-    return np.frombuffer(b"\1" * (width * height), np.bool_).reshape(height, width)
-
-
-def _areas(eye: Eye, records: Records) -> dict[int, float]:
-    """Of each sighting, by id, in square degrees."""
-    middles = records["box"].reshape(-1, 2, 2).mean(axis=1)
-    x, y = (middles - np.array(eye.size) / 2).T
-    areas = pixel_area(rows_of([eye]), x, y) * records["covered"]
-    return dict(zip(records["id"].tolist(), areas.tolist(), strict=True))

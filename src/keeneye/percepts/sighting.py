@@ -56,11 +56,8 @@ class SightingTable(NamedTuple):
     def sightings(self) -> tuple[Sighting, ...]:
         measures = (self.records[name].tolist() for name in _MEASURES)
         rows = zip(self.names, self.kinds, self.properties, *measures, strict=True)
-        sightings = []
-        for name, kind, properties, key, covered, box, distance, bearing, point, velocity in rows:
-            # This takes a third of the time of a frozen class's own constructor.
-            sightings.append(sighting := Sighting.__new__(Sighting))
-            vars(sighting).update(
+        return tuple(
+            Sighting(
                 id=key,
                 name=name,
                 kind=kind,
@@ -70,6 +67,7 @@ class SightingTable(NamedTuple):
                 bearing=bearing,
                 point=tuple(point),
                 velocity=tuple(velocity),
-                properties=properties,
+                properties=told,
             )
-        return tuple(sightings)
+            for name, kind, told, key, covered, box, distance, bearing, point, velocity in rows
+        )

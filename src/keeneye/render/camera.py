@@ -7,9 +7,9 @@ import numpy as np
 
 from keeneye.core.arrays import Doubles, Record, Records, Triple
 from keeneye.jit.kernel import entry, kernel
-from keeneye.jit.simd import F8, LANES, load, local_floats, splat, store
+from keeneye.jit.simd import F8, splat
 from keeneye.jit.vec3 import cross3, triple_of, unit3
-from keeneye.jit.vec3x8 import Vec3x8, add, scale, splat3, unit
+from keeneye.jit.vec3x8 import Vec3x8, add, scale, sine_and_cosine, splat3, unit
 
 
 class Camera(NamedTuple):
@@ -60,11 +60,7 @@ def rays_through(camera: Camera, x: F8, y: F8) -> Vec3x8:
     """The directions in the world through screen coordinates, scaled to reach depth 1."""
     across, down, ahead = x * (1 / camera.focal), y * (1 / camera.focal), splat(1.0)
     if camera.panorama:
-        sines, cosines = local_floats(LANES), local_floats(LANES)
-        store(sines, 0, across)
-        for slot in range(LANES):
-            sines[slot], cosines[slot] = math.sin(sines[slot]), math.cos(sines[slot])
-        across, ahead = load(sines, 0), load(cosines, 0)
+        across, ahead = sine_and_cosine(across)
     level = add(scale(splat3(camera.forward), ahead), scale(splat3(camera.right), across))
     rays = add(level, scale(splat3(camera.down), down))
     return unit(rays) if camera.panorama else rays

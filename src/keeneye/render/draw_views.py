@@ -3,13 +3,10 @@
 Every other channel is derived from these, so this is the seam for any other back end.
 """
 
-import contextlib
 import functools
 import struct
 import threading
-import weakref
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,7 +15,7 @@ import numpy as np
 from keeneye.core import thread_pool
 from keeneye.core.arrays import Ints, Longs, Records
 from keeneye.jit.kernel import entry, i64, kernel
-from keeneye.jit.pinned import CACHE_LINE, LINE_INTS, Pinned, PinnedLayout, aligned
+from keeneye.jit.pinned import LINE_INTS, Pinned, PinnedLayout, aligned
 from keeneye.jit.simd import LANES
 from keeneye.percepts.eye import EYE
 from keeneye.render.camera import Camera, camera_of
@@ -26,19 +23,17 @@ from keeneye.render.raster.framebuffer import RasterTarget, VisibilityBuffer
 from keeneye.render.raster.traversal import INTS_PER_NODE, RasterScratch
 from keeneye.render.raster.visibility_pass import (
     VisibilityPass,
-    as_drawn,
     draw_view,
     resolve_view,
     stream_view,
-    trace_panorama,
 )
+from keeneye.render.recycler import Recycler
 from keeneye.spatial.frame import Frame
 from keeneye.spatial.ray_query import RayQuery, sight_query
 from keeneye.spatial.tlas import SOLID_LAYER, Tlas, tlas_at
 
 LARGE = 1 << 19  # pixels, or 6 MB: a batch that would push the scene out of the cache
-_MOST_KEPT = 1 << 26  # ints, or 256 MB
-_spare = deque[Ints](maxlen=1)
+_batches = Recycler(1, 1 << 26)  # up to 256 MB
 
 
 class Buffers(NamedTuple):
@@ -55,38 +50,23 @@ class Buffers(NamedTuple):
 
 
 class _BatchPlan(NamedTuple):
-    """What follows from the sizes and projections of a batch's eyes."""
+    """What follows from the sizes of a batch's eyes."""
 
     starts: list[int]
     starts_array: Longs
     shape: tuple[int, int, int] | None
     raster_size: int  # of the largest view
-    kernels: list[Callable[..., None]]
 
 
-_GRID = struct.Struct("=3i")  # an eye's width, height and panorama
+_GRID = struct.Struct("=2i")  # an eye's width and height
 _GRID_FIELD = np.dtype(f"V{_GRID.size}"), EYE.fields["width"][1]  # type: ignore[index]
 
 
 def _allocate_planes(pixels: int) -> Ints:
-    """Three uninitialised rows of at least `pixels`. Those of a `LARGE` batch start cache lines.
-
-    The system zeroes each page of a large new array on its first write, which takes a good share of
-    the drawing time. So the latest large block that nothing refers to is kept for the next batch.
-    """
+    """Three uninitialised rows of at least `pixels`. A `LARGE` batch's start cache lines."""
     if pixels <= LARGE:
         return np.empty((3, pixels), np.int32)
-    size = 3 * -(-pixels // LINE_INTS) * LINE_INTS
-    block = np.empty(0, np.int32)
-    with contextlib.suppress(IndexError):
-        block = _spare.pop()
-    if not size + LINE_INTS <= len(block) <= 2 * size:
-        block = np.empty(size + LINE_INTS, np.int32)
-    # NumPy follows a view's base no further than to a buffer, so every buffer holds this array.
-    lease = np.frombuffer(block.data, np.int32, size, -block.ctypes.data % CACHE_LINE)
-    if len(block) <= _MOST_KEPT:
-        weakref.finalize(lease, _spare.append, block)
-    return lease.reshape(3, -1)
+    return _batches.take(3 * -(-pixels // LINE_INTS) * LINE_INTS).reshape(3, -1)
 
 
 def _new_scratch(pixels: int, nodes: int) -> RasterScratch:
@@ -129,26 +109,23 @@ def tlas_addresses(frames: Sequence[Frame]) -> Longs:
 @functools.lru_cache(maxsize=16)
 def _plan_for(packed: bytes) -> _BatchPlan:
     grids = list(_GRID.iter_unpack(packed))
-    starts = list(accumulate([width * height for width, height, _ in grids], initial=0))
-    sizes = {(height, width) for width, height, _ in grids}
-    # Two kernels, so that whoever uses only one projection compiles only that one.
-    kernels = {_trace if panorama else _draw for _, _, panorama in grids}
+    starts = list(accumulate([width * height for width, height in grids], initial=0))
+    sizes = {(height, width) for width, height in grids}
     raster = max([raster_size(width, height) for height, width in sizes], default=0)
     shape = (len(grids), *sizes.pop()) if len(sizes) == 1 else None
-    return _BatchPlan(starts, np.array(starts, np.int64), shape, raster, list(kernels))
+    return _BatchPlan(starts, np.array(starts, np.int64), shape, raster)
 
 
 def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffers:
     """What each of `eyes` sees of its frame; one frame serves them all."""
-    starts, starts_array, shape, pixels, kernels = _plan_for(eyes.getfield(*_GRID_FIELD).tobytes())
+    starts, starts_array, shape, pixels = _plan_for(eyes.getfield(*_GRID_FIELD).tobytes())
     threads = thread_pool.thread_count(threads, len(eyes), starts[-1])
     planes, tlases = _allocate_planes(starts[-1] + LANES), tlas_addresses(frames)
     nodes = max([frame.most_nodes for frame in frames], default=0)
 
     def work(start: int, stop: int) -> None:
         scratch = scratch_for(pixels, nodes)
-        for run in kernels:
-            run(scratch.address, tlases, eyes, starts_array, planes, start, stop)
+        _draw(scratch.address, tlases, eyes, starts_array, planes, start, stop)
 
     thread_pool.deal(work, len(eyes), threads)
     return Buffers(planes, starts, shape)
@@ -176,17 +153,5 @@ def _draw(
 ) -> None:
     for index in range(start, stop):
         tlas, largest, camera, query = job_of(tlases, eyes, index)
-        if not camera.panorama:
-            drawn = draw_view(scratch_at(scratch), tlas, largest, camera, query)
-            _resolve(drawn, camera, planes, starts[index])
-
-
-@entry
-def _trace(
-    scratch: int, tlases: Longs, eyes: Records, starts: Longs, planes: Ints, start: int, stop: int
-) -> None:
-    for index in range(start, stop):
-        tlas, _, camera, query = job_of(tlases, eyes, index)
-        if camera.panorama:
-            trace_panorama(scratch_at(scratch).raster, tlas, camera, query)
-            _resolve(as_drawn(scratch_at(scratch).raster), camera, planes, starts[index])
+        drawn = draw_view(scratch_at(scratch), tlas, largest, camera, query)
+        _resolve(drawn, camera, planes, starts[index])

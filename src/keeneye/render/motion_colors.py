@@ -5,29 +5,47 @@ G = (1 - cos a) / 2 and B = (1 + sin a) / 2. The paper's text has G the other wa
 one example, (0.5, 0.02, 0.65) for a ball that recedes at half speed, needs this one.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keeneye.core.arrays import Floats
+from keeneye.core.arrays import Floats, Records
 from keeneye.core.errors import InputError
-from keeneye.geometry.transform import normalized
+from keeneye.jit.kernel import entry, kernel
+from keeneye.jit.vec3 import dot3, triple_of
 from keeneye.percepts.eye import Eye, rows_of
-from keeneye.render.camera import axes_of
+from keeneye.render.camera import Camera, axes_of, camera_of
 
+STILL_COLOR = 0.0, 0.5, 0.5
 _STILL = 1e-4  # metres a second, below which a direction is only rounding
 
 
 def encode_motion(velocity: Floats, eye: Eye) -> Floats:
     """The colours (..., 3) of world velocities (..., 3). A still surface is (0, 0.5, 0.5)."""
-    forward, right, _ = axes_of(rows_of([eye]))
-    colors = np.empty(velocity.shape, np.float32)
-    colors[...] = (0.0, 0.5, 0.5)
-    moving = np.einsum("...i,...i", velocity, velocity) > _STILL**2
-    chosen = velocity[moving].astype(np.float64)
-    heading, speed = normalized(chosen), np.linalg.norm(chosen, axis=-1)
-    code = [speed / eye.max_speed, (1 - heading @ forward) / 2, (1 + heading @ right) / 2]
-    colors[moving] = np.stack(code, axis=-1).clip(0, 1)
+    colors = np.array(velocity, np.float32, order="C")
+    _encode_all(rows_of([eye]), colors.reshape(-1))
     return colors
+
+
+@entry
+def _encode_all(eye: Records, values: Floats) -> None:
+    camera = camera_of(eye[0])
+    for at in range(0, len(values), 3):
+        encode_in_place(camera, eye[0]["max_speed"], values[at:])
+
+
+@kernel
+def encode_in_place(camera: Camera, max_speed: float, values: Floats) -> None:
+    """Turns the velocity in the first three `values` into its colour."""
+    velocity = triple_of(values)
+    square = dot3(velocity, velocity)
+    values[0], values[1], values[2] = STILL_COLOR
+    if square > _STILL * _STILL:
+        speed = math.sqrt(square)
+        values[0] = min(speed / max_speed, 1.0)
+        values[1] = min(max((1 - dot3(velocity, camera.forward) / speed) / 2, 0.0), 1.0)
+        values[2] = min(max((1 + dot3(velocity, camera.right) / speed) / 2, 0.0), 1.0)
 
 
 def decode_motion(colors: ArrayLike, eye: Eye) -> Floats:

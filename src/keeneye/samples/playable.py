@@ -9,14 +9,14 @@ from keeneye.samples.heist import props
 from keeneye.samples.heist.game import COATS, post, usables_of
 from keeneye.samples.heist.level import OUTFITS, ROUNDS, START, PatrolRoute, heist_level
 from keeneye.samples.stealth.placement import choose_placement
-from keeneye.samples.stealth.player import BODY, Player
+from keeneye.samples.stealth.player import BODY, RATE, Player
 from keeneye.samples.stealth.rules import StealthGame
 from keeneye.samples.stealth.usables import usables_in
 from keeneye.scene.world import Spawn, World
 from keeneye.scenefile.build_world import LoadedScene
 from keeneye.scenefile.character_spec import CharacterSpec
 from keeneye.scenefile.instantiate import add_character, arena_rules_of
-from keeneye.sim.time_slicing import TimeSlicedSimulation
+from keeneye.sim.simulation import Simulation
 from keeneye.sim.trace import alarm_of
 
 _VAULT_GUARD = PatrolRoute("vault guard", ((19.2, 10.6, 0.0), (22.8, 10.6, 0.0)))
@@ -27,7 +27,7 @@ _ORDINALS = ("first", "second", "third", "fourth")
 def gallery(seed: int = 0) -> StealthGame:
     """The heist, with a fourth guard in the vault."""
     level = heist_level()
-    sim = TimeSlicedSimulation(level.world, seed=seed)
+    sim = Simulation(level.world, seed=seed, rate=RATE)
     thief = sim.add(Player(), START.position, yaw=START.yaw, name="thief", **BODY)
     guards = [post(sim, each) for each in (*ROUNDS, _VAULT_GUARD)]
     game = StealthGame(sim, thief, guards, usables_of(level))
@@ -39,7 +39,7 @@ def scene_game(scene: LoadedScene, seed: int = 0) -> StealthGame:
     """The first character of the kind "player" is the player. This imports users' code."""
     if not scene.specs:
         return level_game(scene.world, seed)
-    simulation = TimeSlicedSimulation(scene.world, seed=seed)
+    simulation = Simulation(scene.world, seed=seed, rate=RATE)
     player = next((spec for spec in scene.specs if spec.body.get("kind") == "player"), None)
     specs = [spec for spec in scene.specs if spec is not player]
     start = _start(scene, specs, seed) if player is None else Spawn(player.body["position"])
@@ -56,7 +56,7 @@ def scene_game(scene: LoadedScene, seed: int = 0) -> StealthGame:
 
 def level_game(world: World, seed: int = 0) -> StealthGame:
     """A level without characters gets guards, and a treasure unless it has one."""
-    simulation, start = TimeSlicedSimulation(world, seed=seed), place_to_start(world, seed)
+    simulation, start = Simulation(world, seed=seed, rate=RATE), place_to_start(world, seed)
     place, rounds = choose_placement(world, start.position, simulation.random)
     thief = simulation.add(Player(), start.position, yaw=start.yaw, name="thief", **BODY)
     if place is not None and not any(each.kind == "treasure" for each in world.entities):
@@ -76,8 +76,6 @@ def _start(scene: LoadedScene, specs: list[CharacterSpec], seed: int) -> Spawn:
 
 
 def _made_playable(game: StealthGame) -> StealthGame:
-    """Makes the player think on every step, and look the way that its body faces."""
-    assert isinstance(game.simulation, TimeSlicedSimulation)
+    """Makes the player look the way that its body faces."""
     game.thief.mind = Player(game.thief.body.yaw)
-    game.simulation.prompt.append(game.thief)
     return game

@@ -2,13 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from keeneye.animation.rig import Rig
 from keeneye.core.arrays import Doubles, Quaternion, Triple
 from keeneye.geometry import transform
+from keeneye.geometry.mesh import Mesh
 from keeneye.percepts.build import Build
 from keeneye.scene.entity import Entity
+from keeneye.scene.entity_table import EntityList, EntityTable
 
 _REACH = 1.5  # metres from the side of a character's body to the door
 _AIM = 0.75  # metres that the point aimed at may miss the door by
@@ -34,13 +39,20 @@ class _Door:
     goal: float = 0.0
     moving: bool = False
 
+    @cached_property
+    def sphere(self) -> tuple[list[float], float]:
+        """The centre and radius of one that holds the box of `corners`."""
+        low, high = self.corners.min(axis=0), self.corners.max(axis=0)
+        return ((low + high) / 2).tolist(), math.dist(low, high) / 2
+
 
 class Doors:
     """The doors of one world that have been opened or shut."""
 
-    def __init__(self, entities: dict[int, Entity]) -> None:
-        self._entities = entities  # the world's own, by id
+    def __init__(self, entities: dict[int, Entity], table: EntityTable) -> None:
+        self._entities, self._table = entities, table  # the world's own; the first is by id
         self._doors: dict[int, _Door] = {}
+        self._listing: EntityList | None = None  # from which `_near` has listed the doors
 
     def work(
         self, door: Entity, opens: bool, opener: Triple | None, *, at_once: bool = False
@@ -94,7 +106,7 @@ class Doors:
         """The door in reach that is nearest to `at`, or to the body. Its doorway counts too."""
         chest = np.add(feet, _UP * build.height / 2)
         best, least = None, math.inf if at is None else _AIM
-        for door in self._all():
+        for door in self._near(chest, _REACH + build.radius):
             places = [door.triangles().reshape(-1, 3)]
             if door.id in self._doors:
                 places.append(self._doors[door.id].corners)
@@ -105,7 +117,26 @@ class Doors:
         return best
 
     def _all(self) -> list[Entity]:
-        return [each for each in self._entities.values() if each.kind == "door"]
+        return [self._entities[each] for each in sorted(self._table.doors)]
+
+    def _near(self, point: Doubles, reach: float) -> list[Entity]:
+        """At least the doors whose boxes, or those of their doorways, are within `reach`."""
+        table = self._table
+        if self._listing is not table.listing():
+            self._listing, doors = table.listing(), self._all()
+            self._rows = np.array([table.rows[each.id] for each in doors], np.int64)
+            self._radii = np.array([_radius_of(each.model) for each in doors])
+        states = table.states.take(self._rows)
+        # A box reaches √3 times as far as the sphere that it holds.
+        radii = math.sqrt(3) * self._radii * np.abs(states["scale"]).max(axis=1, initial=0)
+        near = ~(np.linalg.norm(states["position"] - point, axis=1) > reach + radii)
+        ids = set(states["id"][near].tolist())
+        place, spheres = point.tolist(), ((i, *door.sphere) for i, door in self._doors.items())
+        ids.update(i for i, centre, radius in spheres if math.dist(place, centre) <= reach + radius)
+        return [self._entities[each] for each in sorted(ids & table.doors)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_listing": None}
 
     def _start(self, entity: Entity, opens: bool, opener: Triple | None) -> None:
         if entity.id not in self._doors and len(entity.triangles()):
@@ -113,6 +144,13 @@ class Doors:
         if door := self._doors.get(entity.id):
             door.goal, door.moving = float(opens != door.started_open), True
         entity.properties["open"] = opens
+
+
+def _radius_of(model: Mesh | Rig) -> float:
+    """How far it reaches from its origin. A rig may be posed anywhere."""
+    if isinstance(model, Rig):
+        return 1e30
+    return float(np.linalg.norm(model.vertices, axis=1).max(initial=0)) * 1.001
 
 
 def _gap(point: Doubles, corners: Doubles) -> float:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from keeneye.animation.playback import playback
+from keeneye.animation.playback import VERTICES, Pose, playback, pose
 from keeneye.animation.rig import Rig, anatomy_of
-from keeneye.animation.skinning import Pose, pose
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.core.errors import InputError, suggest
@@ -18,9 +18,10 @@ from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.transform import compose, from_yaw, transform_points
 from keeneye.percepts.kinds import listed
 from keeneye.scene.entity_table import EntityTable, Identity
+from keeneye.spatial.light_sets import Finish
 
 # These are used by the rest of keeneye, but are not public.
-__internal__ = ("Entity._present", "Entity._revise", "Entity._row")
+__internal__ = ("Entity._present", "Entity._row")
 
 ValueT = TypeVar("ValueT")
 
@@ -169,12 +170,38 @@ class Entity(Strict):
             self._row()
             passable = self._table.passable
             (passable.discard if checks.flag("solid", value) else passable.add)(self._id)
-            self._table.edits += 1
+            self._table.note_row(self._row())
+            self._table.solid_edits += 1
 
     @property
     def model(self) -> Mesh | Rig:
-        """The mesh or rig that it was added with."""
+        """Its mesh or rig. A new rig starts at rest, and a body finds its gaits by their names."""
         return self._identity().model
+
+    @model.setter
+    def model(self, value: Mesh | Rig) -> None:
+        if not isinstance(value, Mesh | Rig):
+            raise InputError(f"model must be a keeneye.Mesh or Rig, not {type(value).__name__}")
+        if value is not self.model:
+            self._revise(model=value)
+
+    @property
+    def finishes(self) -> tuple[Finish, ...]:
+        """For `World.light_sets`: a `Finish` for each of the meshes that its model was joined from.
+
+        Any that are missing are `Finish()`.
+        """
+        self._row()
+        return self._table.finishes.given.get(self._id, ())
+
+    @finishes.setter
+    def finishes(self, value: Iterable[Finish]) -> None:
+        finishes = tuple(listed(value))
+        if not all(isinstance(each, Finish) for each in finishes):
+            raise InputError(f"finishes must be a list of keeneye.Finish, not {value!r}")
+        with self._table.lock:
+            self._row()
+            self._table.finish(self._id, finishes)
 
     @property
     def color(self) -> Triple | None:
@@ -209,7 +236,7 @@ class Entity(Strict):
             if yaw is not None:
                 self.yaw = yaw
             self.position = place
-            self._table.movement.forget(self._id)
+            self._table.movement.forget(self._table.states, np.array([self._row()]))
 
     def play(
         self,
@@ -228,25 +255,51 @@ class Entity(Strict):
             speed: How fast `time` is passing. It only gives the limbs their velocity.
             loop: Whether the clip repeats, or holds its last pose.
         """
-        chosen = playback(self._rig(), clips, time, speed, loop)
         with self._table.lock:
+            numbers, row = playback(self._rig(), clips, time, speed, loop), self._row()
             self._table.catch_up()
-            if (turn := self._identity().playback.turn) != chosen.turn:
-                chosen = chosen._replace(turn=turn)
-            self._revise(playback=chosen)
-            self._table.movement.note_play(self._id)
+            self._table.poses.play(row, numbers)
+            self._table.note_row(row)
+
+    def deform(
+        self, vertices: ArrayLike, normals: ArrayLike | None = None, *, teleport: bool = False
+    ) -> None:
+        """Poses a rig by its vertices, in place of clips or joints, as for cloth.
+
+        `World.update` gives the vertices their velocities from one pose to the next. For a plain
+        mesh, first set `model` to `Rig.skinned(mesh)`.
+
+        Args:
+            vertices: (n, 3), in the model's space: one for each vertex of its mesh.
+            normals: (n, 3), if its mesh has any. By default they are those of the mesh.
+            teleport: Whether the change does not count as motion.
+        """
+        jumps = np.array([checks.flag("teleport", teleport)])
+        with self._table.lock:
+            count, row = len(anatomy_of(self._rig()).mesh.vertices), self._row()
+            columns: list[Doubles] = []
+            for name, given in (("vertices", vertices), ("normals", normals)):
+                if given is not None or not columns:
+                    columns.append(checks.table(name, given, 3))
+                    if len(columns[-1]) != count:
+                        raise InputError(f"there are {len(columns[-1])} {name}, and not {count}")
+            values = np.concatenate([each.ravel() for each in columns])[None]
+            self._table.catch_up()
+            self._table.poses.give(np.array([row]), VERTICES, values, 3 * count, jumps)
+            self._table.note_row(row)
 
     def joints(self) -> dict[str, Triple]:
         """Where each joint of its rig is now, in world space."""
-        rig = self._rig()
-        origins = self._pose(rig).joints[:, :, 3]
+        with self._table.lock:
+            origins = self._pose(rig := self._rig()).joints[:, :, 3]
         places = transform_points(self._matrix(), origins).tolist()
         return dict(zip(anatomy_of(rig).skeleton.names, map(tuple, places), strict=True))
 
     def triangles(self) -> Doubles:
         """Its triangles (n, 3, 3) in world space, as posed now."""
-        model, mesh = self.model, self._identity().mesh
-        vertices = self._pose(model).vertices if isinstance(model, Rig) else mesh.vertices
+        with self._table.lock:
+            model, mesh = self.model, self._identity().mesh
+            vertices = self._pose(model).vertices if isinstance(model, Rig) else mesh.vertices
         return transform_points(self._matrix(), vertices)[mesh.faces]
 
     def __repr__(self) -> str:
@@ -275,8 +328,8 @@ class Entity(Strict):
     def _pose(self, rig: Rig) -> Pose:
         with self._table.lock:
             self._table.catch_up()
-            playing = self._identity().playback
-        return pose(rig, playing.mix(), turn=playing.turn)
+            numbers = self._table.poses.playback(self._row())
+        return pose(rig, numbers)
 
     def _matrix(self) -> Doubles:
         return compose(self.position, self.rotation, self.scale)
@@ -291,7 +344,6 @@ class Entity(Strict):
         with self._table.lock:
             if not self._present:
                 self._row()
-            self._table.movement.note_write(self._id, column)
             self._table.write(self._id, column, value)
 
     def _revise(self, **changes: Any) -> None:

@@ -2,21 +2,23 @@
 
 import functools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from keeneye.core import checks
-from keeneye.core.arrays import Doubles, Floats, Triple
+from keeneye.core.arrays import Doubles, Floats, Records, Triple
 from keeneye.core.color import to_linear
 from keeneye.core.errors import InputError, suggest
 from keeneye.core.settings import SettingError, immutable
 from keeneye.geometry.texture import Texture
 from keeneye.spatial.display import Display
-from keeneye.spatial.light_sets import LightSets, PinnedSets
+from keeneye.spatial.light_sets import FinishLayout, LightSets, PinnedSets
 from keeneye.spatial.light_tables import FOG, LIGHT, Environment, LightGridTable, no_grid
 from keeneye.spatial.ray_query import FARTHEST
 
@@ -106,6 +108,8 @@ class PointLight(_Light):
         range: Where it ends, in metres, > 0. Its light is scaled by 1 - (distance / range)^4.
         radius: Metres, >= 0. Nothing this near to it, such as its own bulb, casts a shadow.
         falloff: Replaces the inverse square and the fade to `range`, to match a game engine.
+        diameter: Metres across the ball that shines, >= 0. It widens highlights, and decides how
+            much passes glass that has a `clamp`. Shadows stay hard.
         shadows: Whether it casts shadows.
         name: A label.
     """
@@ -114,6 +118,7 @@ class PointLight(_Light):
     range: float = math.inf
     radius: float = 0.0
     falloff: Falloff = _INVERSE_SQUARE
+    diameter: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -123,6 +128,7 @@ class PointLight(_Light):
         vars(self).update(
             position=checks.triple("position", self.position),
             radius=checks.number("radius", self.radius, 0),
+            diameter=checks.number("diameter", self.diameter, 0),
             range=checks.positive("range", self.range, math.inf),
         )
 
@@ -157,6 +163,7 @@ class SunLight(_Light):
 
     Attributes:
         direction: The way that the light travels, of any length but zero.
+        angle: Degrees across its disc, 0 to 180. It acts as a `PointLight`'s `diameter` does.
         intensity: Linear, 0 to 1e12. At 1, a white surface that faces it shows white.
         color: sRGB, 0 to 1.
         shadows: Whether it casts shadows.
@@ -164,10 +171,14 @@ class SunLight(_Light):
     """
 
     direction: Triple = (0.0, 0.0, -1.0)
+    angle: float = 0.53
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self).update(direction=checks.direction("direction", self.direction))
+        vars(self).update(
+            direction=checks.direction("direction", self.direction),
+            angle=checks.number("angle", self.angle, 0, 180),
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -255,6 +266,17 @@ class Fog:
             vars(self).update(box=tuple(map(tuple, corners.tolist())))
 
 
+def assign(lamps: Sequence[Lamp], columns: Mapping[str, Doubles]) -> None:
+    """Gives each lamp its row of each column that it has a setting for. They must be valid."""
+    settings = list(map(vars, lamps))
+    for name, column in columns.items():
+        values = map(tuple, column.tolist()) if column.ndim == 2 else column.tolist()
+        for own, value in zip(settings, values, strict=True):
+            if name in own:
+                own[name] = value
+    _edits[0] = next(_counter)
+
+
 def environment_of(
     ambient: Triple,
     sky: Triple | Texture,
@@ -263,20 +285,57 @@ def environment_of(
     sky_intensity: float,
     display: Display,
     sets: LightSets | None = None,
+    layout: FinishLayout | None = None,
 ) -> Environment:
     """A world's light as the renderer reads it. Only the last light grid counts."""
     grids = [each for each in lights if isinstance(each, LightGrid)]
     lamps = [each for each in lights if not isinstance(each, LightGrid) and each.intensity]
     pinned = None
-    if sets is not None:  # Their lamps go first.
+    if sets is not None and layout is not None:  # Their lamps go first.
         columns = {each: column for column, each in enumerate(sets.lamps)}
         lamps.sort(key=lambda each: each not in columns)
-        pinned = PinnedSets(sets, [columns[each] for each in lamps if each in columns], ambient)
-    rows = np.array([light_row(each) for each in lamps], LIGHT)
+        shining = [columns[each] for each in lamps if each in columns]
+        pinned = PinnedSets(sets, layout, shining, ambient)
+    rows = _rows_of(lamps)
     volumes = [(to_linear(f.color), f.density, *(f.box or (-FARTHEST, FARTHEST))) for f in fog]
     grid = _grid_table(grids[-1]) if grids else no_grid()
     fogs = np.array(volumes, FOG)
     return Environment(ambient, sky, rows, fogs, grid, sky_intensity, display, pinned)
+
+
+def _rows_of(lamps: Sequence[Lamp]) -> Records:
+    """The `light_row` of each. A game may move or dim every lamp on every frame."""
+    if not lamps:
+        return np.zeros(0, LIGHT)
+    kinds: list[Any] = list(map(type, lamps))
+    shapes = [_shape_of(k, _shape_reader(k)[1](each)) for k, each in zip(kinds, lamps, strict=True)]
+    rows, settings = np.frombuffer(bytearray().join(shapes), LIGHT), list(map(vars, lamps))
+    for name in ("position", "direction"):
+        rows[name] = [each.get(name, (0.0, 0.0, 0.0)) for each in settings]
+    intensities = np.array([each.intensity for each in lamps])
+    rows["power"] = to_linear([each.color for each in lamps]) * intensities[:, None]
+    return rows
+
+
+@functools.cache
+def _shape_reader(kind: type) -> tuple[list[str], Callable[[Lamp], tuple[Any, ...]]]:
+    """The settings that decide the rest of a lamp's row, and a function that reads them."""
+    free = {
+        "position",
+        "color",
+        "intensity",
+        *(() if issubclass(kind, AreaLight) else ["direction"]),
+    }
+    names = [each.name for each in fields(kind) if each.name not in free]
+    return names, operator.attrgetter(*names)
+
+
+@functools.lru_cache(4096)
+def _shape_of(kind: type, settings: tuple[Any, ...]) -> bytes:
+    lamp: Any = object.__new__(kind)
+    vars(lamp).update(position=(0, 0, 0), direction=(0, 0, 1), color=(0, 0, 0), intensity=0)
+    vars(lamp).update(zip(_shape_reader(kind)[0], settings, strict=True))
+    return np.array([light_row(lamp)], LIGHT).tobytes()
 
 
 def light_row(light: Lamp) -> tuple[Any, ...]:
@@ -286,15 +345,18 @@ def light_row(light: Lamp) -> tuple[Any, ...]:
     row.update(range=math.inf, cone=(0, 1), attenuation=(0, 0, 1), exponents=(1, 2, 1))
     if isinstance(light, SunLight):
         row.update(direction=light.direction, sun=True)
+        row.update(half_width=math.sin(math.radians(light.angle / 2)))
     elif isinstance(light, AreaLight):
         row.update(position=light.position, direction=light.direction, area=math.prod(light.size))
         row.update(sides=_sides_of(light.direction, light.up, light.size))
+        row.update(half_width=math.sqrt(row["area"] / math.pi))
     else:
         falloff = light.falloff
         row.update(
             position=light.position,
             range=light.range,
             radius=light.radius,
+            half_width=light.diameter / 2,
             attenuation=(falloff.constant, falloff.linear, falloff.quadratic),
             exponents=(falloff.range_exponent, falloff.cone_exponent, falloff.rim_exponent),
             own_falloff=falloff != _INVERSE_SQUARE,
@@ -316,7 +378,12 @@ def _sides_of(direction: Triple, up: Triple, size: tuple[float, float]) -> Doubl
     return np.asarray(sides * np.reshape(size, (2, 1)), np.float64)
 
 
+_grid_tables: WeakKeyDictionary[LightGrid, LightGridTable] = WeakKeyDictionary()
+
+
 def _grid_table(grid: LightGrid) -> LightGridTable:
+    if grid in _grid_tables:
+        return _grid_tables[grid]
     points = np.concatenate([grid.ambient, grid.directed, grid.toward], axis=3, dtype=np.float32)
     placement = np.array([grid.origin, grid.spacing, (grid.least, grid.scale, 0)], np.float64)
-    return LightGridTable(placement, np.ascontiguousarray(points))
+    return _grid_tables.setdefault(grid, LightGridTable(placement, np.ascontiguousarray(points)))

@@ -1,22 +1,27 @@
 """An immutable snapshot of a world, which redoes only what has changed since the last one."""
 
 import copy
+import operator
 from collections.abc import Mapping
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from keeneye.animation.posed_blas import Poser
-from keeneye.core.arrays import Bools, Triple
+from keeneye.animation.posed_blas import Poser, playing, set_back
+from keeneye.core.arrays import Bools, Ints, Triple
 from keeneye.core.errors import InputError
-from keeneye.geometry import transform
 from keeneye.lighting.baked_light import EntityChanges
 from keeneye.scene.entity_table import Identity
 from keeneye.scene.lights import environment_of, light_edits
+from keeneye.scene.movement import carry_back
 from keeneye.scene.world import World
 from keeneye.spatial.frame import Frame
+from keeneye.spatial.shapes import Shapes
 
+_ABSENT = object()
+_ATOMS = (type(None), bool, int, float, str, bytes)
 _DEEPEST_PROPERTY = 32
 
 
@@ -29,7 +34,12 @@ class Snapshot(NamedTuple):
     edits: int
     lighting: tuple[Any, ...]  # the arguments of `environment_of`, `light_edits`, and the bake
     changes: EntityChanges | None  # since the bake, if there is one
-    figures: tuple[int, ...] = ()  # as in `EntityTable`
+    figures: tuple[int, ...]  # as in `EntityTable`
+    kind_codes: (
+        Ints  # as in `EntityList`: the same array until an entity is added, removed or revised
+    )
+    posers: Mapping[int, Poser]  # of its rigs, by address
+    pasts: dict[float, Frame]  # what `earlier` has made
     observed: Mapping[int, dict[str, Any]] = {}  # the observable properties, by id
     disguised: bool = False  # whether entities are nameless, and of the kind they appear to be
 
@@ -51,23 +61,59 @@ class Snapshot(NamedTuple):
         """The rows of entities that are in the frame."""
         return self.frame.ids.searchsorted(ids)
 
-    def hiding(self, ids: ArrayLike) -> "Snapshot":
-        """This snapshot with these entities out of sight."""
-        return self._replace(frame=self.frame.hiding(self.rows_of(np.asarray(ids, np.int32))))
+    def moving(self, seconds: float) -> Bools:
+        """Which instances were elsewhere, or in another pose, `seconds` ago."""
+        instances = self.frame.instances
+        moves = instances["velocity"].any(1) | instances["angular_velocity"].any(1)
+        return playing(instances["geometry"].copy(), seconds) | moves
+
+    def earlier(self, seconds: float) -> Frame:
+        """The frame with everything as it was `seconds` ago. It has the same rows.
+
+        It works back from velocities, spins and clip speeds, so the tick rate makes no difference.
+        """
+        if seconds not in self.pasts:
+            self.pasts.setdefault(seconds, _set_back(self.frame, seconds, self.posers))
+        return self.pasts[seconds]
 
 
 def snapshot_of(world: World) -> Snapshot:
     """The world as it is now."""
     with world._table.lock:
         snapshot = _latest(world)
-        if not world._table.observable:
+        table = world._table
+        if not table.observable:
             return snapshot
-        # Properties are the user's own dictionaries, whose changes nothing counts.
-        observed = {}
-        for entity_id, keys in world._table.observable.items():
-            properties = dict(world.entity(entity_id).properties)
-            observed[entity_id] = {k: _plain(k, properties[k]) for k in keys if k in properties}
-    return snapshot._replace(observed=observed)
+        table.watch = table.watch or _PropertyWatch(world)
+        return snapshot._replace(observed=table.watch.observed())
+
+
+class _PropertyWatch:
+    """Copies observable properties. They are in the user's own dictionaries, whose changes nothing
+    counts. So every value is looked at, but copied only if it is new or could have changed."""
+
+    def __init__(self, world: World) -> None:
+        listed = world._table.observable.items()
+        self._pairs = [(world.entity(each), key) for each, keys in listed for key in keys]
+        self._atoms: list[Any] = [_ABSENT] * len(self._pairs)  # each latest value, if immutable
+        self._observed: dict[int, dict[str, Any]] = {each: {} for each, _ in listed}
+
+    def observed(self) -> Mapping[int, dict[str, Any]]:
+        """The result is never changed afterward."""
+        values = [entity.properties.get(key, _ABSENT) for entity, key in self._pairs]
+        if changed := list(compress(count(), map(operator.is_not, values, self._atoms))):
+            self._observed = observed = dict(self._observed)
+            for index in changed:
+                (entity, key), value = self._pairs[index], values[index]
+                told = observed[entity.id] = {
+                    k: v for k, v in observed[entity.id].items() if k != key
+                }
+                if value is not _ABSENT:
+                    told[key] = _plain(key, value)
+                self._atoms[index] = (
+                    value if value is _ABSENT or type(value) in _ATOMS else object()
+                )
+        return self._observed
 
 
 def _plain(key: str, value: Any, depth: int = 0) -> Any:
@@ -97,7 +143,8 @@ def _latest(world: World) -> Snapshot:
         world._lights,
         world.sky_intensity,
         world.display,
-        world._light_sets,
+        world.light_sets,
+        table.finishes.layout() if world.light_sets else None,
     )
     last: Snapshot | None = table.snapshot
     bake = world._bake
@@ -108,52 +155,31 @@ def _latest(world: World) -> Snapshot:
         return last
     else:
         environment, applied = last.frame.environment, last.changes
-    table.catch_up()
-    table.build_shapes(set(table.reshaped))
-    live = table.live_rows()
-    frame = Frame(
-        table.states.take(live), table.shapes[live], environment, last.frame if last else None
-    )
-    changes = bake.changes_in(frame) if bake else None
+    table.build_shapes()
+    listing, previous = table.listing(), last.frame if last else None
+    frame = Frame(*table.copy_rows(listing.rows), environment, previous)
+    changes = None
+    if bake and last and last.lighting[-1] is bake and bake.is_alike_in(last.frame, frame):
+        changes = last.changes
+    elif bake:
+        changes = bake.changes_in(frame)
     if bake and changes and changes != applied:
         unbaked = environment_of(*lighting) if applied else environment
         frame.environment = bake.applied(unbaked, changes)
-    identities, figures = table.identities[live], tuple(table.figures)
-    table.snapshot = last = Snapshot(frame, identities, colors, table.edits, key, changes, figures)
+    cast = listing.figures, listing.kind_codes, table.poses.posers
+    last = Snapshot(frame, listing.identities, colors, table.edits, key, changes, *cast, {})
+    table.snapshot = last
     return last
 
 
-class Rewind:
-    """Makes frames in which chosen instances of a snapshot are as they were `seconds` ago.
-
-    It works back from velocities, spins and clip speeds, so the tick rate makes no difference.
-    """
-
-    def __init__(self, snapshot: Snapshot, seconds: float) -> None:
-        self._snapshot = snapshot
-        self._seconds = seconds
-        self._poser = Poser()
-        instances = snapshot.frame.instances
-        self._playing: Bools = np.array(
-            [bool(e.playback.clips) and e.playback.is_moving(seconds) for e in snapshot.identities],
-            dtype=bool,
-        )
-        self.moving: Bools = (
-            self._playing | instances["velocity"].any(1) | instances["angular_velocity"].any(1)
-        )
-
-    def frame(self, present: Frame, rows: NDArray[np.intp]) -> Frame:
-        """`present`, which is the snapshot's frame or one derived from it, with `rows` set back."""
-        instances, shapes = present.instances.copy(), present.shapes.copy()
-        instances["position"][rows] -= instances["velocity"][rows] * self._seconds
-        spin = instances["angular_velocity"][rows]
-        turn = transform.about(
-            transform.normalized(spin), -np.linalg.norm(spin, axis=1) * self._seconds
-        )
-        instances["rotation"][rows] = transform.multiply(turn, instances["rotation"][rows])
-        addresses = instances["geometry"]
-        for row in rows[self._playing[rows]].tolist():
-            _, _, rig, playback, _, _ = self._snapshot.identities[row]
-            shape = shapes[row] = self._poser.shape(rig, playback.held_at(self._seconds))
-            addresses[row] = shape.address
-        return Frame(instances, shapes, present.environment, present)
+def _set_back(present: Frame, seconds: float, posers: Mapping[int, Poser]) -> Frame:
+    """`present` with every instance as it was `seconds` ago."""
+    instances = present.instances.take(np.arange(len(present.ids)))
+    carry_back(instances, seconds)
+    owners, addresses = present.shapes.owners.copy(), instances["geometry"]
+    if len(rows := playing(addresses.copy(), seconds).nonzero()[0]):
+        stubs = addresses[rows]
+        owners[rows] = set_back(stubs, seconds, posers)
+        addresses[rows] = stubs
+    shapes = Shapes(owners, addresses, present.shapes.untextured)
+    return Frame(instances, shapes, present.environment, present)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Records, Triple
+from keeneye.core.color import to_linear
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.texture import Texture
 from keeneye.lighting.static_scene import DOORWAY, StaticScene, glow_of
@@ -22,14 +23,18 @@ _WIDER_THAN_A_PERSON = 2.0  # metres
 
 
 def static_part(
-    table: EntityTable, doors: Doors, lamps: Sequence[Lamp], sky: Triple | Texture
+    table: EntityTable,
+    doors: Doors,
+    lamps: Sequence[Lamp],
+    sky: Triple | Texture,
+    brightness: float,
 ) -> StaticScene:
     """What stands still and is no figure. Of what has a kind or a rig, and so may be carried off,
     it takes only the parts of a building, what is large, and what glows. Hold the table's lock."""
-    table.catch_up()
-    table.build_shapes(set(table.reshaped))
-    live = table.live_rows()
-    instances, shapes, identities = table.states[live], table.shapes[live], table.identities[live]
+    table.build_shapes()
+    live, _, identities, *_ = table.listing()
+    instances, owned = table.copy_rows(live)
+    shapes = owned[:]
     still = np.asarray(~np.hstack([instances["velocity"], instances["angular_velocity"]]).any(1))
     doorways, is_door = [], np.zeros(len(instances), bool)
     for row, each in enumerate(identities):
@@ -60,6 +65,7 @@ def static_part(
         openings[np.isin(openings["id"], instances["id"][chosen])][:MOST_DOORWAYS],
         np.array([light_row(each) for each in lamps], LIGHT),
         sky if isinstance(sky, Texture) else None,
+        brightness * (1.0 if isinstance(sky, Texture) else float(to_linear(sky).mean())),
     )
 
 

@@ -1,9 +1,10 @@
 """`World`: the entities, lights, fog and sky that can be seen."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,7 @@ from keeneye.geometry.texture import Texture
 from keeneye.geometry.transform import NO_ROTATION, from_yaw
 from keeneye.lighting.baked_light import BakedLight
 from keeneye.percepts.kinds import listed
+from keeneye.scene.bulk import checked_lights, checked_move, checked_pose
 from keeneye.scene.doors import Doors
 from keeneye.scene.entity import Entity, checked_color, checked_kind, refuse_joined
 from keeneye.scene.entity_table import HIGHEST_ID, EntityTable, Identity
@@ -32,7 +34,6 @@ __internal__ = (
     "World._bake",
     "World._class_colors",
     "World._doors",
-    "World._light_sets",
     "World._lights",
     "World._table",
     "World._wants_bake",
@@ -68,6 +69,15 @@ def _checked_display(name: str, value: Any) -> Display:
     return value
 
 
+def _checked_light_sets(name: str, value: Any) -> LightSets | None:
+    if not isinstance(value, LightSets | None):
+        raise InputError(f"{name} must be a keeneye.LightSets or None, not {type(value).__name__}")
+    for lamp in value.lamps if value else ():
+        if not isinstance(lamp, Lamp):
+            raise InputError(f"the lamps of {name} must be lights, not {type(lamp).__name__}")
+    return value
+
+
 class World(Strict):
     """A scene in metres, right-handed, with Z up. One thread may see it while another changes it.
 
@@ -87,6 +97,7 @@ class World(Strict):
 
     sky_intensity = Setting(checks.number, 0, 1e12, doc="Multiplies the sky's light; at first 1.")
     display = Setting(_checked_display, doc="The player's exposure and tone curve.")
+    light_sets = Setting(_checked_light_sets, doc="A fixed-function engine's lighting, or None.")
 
     def __init__(
         self,
@@ -98,9 +109,9 @@ class World(Strict):
     ) -> None:
         self._table = EntityTable()
         self._entities: dict[int, Entity] = {}
-        self._doors = Doors(self._entities)
+        self._doors = Doors(self._entities, self._table)
         self._lights: tuple[Light, ...] = ()
-        self._light_sets: LightSets | None = None  # a mirrored engine's
+        self.light_sets = None
         self._class_colors: dict[str, Triple] = {}
         self.spawns: list[Spawn] = []
         self._ambient: Triple = (1.0, 1.0, 1.0)
@@ -197,15 +208,77 @@ class World(Strict):
         with self._table.lock:
             self._table.ids.next = checks.whole("next_id", value, self.next_id, HIGHEST_ID + 1)
 
-    def update(self, seconds: float) -> None:
+    def move(
+        self,
+        ids: ArrayLike,
+        positions: ArrayLike | None = None,
+        rotations: ArrayLike | None = None,
+        *,
+        yaws: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        teleport: ArrayLike = False,
+    ) -> None:
+        """Sets the attributes of many entities from arrays. Bad input changes nothing.
+
+        Args:
+            ids: The ids of n entities, each once.
+            positions: (n, 3), in metres.
+            rotations: (n, 4) xyzw quaternions.
+            yaws: (n,) degrees from +X toward +Y, in place of `rotations`.
+            velocities: (n, 3), in m/s. Without them, `update` derives them from the moves.
+            teleport: Whether a move does not count as motion: one flag for all, or (n,).
+        """
+        with self._table.lock:
+            checked_move(self._table, ids, positions, rotations, yaws, velocities, teleport)()
+
+    def pose(
+        self,
+        ids: ArrayLike,
+        transforms: ArrayLike,
+        *,
+        joints: Sequence[str] | None = None,
+        space: Literal["parent", "model"] = "parent",
+        teleport: ArrayLike = False,
+    ) -> None:
+        """Poses entities by the game's own joints, in place of clips. Bad input changes nothing.
+
+        `update` gives the limbs their velocities from one pose to the next.
+
+        Args:
+            ids: The ids of n entities that share one rig, each once.
+            transforms: For each entity and joint, a matrix (n, j, 4, 4) or (n, j, 3, 4) that acts
+                on column vectors; or a position and an xyzw quaternion (n, j, 7), and then perhaps
+                a scale (n, j, 10).
+            joints: The names of the j joints, by default `Rig.joints`. Any other joint keeps its
+                rest pose on its parent.
+            space: What a transform is relative to: the joint's "parent", or the "model".
+            teleport: Whether a change does not count as motion: one flag for all, or (n,).
+        """
+        with self._table.lock:
+            checked_pose(self._table, ids, transforms, joints, space, teleport)()
+
+    def update(self, seconds: float, *, clock: str = "game") -> None:
         """Advances time. Call it each frame, after moving things. A `Simulation` does so itself.
 
-        What you have moved or turned gets its velocity and spin, and doors go on swinging.
+        What you have moved, turned or posed gets its velocity and spin, and doors go on swinging.
 
         Args:
             seconds: The time since the last call, >= 0.
+            clock: Names the caller. Callers with different names may count the same seconds, and
+                the world's time is then that of whichever is ahead.
         """
-        self._advance("update", checks.number("seconds", seconds, 0))
+        self._advance(checks.text("clock", clock) or "", checks.number("seconds", seconds, 0))
+
+    @property
+    def lock(self) -> AbstractContextManager[object]:
+        """Other threads see the changes that you make within `with world.lock:` all at once."""
+        return self._table.lock
+
+    def __contains__(self, entity: object) -> bool:
+        """Whether an entity, or an entity's id, is in the world now."""
+        if isinstance(entity, Entity):
+            return entity._table is self._table and entity._present
+        return isinstance(entity, int | np.integer) and entity in self._entities
 
     def open_door(self, door: Entity | int | str, away_from: ArrayLike | None = None) -> bool:
         """Opens a door, unless it is locked, and returns whether it is open.
@@ -286,6 +359,27 @@ class World(Strict):
                 raise InputError("that light is not in this world")
             self._lights = tuple(each for each in self._lights if each is not light)
 
+    def set_lights(
+        self,
+        lights: Sequence[Lamp],
+        *,
+        positions: ArrayLike | None = None,
+        directions: ArrayLike | None = None,
+        intensities: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+    ) -> None:
+        """Sets the attributes of many lights from arrays. Bad input changes nothing.
+
+        Args:
+            lights: n lights. One that has no position or no direction ignores that row.
+            positions: (n, 3), in metres.
+            directions: (n, 3), each of any length but zero.
+            intensities: (n,), each 0 to 1e12.
+            colors: (n, 3), sRGB, 0 to 1.
+        """
+        with self._table.lock:
+            checked_lights(lights, positions, directions, intensities, colors)()
+
     def bake_light(self, *, seed: int = 0, threads: int | None = None) -> None:
         """Works out bounced light, sky light, area lights and the light of glowing surfaces.
 
@@ -304,7 +398,7 @@ class World(Strict):
         with self._table.lock:
             if any(isinstance(each, LightGrid) for each in self._lights):
                 raise InputError("this level's light was baked by its maker, and is complete")
-            scene = static_part(self._table, self._doors, self.lights, self.sky)
+            scene = static_part(self._table, self._doors, self.lights, self.sky, self.sky_intensity)
         bake = BakedLight(scene, 2**self.display.exposure, seed, threads)
         with self._table.lock:
             self._bake = bake
@@ -379,7 +473,7 @@ class World(Strict):
     def _advance(self, clock: str, seconds: float) -> None:
         """`clock` names whoever counts the seconds; see `Movement.advance`."""
         with self._table.lock:
-            if passed := self._table.movement.advance(clock, seconds):
+            if passed := self._table.advance(clock, seconds):
                 self._doors.move(passed)
 
     def __repr__(self) -> str:

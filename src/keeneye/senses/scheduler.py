@@ -1,8 +1,11 @@
-"""`Scheduler`: deadline scheduling of the guards that get to look on each tick.
+"""Deadline scheduling of the guards that get to look on each tick.
 
 Guards wait in a queue. Each tick serves as many from its head as the deadlines of the rest need,
 and spends what is left of the budget on the most relevant. The guards that were served fit in one
 tick, and rejoin at the back with a whole period to spare. So a feasible queue stays feasible.
+
+`Scheduler` takes any keys and costs. `LookSchedule` is the case of equal costs, over arrays, where
+a guard joins the queue only when its next look is due.
 """
 
 import itertools
@@ -11,13 +14,20 @@ import reprlib
 from collections.abc import Hashable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from keeneye.core import checks
+from keeneye.core.arrays import Bools, Records, lengthened
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 
 _FULL = 1 + 1e-9  # a tick's load: three costs of 0.1 fit a budget of 0.3
+_GOLDEN = (math.sqrt(5) - 1) / 2  # Any run of its multiples, modulo 1, is evenly spread.
+_EARLY = 1e-3  # periods by which a look may come early, so that rounding does not cost a tick
+_TURN = np.dtype([("phase", "f8"), ("due", "f8"), ("waited", "i8")])  # "due" is NaN at first.
 
 
 class _ScheduledLook(NamedTuple):
@@ -131,3 +141,60 @@ def _repacked(queue: list[_ScheduledLook]) -> list[_ScheduledLook] | None:
                 left.append(job)
         waiting, tick = left, min(tick - 1, max((job.slack for job in left), default=0))
     return None if waiting else backward[::-1]
+
+
+class Pace(NamedTuple):
+    """The settings of one tick of a `LookSchedule`."""
+
+    rate: float  # looks a second for each guard, > 0; inf for every tick
+    max_staleness: int  # as for `Scheduler`, from the tick on which a look is due
+    budget: int  # looks in this tick
+
+
+class LookSchedule:
+    """Guards are rows, in the order of adding. Each has its own phase, which spreads the looks."""
+
+    def __init__(self) -> None:
+        self._turns: Records = np.zeros(0, _TURN)
+        self._added, self._any_new, self._period = 0, False, math.nan
+
+    def add(self) -> None:
+        self._turns = lengthened(self._turns)
+        self._turns[-1] = self._added * _GOLDEN % 1, math.nan, 0
+        self._added, self._any_new = self._added + 1, True
+
+    def keep(self, wanted: Bools) -> None:
+        self._turns = self._turns.compress(wanted)
+
+    def choose(self, time: float, pace: Pace, relevance: NDArray[np.int64]) -> Bools:
+        """Who looks at `time`. Until `advance` is called, they stay due."""
+        turns, period = self._turns, 1 / pace.rate
+        if period != self._period:  # Those that are not waiting take up the new rate at once.
+            turns["due"][turns["waited"] == 0], self._any_new, self._period = math.nan, True, period
+        if self._any_new:
+            new, self._any_new = np.isnan(turns["due"]), False
+            turns["due"][new] = time + turns["phase"][new] * period
+        looks = self._due_at(time, period)
+        if np.count_nonzero(looks) > pace.budget:
+            queue = looks.nonzero()[0]
+            queue = queue[np.lexsort((-relevance[queue], -turns["waited"][queue]))]
+            # At this pace from the head, everyone in the queue is reached in the ticks it has left.
+            left = np.maximum(pace.max_staleness - turns["waited"][queue], 1)
+            head = min(math.ceil((np.arange(1, len(queue) + 1) / left).max()), pace.budget)
+            rest = queue[head:]
+            looks[rest[np.argsort(-relevance[rest], kind="stable")[pace.budget - head :]]] = False
+        return looks
+
+    def advance(self, time: float, pace: Pace, looks: Bools) -> Bools:
+        """Notes who has looked, and returns who is overdue."""
+        due, waited, period = self._turns["due"], self._turns["waited"], 1 / pace.rate
+        waited += self._due_at(time, period)
+        waited[looks] = 0
+        now = time + _EARLY * period  # The next look keeps the phase, however late this one was.
+        due[looks] = now + period - np.fmod(now - due[looks], period) if period else time
+        overdue: Bools = waited >= pace.max_staleness
+        return overdue
+
+    def _due_at(self, time: float, period: float) -> Bools:
+        due: Bools = self._turns["due"] <= time + _EARLY * period
+        return due

@@ -1,6 +1,6 @@
 """`View` and `Views`. Every channel but ids and depth is derived when it is first read."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
@@ -11,26 +11,25 @@ from keeneye.core.arrays import Doubles, Floats, Ints, Records, Triple, read_onl
 from keeneye.core.cached_property import lazy
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Strict
-from keeneye.percepts.attachments import PerceptAttachments
-from keeneye.percepts.cue import Cue
 from keeneye.percepts.eye import Eye, Eyes, rows_of
+from keeneye.percepts.kinds import Sought
 from keeneye.percepts.palette import LEVEL_COLORS, color_among
-from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels, percept_of
+from keeneye.percepts.percept import DEFAULT_CHANNELS, Percept, checked_channels, unread_percept
 from keeneye.percepts.sighting import Sighting, SightingTable
 from keeneye.render import channels
-from keeneye.render.camera import axes_of
 from keeneye.render.draw_views import Buffers, render
-from keeneye.render.motion_colors import encode_motion
 from keeneye.render.queries.id_scan import SIGHTING, scan_ids
 from keeneye.render.raster.framebuffer import VisibilityBuffer
-from keeneye.render.shading.lit_view import shade_picture
+from keeneye.render.shading.picture import shade_picture
 from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.judgement import Judgement
+from keeneye.senses.percept_source import BatchSource
+from keeneye.senses.picture import Rendering
 
 # These are used by the rest of keeneye, but are not public.
 __internal__ = (
     "View._as_it_appears",
     "View._id_scan",
-    "View._percept",
     "View._snapshot",
     "View._visibility_buffer",
 )
@@ -76,7 +75,7 @@ class View(Strict):
     @lazy
     def velocity(self) -> Floats:
         """float32 (h, w, 3): each point's m/s in the world, with spin and limbs; 0 for nothing."""
-        return self._derive(channels.find_velocities, self._snapshot.frame.tlas)
+        return self._derive(channels.find_motion, self._snapshot.frame.tlas, False)
 
     @lazy
     def static(self) -> Floats:
@@ -96,13 +95,12 @@ class View(Strict):
     @lazy
     def dynamic(self) -> Floats:
         """float32 (h, w, 3): `velocity` as colours for `decode_motion`; (0, 0.5, 0.5) if still."""
-        return read_only(encode_motion(self.velocity, self._eye))
+        return self._derive(channels.find_motion, self._snapshot.frame.tlas, True)
 
     @lazy
     def color(self) -> Floats:
         """float32 (h, w, 3): `radiance` as the world's display shows it, in sRGB from 0 to 1."""
-        frame = self._snapshot.frame
-        return self._derive(shade_picture, frame.tlas, frame.lighting(), False)
+        return self._derive(shade_picture, self._snapshot.frame, False)
 
     @lazy
     def radiance(self) -> Floats:
@@ -110,8 +108,7 @@ class View(Strict):
 
         White under a light of 1 gives 1. It is neither exposed nor clipped.
         """
-        frame = self._snapshot.frame
-        return self._derive(shade_picture, frame.tlas, frame.lighting(), True)
+        return self._derive(shade_picture, self._snapshot.frame, True)
 
     @lazy
     def sighting_array(self) -> Records:
@@ -129,8 +126,12 @@ class View(Strict):
         Args:
             channels: Which of "static", "velocity", "dynamic" and "color" to include.
         """
-        wanted, seen = checked_channels(channels), self._as_it_appears(self._visibility_buffer)
-        return seen._percept({name: getattr(seen, name) for name in wanted}, {}, {}, ())
+        batch = Judgement(self._snapshot, rows_of([self._eye]), None, Sought(frozenset()))
+        source = BatchSource(
+            batch, Rendering(checked_channels(channels), 0, View), np.zeros(1, bool)
+        )
+        source.adopt(self._visibility_buffer)
+        return unread_percept(source.sealed(), 0)
 
     def class_color(self, kind: str) -> Triple:
         """The colour in `static` of a kind, or of "floor", "wall" or "ceiling"."""
@@ -148,43 +149,10 @@ class View(Strict):
         """A view of `buffer` in which entities have no names, and disguises replace kinds."""
         return View(self._eye, self._snapshot._replace(disguised=True), buffer)
 
-    def _percept(
-        self,
-        arrays: Mapping[str, Any],
-        stimuli: Mapping[int, float],
-        places: Mapping[int, Doubles],
-        cues: Sequence[Cue],
-        **attached: Any,
-    ) -> Percept:
-        """Copies the view into a percept. A target with no pixel is sighted at `places[id]`."""
-        records, snapshot = self._id_scan(only_things=True), self._snapshot
-        if missing := [self._sighting_at(*p) for p in places.items() if p[0] not in records["id"]]:
-            records = np.concatenate([records, *missing])
-        records = _nearest_first(records)
-        rows = snapshot.rows_of(records["id"])
-        instances = snapshot.frame.instances.take(rows)
-        # These would tell of the entities that were not seen.
-        instances["id"] = instances["geometry"] = instances["first_triangle"] = 0
-        shapes, colors = snapshot.frame.shapes[rows].tolist(), snapshot.class_colors.items()
-        attachments = PerceptAttachments(instances, tuple(shapes), tuple(colors), **attached)
-        arrays, table = (
-            {"ids": self.ids, "depth": self.depth, **arrays},
-            self._labelled(records, rows),
-        )
-        return percept_of(self._eye, arrays, table, attachments, stimuli, cues)
-
     @lazy
     def _sightings(self) -> tuple[Sighting, ...]:
         records = self.sighting_array
         return self._labelled(records, self._snapshot.rows_of(records["id"])).sightings()
-
-    def _sighting_at(self, entity_id: int, point: Doubles) -> Records:
-        """The `SIGHTING` of an entity that was recognised at `point`, but has no pixel."""
-        offset, frame = point - self._eye.position, self._snapshot.frame
-        ahead, right, _ = axes_of(rows_of([self._eye])) @ offset
-        (row,) = self._snapshot.rows_of(np.array([entity_id], np.int32))
-        place = np.linalg.norm(offset), np.degrees(np.arctan2(-right, ahead)), point
-        return np.array([(entity_id, 0, 0, *place, frame.instances["velocity"][row])], SIGHTING)
 
     def _labelled(self, records: Records, rows: NDArray[np.intp]) -> SightingTable:
         """`records` with the labels of their instances, which are in `rows`."""
@@ -197,7 +165,7 @@ class View(Strict):
         raise InputError("a view cannot be pickled or copied; use its arrays, or its percept()")
 
     def _derive(self, kernel: Callable[..., None], *arguments: Any) -> Floats:
-        out = np.empty((*self._eye.size[::-1], 3), np.float32)
+        out = channels.new_picture(*self._eye.size)
         kernel(rows_of([self._eye]), self._visibility_buffer, *arguments, out.reshape(-1))
         return read_only(out)
 

@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keeneye.animation.rig import Rig
-from keeneye.core.arrays import Doubles, Floats, Ints, read_only
+from keeneye.core.arrays import Doubles, Floats, read_only
 from keeneye.core.cached_property import lazy
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Strict, immutable
+from keeneye.core.thread_pool import thread_count
 from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import listed
-from keeneye.render.difference.contrast import counted_share
+from keeneye.render.difference.stimulus import counted_share
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
-from keeneye.senses.diff_stages import Comparison, Subject
+from keeneye.senses.diff_stages import Comparison, Pairing, Subject
 from keeneye.senses.eye_owner import with_owners
 from keeneye.senses.see import checked_eyes, checked_worlds
 from keeneye.senses.view import View, view_of
@@ -111,7 +112,7 @@ class Visibility(Strict):
     @property
     def recognized(self) -> bool:
         """Whether it stands out enough for `perceive` to make a sighting of it, and not a cue."""
-        return bool(self._comparison.recognized[self._job])
+        return bool(self._comparison.stimuli.recognized[self._job])
 
     @property
     def breakdown(self) -> Breakdown:
@@ -217,7 +218,7 @@ class Visibilities(Strict):
     @property
     def recognized(self) -> NDArray[np.bool_]:
         """The `Visibility.recognized` of each, as an array."""
-        return self._comparison.recognized[self._jobs]
+        return self._comparison.stimuli.recognized[self._jobs]
 
     def _view_sizes(self) -> NDArray[np.int64]:
         eyes = rows_of(self._eyes).take(self._comparison.watchers[self._jobs])
@@ -282,12 +283,15 @@ def visibility(
         of `eye` and `target` that was a list, or with one axis if `paired`.
     """
     eyes = checked_eyes(eye)
+    thread_count(threads, 1, 0)  # checks it
     checked_worlds([world], eyes)
     targets, others = listed(target), listed(() if among is None else among)
     with world._table.lock:  # so that all are of one snapshot
-        subjects, group = subjects_of(world, targets, in_turn), subjects_of(world, others)
-    if subjects:
-        eyes = with_owners(subjects[0].snapshot, eyes)
+        subjects, group = subjects_of(world, targets), subjects_of(world, others)
+        snapshot = snapshot_of(world)
+    if in_turn and len({each.row for each in subjects}) < len(subjects):
+        raise InputError("in_turn cannot add the same target twice")
+    eyes = with_owners(snapshot, eyes)
     settings = checked_keenness(keenness, len(eyes))
     if threshold is not None:
         settings = [replace(each, threshold=threshold) for each in settings]
@@ -296,42 +300,25 @@ def visibility(
             raise InputError(
                 f"paired needs as many eyes as targets, not {len(eyes)} and {len(subjects)}"
             )
-        watchers = watched = np.arange(len(eyes))
         shape = [len(eyes)]
     else:
-        watchers, watched = np.indices((len(eyes), len(subjects))).reshape(2, -1)
         shape = [len(eyes)] * (not isinstance(eye, Eye))
         shape += [len(subjects)] * (not isinstance(target, Entity))
-    groups = None if among is None else groups_of(subjects + group)
-    comparison = Comparison(rows_of(eyes), settings, subjects, watchers, watched, threads, groups)
+    pairing = Pairing(None if among is None else group, bool(paired), bool(in_turn))
+    comparison = Comparison(snapshot, rows_of(eyes), settings, subjects, pairing, threads)
     if not shape:
         return Visibility(comparison, 0, eyes[0])
-    return Visibilities(comparison, np.arange(len(watchers)).reshape(shape), eyes)
+    return Visibilities(comparison, np.arange(len(comparison.watchers)).reshape(shape), eyes)
 
 
-def subjects_of(world: World, targets: Iterable[Entity], in_turn: bool = False) -> list[Subject]:
+def subjects_of(world: World, targets: Iterable[Entity]) -> list[Subject]:
     """The targets in a snapshot of their world."""
     with world._table.lock:
         ids = np.array([member_id(world, target) for target in targets], np.int32)
         if not len(ids):
             return []
         snapshot = snapshot_of(world)
-    rows, frame = snapshot.rows_of(ids), snapshot.frame
-    if in_turn and len(set(ids.tolist())) < len(ids):
-        raise InputError("in_turn cannot add the same target twice")
-    return [
-        Subject(snapshot, frame.without(rows[index + 1 :]) if in_turn else frame, row)
-        for index, row in enumerate(rows.tolist())
-    ]
-
-
-def groups_of(subjects: Sequence[Subject]) -> Ints:
-    """Targets of one kind share a number, so that none is camouflaged by another behind it."""
-    instances = len(subjects[0].snapshot.identities) if subjects else 0
-    groups, numbers = np.zeros(instances, np.int32), dict[str | None, int]()
-    for subject in subjects:
-        groups[subject.row] = numbers.setdefault(subject.identity.kind, len(numbers) + 1)
-    return groups
+    return [Subject(snapshot, row) for row in snapshot.rows_of(ids).tolist()]
 
 
 def checked_keenness(keenness: Keenness | Iterable[Keenness] | None, eyes: int) -> list[Keenness]:

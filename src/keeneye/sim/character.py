@@ -1,5 +1,6 @@
 """`Character`: a mind in a body, and how its targets and kind follow from the mind."""
 
+import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any, Protocol
@@ -15,7 +16,7 @@ from keeneye.mind.mind import Mind
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.reactive import Reactive
 from keeneye.percepts.eye import Eye
-from keeneye.percepts.intent import Intent
+from keeneye.percepts.intent import STILL, Intent
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought, checked_kinds, refuse_slips
 from keeneye.percepts.moment import Moment
@@ -23,14 +24,27 @@ from keeneye.percepts.percept import checked_channels
 from keeneye.scene.entity import Entity
 
 __internal__ = (
-    "Character._channels",
+    "Character._body",
+    "Character._entity",
+    "Character._first_step",
+    "Character._heard",
+    "Character._keen",
+    "Character._kind",
     "Character._label",
     "Character._lens",
+    "Character._mind",
+    "Character._owed_at",
+    "Character._phase",
     "Character._prepare",
-    "Character._sought",
+    "Character._settings",
+    "Character._think",
+    "Character._think_rate",
+    "Character._suspicion",
+    "Character._wants",
 )
 
 _ORDINARY = Keenness()
+_NO_CHANNELS = Mind.channels
 
 
 class Thinker(Protocol):
@@ -73,13 +87,24 @@ class Character(Strict):
         stats: Mapping[str, float],
         *,
         has_usual_kind: bool,
+        think_rate: float | None,
+        phase: float,
+        heard: int,
     ) -> None:
         self.stats, self.moment, self.action = dict(stats), None, None
-        self._mind, self._body, self._name = mind, body, body.entity.name
+        self._mind, self._body, self._entity, self._name = mind, body, body.entity, body.entity.name
         self._lens, self._keenness, self._targets = eye, keenness, targets
         self._has_usual_kind = has_usual_kind
         self._suspicion: Suspicion | None = None  # the one that has been told its targets
+        self._think_rate, self._phase, self._first_step = think_rate, phase, 0
+        self._heard = heard  # how many entries of the `SoundLog` it has had
+        self._owed_at = math.inf  # when a turn that it has not had fell due
         self._sought()
+        # What `_prepare` has worked out, and from which settings.
+        self._settings: tuple[Any, ...] = ()
+        self._wants: tuple[Sought, frozenset[str]] = Sought(targets), frozenset()  # and channels
+        self._keen: Keenness | None = None
+        self._kind: str | None = None
 
     @property
     def mind(self) -> Thinker:
@@ -92,7 +117,7 @@ class Character(Strict):
 
     @mind.setter
     def mind(self, value: Thinker) -> None:
-        self._mind = checked_mind(value)
+        self._mind, self._settings = checked_mind(value), ()
         if self._has_usual_kind and self.entity._present and self.entity.kind == "npc":
             self.entity.kind = usual_kind(value, self._targets)
 
@@ -126,8 +151,8 @@ class Character(Strict):
         For a mind with a `suspicion` they are its foes and clues. Setting them then keeps the
         clues that are listed, and makes foes of the rest.
         """
-        foes, clues = self._sought()
-        return foes | clues
+        sought = self._sought()
+        return sought.foes | sought.clues
 
     @targets.setter
     def targets(self, value: str | Iterable[str]) -> None:
@@ -148,7 +173,7 @@ class Character(Strict):
     @property
     def entity(self) -> Entity:
         """The entity that others see."""
-        return self._body.entity
+        return self._entity
 
     @property
     def name(self) -> str | None:
@@ -178,10 +203,33 @@ class Character(Strict):
             return Sought(suspicion.foes, frozenset(suspicion.clues))
         return Sought(self._targets)
 
-    def _prepare(self, kinds: frozenset[str]) -> None:
-        """Takes up the mind's settings before a thought. `kinds` are those in the world."""
+    def _prepare(self, kinds: frozenset[str]) -> bool:
+        """Takes up any new settings before a thought, and returns whether there were some.
+
+        `kinds` are those in the world.
+        """
+        if self._settings == self._settings_under(kinds):
+            return False
         check_spelling(self._mind, self._targets, kinds)
         self._body._allow_speed(_top_speed(self._mind))
+        self._wants = self._sought(), self._channels()
+        self._keen, self._kind = self.keenness, self.entity.kind
+        self._settings = self._settings_under(kinds)
+        return True
+
+    def _settings_under(self, kinds: frozenset[str]) -> tuple[Any, ...]:
+        """All that `_prepare` reads. Nothing in it is changed in place."""
+        mind: Any = self._mind
+        suspicion = getattr(mind, "suspicion", None)
+        return (
+            kinds,
+            self._entity.kind,
+            self._targets,
+            self._keenness,
+            mind._revision if isinstance(mind, Mind) else id(getattr(mind, "memory", None)),
+            (suspicion, suspicion._state.config) if isinstance(suspicion, Suspicion) else None,
+            getattr(mind, "channels", _NO_CHANNELS) is _NO_CHANNELS or self._channels(),
+        )
 
     def _channels(self) -> frozenset[str]:
         try:
@@ -189,8 +237,9 @@ class Character(Strict):
         except InputError as error:
             raise InputError(f"the mind of character {self._label()}: {error}") from None
 
-    def _think(self, moment: Moment) -> None:
-        self.moment = moment
+    def _think(self, moment: Moment) -> Intent:
+        """Returns the intent, which is `STILL` if the character was removed meanwhile."""
+        vars(self)["moment"] = moment  # past the check of its name
         try:
             intent = self._mind.think(moment)
         except Exception as error:
@@ -204,10 +253,10 @@ class Character(Strict):
                 f"not {type(intent).__name__}"
             )
         with self._body._lock:
-            if self.entity._present:  # It may have been removed while it thought.
-                self._body.follow(intent)
-                if intent.action is not None:
-                    self.action = intent.action, intent.at
+            if not self._entity._present:
+                return STILL
+            self._body.follow(intent)
+        return intent
 
 
 def checked_mind(mind: Any) -> Thinker:
@@ -220,20 +269,12 @@ def checked_mind(mind: Any) -> Thinker:
     return thinker
 
 
-def refuse_shared_minds(characters: Iterable[Character], newcomer: object = None) -> None:
-    """A `Mind`, `Memory` or `Suspicion` serves one body. Other thinkers may keep no state."""
-    owners: dict[int, Character | None] = {}
-    for mind, each in [*((each._mind, each) for each in characters), (newcomer, None)]:
-        parts = {"mind": mind, "memory": getattr(mind, "memory", None)}
-        for name, part in (parts | {"suspicion": suspicion_of(mind)}).items():
-            if not isinstance(part, Mind | Memory | Suspicion):
-                continue
-            if owner := owners.get(id(part)):
-                raise InputError(
-                    f"that {name} is already character {owner._label()}'s; "
-                    f"make a new {type(part).__name__}() for each"
-                )
-            owners[id(part)] = each
+def parts_of(mind: object) -> dict[str, object]:
+    """Its parts that can serve only one body, by name. Other thinkers may keep no state."""
+    parts = {"mind": mind, "memory": getattr(mind, "memory", None), "suspicion": suspicion_of(mind)}
+    return {
+        name: part for name, part in parts.items() if isinstance(part, Mind | Memory | Suspicion)
+    }
 
 
 def _top_speed(mind: Thinker) -> float:

@@ -2,115 +2,94 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.percepts.eye import Eye
-from keeneye.percepts.keenness import Keenness
+from keeneye.body.body_table import BodyTable
+from keeneye.core.arrays import Records
+from keeneye.percepts.eye import EYE
 from keeneye.percepts.kinds import Sought
-from keeneye.percepts.moment import Moment
+from keeneye.percepts.moment import Moment, Turn, unchecked_moment
 from keeneye.percepts.percept import Percept
-from keeneye.scene.world import World
-from keeneye.senses.hearing import Sound, hear
-from keeneye.senses.perceive import perceive
-from keeneye.senses.see import see
+from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.sense import sense
 from keeneye.sim.character import Character
-
-SHOUT = 40.0  # metres that speech carries in the open
-
-
-class Speech(NamedTuple):
-    """Messages that were shouted to the characters of one kind."""
-
-    sound: Sound
-    kind: str | None
-    messages: tuple[Any, ...]
-
-
-class Heard(NamedTuple):
-    """The sounds and speeches since minds last thought."""
-
-    sounds: list[Sound]
-    speeches: list[Speech]
+from keeneye.sim.sound_log import SoundLog
 
 
 def moments_of(
-    world: World,
+    snapshot: Snapshot,
+    bodies: BodyTable,
     characters: Sequence[Character],
-    heard: Heard,
+    turns: Sequence[Turn],
+    log: SoundLog,
     time: float,
     seed: int,
     threads: int,
 ) -> list[Moment]:
     """A moment for each character. The senses mix `seed` with each eye's position."""
-    eyes = [each.eye for each in characters]
-    percepts = _percepts(world, characters, eyes, seed, threads)
-    sounds = _within_earshot(eyes, heard.sounds)
-    speeches = _within_earshot(eyes, [each.sound for each in heard.speeches])
-    moments = []
-    for index, (character, eye) in enumerate(zip(characters, eyes, strict=True)):
-        body, near = character.body, [heard.sounds[each] for each in sounds[index]]
-        messages: list[Any] = []
-        for speech in (heard.speeches[each] for each in speeches[index]):
-            if speech.kind == character.entity.kind and hear(world, eye, speech.sound):
-                messages += speech.messages
-        moment = object.__new__(Moment)  # Its fields are valid, and need no checking.
-        vars(moment).update(
+    slots = np.array([each._body._slot for each in characters], np.int32)
+    eyes = bodies.eyes(
+        slots, np.frombuffer(b"".join([each._lens._row for each in characters]), EYE)
+    )
+    percepts = _percepts(snapshot, characters, turns, eyes, seed, threads)
+    sounds, messages = log.hear(snapshot, characters, eyes, seed)
+    return [
+        unchecked_moment(
             time=time,
             percept=percepts[index],
-            position=body.position,
-            yaw=body.yaw,
-            velocity=body.velocity,
-            build=body.build,
-            bumps=body.bumps,
-            sounds=tuple(hear(world, eye, near, seed=seed)) if near else (),
-            messages=tuple(messages),
-            stats=dict(character.stats),
+            position=position,
+            yaw=yaw,
+            velocity=velocity,
+            build=each._body.build,
+            bumps=bumps,
+            sounds=sounds.get(index, ()),
+            messages=messages.get(index, ()),
+            stats=dict(each.stats),
         )
-        moments.append(moment)
-    return moments
-
-
-def _within_earshot(eyes: Sequence[Eye], sounds: Sequence[Sound]) -> list[list[int]]:
-    """For each eye, the sounds of others that would carry to it if there were no walls."""
-    found: list[list[int]] = [[] for _ in eyes]
-    if sounds:
-        ears = np.array([eye.position for eye in eyes])
-        distances = np.linalg.norm(ears[:, None] - [each.position for each in sounds], axis=2)
-        carries = np.array([each.loudness for each in sounds]) * (1 + 1e-9)
-        for ear, sound in np.argwhere(distances <= carries).tolist():
-            if sounds[sound].maker != getattr(eyes[ear].owner, "id", 0):
-                found[ear].append(sound)
-    return found
+        for index, (each, (position, yaw, velocity, bumps)) in enumerate(
+            zip(characters, bodies.motions(slots), strict=True)
+        )
+    ]
 
 
 def _percepts(
-    world: World, characters: Sequence[Character], eyes: Sequence[Eye], seed: int, threads: int
+    snapshot: Snapshot,
+    characters: Sequence[Character],
+    turns: Sequence[Turn],
+    eyes: Records,
+    seed: int,
+    threads: int,
 ) -> dict[int, Percept]:
-    """Runs one batch for those without a keenness, and one for each set of targets and channels."""
-    plain: list[int] = []
-    groups: defaultdict[tuple[Sought, frozenset[str]], dict[int, Keenness]] = defaultdict(dict)
+    """Runs one batch for each set of targets and channels."""
+    groups: defaultdict[tuple[Sought, frozenset[str]], list[int]] = defaultdict(list)
     for index, each in enumerate(characters):
-        sought = each._sought()
-        if (keenness := each.keenness) is None:
-            plain.append(index)
-        else:
-            groups[sought, each._channels()][index] = keenness
+        groups[each._wants].append(index)
     percepts = {}
-    if plain:
-        views = see(world, [eyes[index] for index in plain], threads=threads)
-        for index, view in zip(plain, views, strict=True):
-            percepts[index] = view.percept(characters[index]._channels())
     for (sought, channels), group in groups.items():
-        found = perceive(
-            world,
-            [eyes[index] for index in group],
+        keenness = [characters[index]._keen for index in group]
+        shared = keenness.count(keenness[0]) == len(group)
+        batch = sense(
+            snapshot,
+            eyes if len(groups) == 1 else eyes.take(group),
             sought,
-            keenness=list(group.values()),
-            channels=channels,
-            seed=seed,
-            threads=threads,
+            keenness[0] if shared else keenness,
+            channels,
+            seed,
+            threads,
+            np.array([_is_read(characters[index], turns[index], threads) for index in group]),
+            np.array([not _is_alert(characters[index]) for index in group]),
         )
-        percepts.update(zip(group, found, strict=True))
+        for row, index in enumerate(group):
+            percepts[index] = batch[row]
     return percepts
+
+
+def _is_read(character: Character, turn: Turn, threads: int) -> bool:
+    """Whether to draw its picture in the batch. Otherwise it is drawn if its mind reads it."""
+    return turn == "due" or (turn == "always" and (threads > 1 or character._keen is not None))
+
+
+def _is_alert(character: Character) -> bool:
+    """A full meter needs only to know that its target is recognised, and not how strongly."""
+    return character._suspicion is not None and character._suspicion._state.level == "alert"

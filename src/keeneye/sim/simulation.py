@@ -1,7 +1,6 @@
 """The fixed-step loop: characters sense and think, bodies move, and then rules run."""
 
 import inspect
-import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
@@ -16,39 +15,49 @@ from keeneye.body.body import HUMAN, Body, require
 from keeneye.body.body_table import body_table_of
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
+from keeneye.core.collector import collector_paused
 from keeneye.core.errors import InputError, KeeneyeWarning, suggest
 from keeneye.core.settings import Setting, Strict
 from keeneye.core.thread_pool import MAX_THREADS
 from keeneye.geometry.mesh import Mesh
 from keeneye.level.drop_to_floor import grounded
+from keeneye.level.level_map import level_map
 from keeneye.mind.guard import Guard
+from keeneye.mind.navigation.map import Map
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.scene.entity import Entity
+from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
-from keeneye.senses.hearing import Sound
+from keeneye.senses.hearing import Sound, Sounds
 from keeneye.sim.character import (
     Character,
     Default,
     Thinker,
     check_spelling,
     checked_mind,
-    refuse_shared_minds,
     unclaimed,
     usual_kind,
 )
-from keeneye.sim.sensing import SHOUT, Heard, Speech, moments_of
+from keeneye.sim.roster import Roster, phase_at
+from keeneye.sim.sensing import moments_of
+from keeneye.sim.sound_log import SHOUT, SoundLog, Speech
+from keeneye.sim.turns import Turns
 
 Rule: TypeAlias = Callable[["Simulation"], object]
 
-__internal__ = ("Simulation._steps", "Simulation._thoughts_by", "Simulation._work_door")
+__internal__ = ("Simulation._work_door",)
 
 _LENS = Eye()
 _ENDLESS_FALL = 25.0  # metres a second, reached after a fall of 32 m
 _BODY_OPTIONS = list(inspect.signature(Body).parameters)[3:]
+
+
+def _checked_budget(name: str, budget: Any) -> int | None:
+    return None if budget is None else checks.whole(name, budget, 1, 2**31 - 1)
 
 
 def _checked_rules(name: str, rules: Any) -> list[Rule]:
@@ -63,13 +72,18 @@ class Simulation(Strict):
     """Runs characters in a world at a fixed step.
 
     The same seed gives the same run on any number of threads, and `copy.deepcopy(simulation)`
-    continues identically. `rate`, `think_rate`, `rules` and `threads` can be set at any time.
+    continues identically. `rate`, `think_rate`, `budget`, `rules` and `threads` can be set at any
+    time.
 
     Args:
         world: The world that the characters live in.
         seed: The seed of `random`, and of the noise in every sense.
         rate: Steps a second, 0.01 to 10,000.
-        think_rate: Thoughts a second, > 0. A mind thinks at most once on a step.
+        think_rate: Thoughts a second, > 0. A mind thinks at most once on a step, and minds are
+            spread over the steps.
+        budget: The most guards, >= 1, that may do slow work on one step: reviewing their whole
+            view, mapping, planning and searching. The others wait their turn, but still look for
+            foes. With None, no guard waits for another.
         rules: Functions that are called with the simulation after every step.
         threads: How many threads the senses work on.
         time: Seconds at which the clock starts, within 1e11 of 0. Restored minds need this.
@@ -80,6 +94,7 @@ class Simulation(Strict):
     """
 
     think_rate = Setting(checks.positive, doc="Thoughts a second.")
+    budget = Setting(_checked_budget, doc="The most guards that do slow work on a step, or None.")
     threads = Setting(checks.whole, 1, MAX_THREADS, doc="How many the senses work on.")
     rules = Setting(_checked_rules, doc="A list of the functions to call after every step.")
     random: np.random.Generator
@@ -92,6 +107,7 @@ class Simulation(Strict):
         seed: int = 0,
         rate: float = 30.0,
         think_rate: float = 10.0,
+        budget: int | None = None,
         rules: Iterable[Rule] = (),
         threads: int = 1,
         time: float = 0.0,
@@ -101,17 +117,19 @@ class Simulation(Strict):
         self._seed = checks.whole("seed", seed, 0, 2**63 - 1)
         self._rate = checks.number("rate", rate, 0.01, 1e4)
         self.think_rate, self.threads, self.rules = think_rate, threads, rules
+        self.budget = budget
         self.random, self.events = np.random.default_rng(self._seed), []
         self._steps = 0
         self._remainder = 0.0  # seconds that `run` was given, less those that it has stepped
         # The time on some step, from which the rest is counted so that no rounding builds up.
         self._start, self._first = checks.number("time", time, -LATEST, LATEST), 0
         self._newcomers: list[tuple[Character, Triple]] = []  # that have yet to touch ground
-        self._characters: tuple[Character, ...] = ()
+        self._acting: list[Character] = []  # those that have an `action`
         with world._table.lock:
             self._body_table = body_table_of(world._table)
             world._table.movement.start()
-        self._heard = Heard([], [])
+            self._roster = Roster(world._table)
+        self._sound_log = SoundLog()
 
     @property
     def world(self) -> World:
@@ -142,8 +160,7 @@ class Simulation(Strict):
     def characters(self) -> tuple[Character, ...]:
         """Its characters, in the order added. Removing an entity removes its character."""
         with self._world._table.lock:
-            self._characters = tuple([each for each in self._characters if each.entity._present])
-        return self._characters
+            return self._roster.characters
 
     def add(
         self,
@@ -161,6 +178,7 @@ class Simulation(Strict):
         keenness: Keenness | Default | None = Default.BY_MIND,
         targets: str | Iterable[str] = (),
         stats: Mapping[str, float] | None = None,
+        think_rate: float | None = None,
         **body_options: Any,
     ) -> Character:
         """Adds a character, which thinks on the next step.
@@ -185,11 +203,13 @@ class Simulation(Strict):
             targets: The kinds that it must make out by light and contrast. If empty, they are the
                 foes and clues of the mind's `suspicion`. Otherwise they become its foes.
             stats: Its own numbers, such as {"health": 100}.
+            think_rate: Its thoughts a second, > 0. By default, the simulation's.
             **body_options: `max_speed` and the other options of `Body`. Unless you set it,
                 `max_speed` rises to the speeds that a built-in mind has been given.
         """
         mind, kinds = checked_mind(mind), checked_kinds("targets", targets)
-        refuse_shared_minds(self.characters, mind)
+        if think_rate is not None:
+            think_rate = checks.positive("think_rate", think_rate)
         require("build", build, Build)
         require("eye", eye, Eye)
         if not isinstance(keenness, Default | None):
@@ -205,6 +225,7 @@ class Simulation(Strict):
                 "suspicion; name it there, and leave targets out"
             )
         with self._world._table.lock:
+            self._roster.claim(mind)
             refuse_slips("targets", kinds, self._world._table.kinds)
             if not kinds:
                 check_spelling(mind, kinds, self._world._table.kinds)
@@ -231,8 +252,11 @@ class Simulation(Strict):
                 kinds,
                 stats or {},
                 has_usual_kind=kind is Default.BY_MIND,
+                think_rate=think_rate,
+                phase=phase_at(body.position),
+                heard=self._sound_log.count,
             )
-            self._characters += (character,)
+            self._roster.add(character)
             self._newcomers.append((character, body.position))
         return character
 
@@ -245,7 +269,7 @@ class Simulation(Strict):
     def sound(self, sound: Sound) -> None:
         """Makes a noise, which the characters in earshot hear in their next moment."""
         require("sound", sound, Sound)
-        self._heard.sounds.append(sound)
+        self._sound_log.sounds.append(sound)
 
     def note(self, kind: str, /, **data: Any) -> None:
         """Adds an event to `events`. `data` should be values that JSON can hold."""
@@ -261,22 +285,21 @@ class Simulation(Strict):
         Raises:
             KeeneyeError: A mind raised an exception, which is given as the cause.
         """
-        characters, seconds = self.characters, 1 / self._rate
+        seconds, table = 1 / self._rate, self._world._table
         self.events = []
-        for each in characters:
-            each.action = None
+        while self._acting:
+            self._acting.pop().action = None
         self._world._advance("simulation", seconds)
-        self._think(characters)
-        table = self._world._table
+        with collector_paused():
+            self._think()
         with table.lock:
-            table.movement.drift(seconds, self._body_table.slots)
-            slots = [each.body._slot for each in self.characters]
-            self._body_table.step(np.array(slots, np.int32), seconds)
+            table.drift(seconds)
+            self._body_table.step(self._roster.slots, seconds)
             self._steps += 1
             if self._newcomers:
                 self._look_for_ground()
-            for each in self._characters:
-                if each.action is not None and each.action[0] in ("open", "shut"):
+            for each in self._acting:
+                if each.entity._present and each.action and each.action[0] in ("open", "shut"):
                     for outcome, door in self._work_door(each.body, *each.action):
                         self.note(outcome, character=each.name, door=door.name, at=door.position)
         for rule in tuple(self.rules):
@@ -296,39 +319,51 @@ class Simulation(Strict):
     def __repr__(self) -> str:
         return f"<Simulation of {len(self.characters)} characters at {self.time:g} s>"
 
-    def _thoughts_by(self, step: int) -> int:
-        return math.floor(step * self.think_rate / self._rate + 1e-9)
-
-    def _think(self, characters: tuple[Character, ...]) -> None:
-        heard, table = Heard([], []), self._world._table
+    def _think(self) -> None:
+        table, log, time = self._world._table, self._sound_log, self.time
         with table.lock:
-            characters = tuple([each for each in characters if each.entity._present])
-            if self._thoughts_by(self._steps) != self._thoughts_by(self._steps - 1):
-                heard, self._heard = self._heard, heard
-                heard.sounds.extend(self._footsteps())
-            else:
-                characters = tuple([each for each in characters if each.moment is None])
-            if not characters:
+            makers, places, loudness = self._body_table.take_footsteps()
+            log.close_step(Sounds(places, loudness, makers), self._roster.characters)
+            if not (due := self._roster.due(self._steps, self._rate, self.think_rate)):
                 return
-            refuse_shared_minds(self._characters)
+            characters = [each for each, _, _ in due]
             for each in characters:
-                each._prepare(table.kinds)
-                self._ground_patrol(each)
+                if each._prepare(table.kinds):
+                    self._take_up_settings(each)
+            turns = Turns(due, time, self.budget)
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
-            moments = moments_of(self._world, characters, heard, self.time, seed, self.threads)
-        for each, moment in zip(characters, moments, strict=True):
-            if not each.entity._present:  # An earlier mind has removed it.
+            snapshot = snapshot_of(self._world)
+            moments = moments_of(
+                snapshot, self._body_table, characters, turns.planned, log, time, seed, self.threads
+            )
+        for index, (each, moment) in enumerate(zip(characters, moments, strict=True)):
+            if not each._entity._present:  # An earlier mind has removed it.
                 continue
-            each._think(moment)
-            with table.lock:
-                if each.entity._present and each.intent.say:
-                    shout = Sound(moment.percept.eye.position, SHOUT, maker=each.entity)
-                    self._heard.speeches.append(Speech(shout, each.entity.kind, each.intent.say))
+            intent = turns.think(index, moment)
+            if intent.action is not None:
+                each.action = intent.action, intent.at
+                self._acting.append(each)
+            if intent.say:
+                shout = Sound(moment.percept.eye.position, SHOUT, maker=each.entity)
+                log.speeches.append(Speech(shout, each._kind, intent.say))
 
-    def _ground_patrol(self, character: Character) -> None:
-        """Moves each patrol point that is in the air down to the floor under it."""
-        if isinstance(mind := character.mind, Guard) and mind.patrol and not mind._blackboard.stops:
-            obstacles, body = self._body_table.obstacles(), character.body
+    def _take_up_settings(self, character: Character) -> None:
+        """A guard gets the level's map, and its patrol points in the air go down to the floor."""
+        try:
+            self._roster.claim(mind := character.mind, character)
+        except InputError:
+            character._settings = ()
+            raise
+        if not isinstance(mind, Guard):
+            return
+        obstacles, body = self._body_table.obstacles(), character.body
+        if mind.map is None:
+            known = level_map(self._world, body.build)
+            feet = grounded(obstacles, body.build, body.position, body.position[2])
+            # Such a map has only level geometry, so it is of no use on a floor that has a kind.
+            mind.map = Map(body.build) if known.state(feet) == "drop" else known
+            mind.map._grid.prepare(feet)
+        if mind.patrol and not mind._blackboard.stops:
             mind._blackboard.stops = tuple(
                 grounded(obstacles, body.build, place, body.position[2]) for place in mind.patrol
             )

@@ -1,4 +1,4 @@
-"""A run as JSON lines: a header, then a line for each thought (docs/formats/trace.md)."""
+"""A run as JSON lines: a header, then a line for each round of thoughts (docs/formats/trace.md)."""
 
 import json
 import math
@@ -21,7 +21,8 @@ class Trace:
     def __init__(self, file: BinaryIO, simulation: Simulation, **about: Any) -> None:
         self._file, self._simulation = file, simulation
         self._events: list[dict[str, Any]] = []
-        self._thought = self._written = -math.inf
+        self._round: int | None = None
+        self._written = -math.inf
         listed = [
             {"id": each.entity.id, "name": each.name, "kind": each.entity.kind}
             | {"mind": type(each.mind).__name__}
@@ -30,12 +31,12 @@ class Trace:
         self._write({"format": "keeneye trace", "version": VERSION, **about, "characters": listed})
 
     def follow(self) -> None:
-        """Records the latest step, and writes a line if anyone thought during it."""
-        self._events += self._simulation.events
-        moments = (each.moment for each in self._simulation.characters)
-        thought = max((each.time for each in moments if each is not None), default=-math.inf)
-        if thought > self._thought:
-            self._thought = thought
+        """Records the latest step, and writes a line if it began a round of thoughts."""
+        simulation = self._simulation
+        self._events += simulation.events
+        began = simulation.time - 1 / simulation.rate
+        if (round_now := math.floor(began * simulation.think_rate + 1e-6)) != self._round:
+            self._round = round_now
             self._write_state()
 
     def finish(self) -> None:

@@ -9,21 +9,25 @@ from keeneye.animation.humanoid import figure
 from keeneye.geometry.material import Material
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.texture import Texture
+from keeneye.level.level_map import level_map
 from keeneye.mind.guard import Guard
+from keeneye.mind.guard.occupancy_map import OccupancyMap
 from keeneye.mind.navigation.grid.voxel_map import NO_CROWD
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.reactive import Reactive
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.moment import Moment
-from keeneye.scene.lights import LightGrid, PointLight
+from keeneye.render.camera import axes_of
+from keeneye.render.motion_colors import encode_motion
+from keeneye.scene.lights import LightGrid, PointLight, SunLight
 from keeneye.scene.world import World
+from keeneye.senses.perceive import perceive
 from keeneye.senses.see import see
 from keeneye.senses.visibility import visibility
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
-from keeneye.sim.time_slicing import TimeSlicedSimulation
 from keeneye.spatial.blas import blas_of
 
 _STEPS = 45  # in each third of the rehearsal
@@ -49,8 +53,11 @@ def compile_ahead() -> None:
     eye = Eye((0, 0, 1), size=(16, 12))
     for view in see(world, [eye, replace(eye, projection="panorama")]):
         _ = view.points, view.static, view.dynamic, view.color, view.sightings
-    _ = visibility(world, eye, person, among=[person]).difference
+    seen = visibility(world, eye, person, among=[person])
+    _ = seen.difference, seen.breakdown, perceive(world, eye, person)[0].readable
+    encode_motion(np.zeros(3, np.float32), eye)
     _rehearse_bake()
+    _rehearse_setters()
     posted = Simulation(world)
     posted.add(Guard([(-2, 0, -0.9), (-2, 0, 3)]), (-2, 0, 0))
     posted.step()
@@ -59,12 +66,25 @@ def compile_ahead() -> None:
         pass
 
 
+def _rehearse_setters() -> None:
+    world = World()
+    person = world.add(figure())
+    world.move([person.id], [(1, 0, 0)])
+    world.pose([person.id], [[np.eye(4)]], joints=["head"])
+    world.update(0.1)
+    person.teleport((0, 0, 0))
+
+
 def _rehearse_bake() -> None:
     world = World()
     world.add(Mesh.box((2, 2, 0.2)), emission=(1, 1, 1))
     crate = world.add(Mesh.box(0.5), position=(0, 0, 0.5))
     world.add_light(PointLight(position=(0, 0, 2)))
+    world.add_light(SunLight())
+    blind = Material(specular=0.04, transmission=0.2, translucency=0.5, clamp=10)
+    world.add(Mesh.box((1, 1, 0.02), material=blind), position=(0, 0, 1.5))
     world.bake_light()
+    see(world, _EYE)
     world.remove(crate)
     see(world, _EYE)
 
@@ -81,17 +101,17 @@ def rehearse(characters: Sequence[Character]) -> Iterator[None]:
     world.add(Mesh.box(0.6), kind="crate", position=(1, -1.5, 0.3))
     treasure = world.add(Mesh.box(0.4), kind="treasure", position=(4, 1, 0.2))
     world.add_light(PointLight(position=(3, 0, 3), intensity=10))
-    simulation = TimeSlicedSimulation(world)
+    simulation = Simulation(world)
     thief = simulation.add(_Runner(), (6, 0, 0), kind="player", color=(1, 1, 1), eye=_EYE)
-    for place in ((-3, 0, 0), (0, 3, 0)):
-        simulation.add(
-            Guard(), place, eye=_EYE, keenness=Keenness(depth_noise=0.002, velocity_noise=0.2)
-        )
+    noisy = Keenness(depth_noise=0.002, velocity_noise=0.2)
+    simulation.add(Guard(), (-3, 0, 0), eye=_EYE, keenness=noisy)
+    simulation.add(Guard(map=Map()), (0, 3, 0), eye=_EYE)
     if any(isinstance(each.mind, Reactive) for each in characters):
         world.add(Mesh.box(0.6), kind="health", position=(1, -4, 0.3))
         simulation.add(Reactive(), (-3, -4, 0), eye=_EYE)
     for projection in {each._lens.projection for each in characters}:
         _ = see(world, replace(_EYE, projection=projection))[0].points
+    _ = visibility(world, _EYE, thief.entity).breakdown, axes_of(rows_of([_EYE]))
     rehearse_mishaps()
     for step in range(3 * _STEPS):
         if step == _STEPS:
@@ -107,6 +127,14 @@ def rehearse_mishaps() -> None:
     map.bump(there)
     map.points("blocked")
     map._grid.clear_bumps(there)
+    map._grid.last_known_along(here, there, 2)
+    map._grid.is_barred(here, there)
+    (world := World()).add(Mesh.box((4, 4, 0.2)), position=(0, 0, -0.1))
+    (known := level_map(world)).bump((0, 1, 1))
+    _ = known.state(here), known.points(), known.route(here, there)
+    search = OccupancyMap(here, here, 0.0)
+    search.spread(known, 0.0, here)
+    search.rule_out(there, 1.0)
     map._grid.enclosure(here, there, 0.5)
     map._grid.passing_place(here, there, NO_CROWD, np.array([there]))
 

@@ -8,18 +8,20 @@ import numpy as np
 from keeneye.core.arrays import Bools, Floats, Ints, Records
 from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
 from keeneye.geometry.surface import Surface, surface
+from keeneye.jit.indirect import call_at, load_acquire, longs_at
 from keeneye.jit.kernel import entry, kernel
 from keeneye.jit.pinned import BlockTemplate, PinnedLayout, aligned, clone_block
 from keeneye.jit.simd import LANES, greatest, least, load, maximum, minimum
 from keeneye.spatial import bvh, material_table
 from keeneye.spatial.material_table import FaceFlags, MaterialTable
 
+_FLAGS = "cutout", "sky", "one_sided", "adds", "casts", "frosted"
 LEAF = np.dtype(
     {
         # corners: x, y, z of the first corners, then the second, then the third
-        # Unused lanes repeat lane 0. The last six fields have a bit for each lane.
-        "names": ["corners", "faces", "used", "cutout", "sky", "one_sided", "adds", "casts"],
-        "formats": [("f4", (9, LANES)), ("i4", LANES), *["i4"] * 6],
+        # Unused lanes repeat lane 0. The last seven fields have a bit for each lane.
+        "names": ["corners", "faces", "used", *_FLAGS],
+        "formats": [("f4", (9, LANES)), ("i4", LANES), *["i4"] * 7],
         "itemsize": 352,
     }
 )
@@ -45,7 +47,32 @@ _NO_XYZ = np.zeros((0, 3), np.float32)
 _NO_TREE = TriangleTree(np.zeros(0, bvh.NODE), np.zeros(0, LEAF))
 _NO_TABLE = material_table.pack([surface([], [])], np.zeros((0, 3), np.int32))
 _LAYOUT = PinnedLayout(BlasGeometry(_NO_XYZ, _NO_XYZ, _NO_XYZ, _NO_TREE, _NO_TREE, _NO_TABLE))
-geometry_at = _LAYOUT.reader
+_built_at = _LAYOUT.reader
+
+# A deferred BLAS is built when a kernel first reads it. Its address is DEFERRED more than that of
+# these words: the address of the result, once it is above 0; the kernel that builds it; the BLAS
+# that it is a deformed copy of; and its box, as six float32.
+DEFERRED = 1
+BUILT, BUILDER, UNPOSED, BOX, DEFERRED_WORDS = 0, 1, 2, 3, 6
+
+
+@kernel
+def geometry_at(address: int) -> BlasGeometry:
+    """The BLAS at `address`, which is built now if it was deferred."""
+    if address & DEFERRED:
+        stub = address - DEFERRED
+        address = load_acquire(stub + 8 * BUILT)
+        if address <= 0:
+            address = call_at(longs_at(stub, DEFERRED_WORDS)[BUILDER], stub)
+    return _built_at(address)
+
+
+@kernel
+def unposed_at(address: int) -> BlasGeometry:
+    """As `geometry_at`, but it builds nothing. Its materials, faces and sizes are right."""
+    if address & DEFERRED:
+        address = longs_at(address - DEFERRED, DEFERRED_WORDS)[UNPOSED]
+    return _built_at(address)
 
 
 class Blas:
@@ -90,6 +117,10 @@ class Blas:
     def new_bounds(self) -> Floats:
         """Scratch for `fit`."""
         return np.empty((self._most_leaves, 6), np.float32)
+
+    def shape_at(self, address: int) -> "Blas":
+        """Itself, as the owner of a shape in `Shapes`."""
+        return self
 
     def load_textures(self) -> None:
         """Decodes every texture, for shading. Until then only those of cut-outs are decoded."""
@@ -143,7 +174,8 @@ def _build(mesh: Mesh) -> Blas:
     material_table.link_textures(table, surfaces, cutouts.tolist())
     normals = material_table.vertex_data(surfaces, "normals")
     solid = _tree(vertices, faces, flags.solid, flags)
-    clear = _tree(vertices, faces, flags.clear, flags._replace(cutout=np.zeros_like(flags.cutout)))
+    never = np.zeros_like(flags.cutout)
+    clear = _tree(vertices, faces, flags.clear, flags._replace(cutout=never, frosted=never))
     blas = Blas(BlasGeometry(vertices, normals, _NO_XYZ, solid, clear, table), surfaces)
     _fit_at(blas.address, blas.new_bounds())
     return blas
@@ -158,7 +190,7 @@ def _tree(vertices: Floats, faces: Ints, members: Bools, flags: FaceFlags) -> Tr
     leaves = aligned(len(slots), LEAF)
     leaves["faces"] = chosen[np.where(used, slots, slots[:, :1])]
     leaves["used"] = np.packbits(used, axis=1, bitorder="little")[:, 0]
-    for name in ("cutout", "sky", "one_sided", "adds", "casts"):
+    for name in _FLAGS:
         lanes = getattr(flags, name)[leaves["faces"]] & used
         leaves[name] = np.packbits(lanes, axis=1, bitorder="little")[:, 0]
     return TriangleTree(nodes, leaves)
@@ -187,10 +219,12 @@ def _fit_tree(tree: TriangleTree, vertices: Floats, faces: Ints, bounds: Floats)
     for index in range(len(leaves)):
         corners = leaves[index]["corners"]
         for slot in range(LANES):
+            face = leaves[index]["faces"][slot]
             for corner in range(3):
-                vertex = faces[leaves[index]["faces"][slot], corner]
-                for axis in range(3):
-                    corners[3 * corner + axis, slot] = vertices[vertex, axis]
+                vertex = faces[face, corner]
+                x, y, z = vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2]
+                corners[3 * corner, slot], corners[3 * corner + 1, slot] = x, y
+                corners[3 * corner + 2, slot] = z
         for axis in range(3):
             a, b, c = load(corners, axis), load(corners, 3 + axis), load(corners, 6 + axis)
             bounds[index, axis] = least(minimum(minimum(a, b), c))

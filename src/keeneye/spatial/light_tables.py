@@ -1,5 +1,6 @@
 """The lights, fog and sky of a frame, as shading reads them."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from keeneye.geometry.texture import Texture
 from keeneye.jit.kernel import entry, kernel
 from keeneye.jit.pinned import Pinned, PinnedLayout
 from keeneye.jit.simd import LANES
-from keeneye.jit.vec3 import minus3, triple_of, unit3
+from keeneye.jit.vec3 import minus3, plus3, scale3, triple_of, unit3
 from keeneye.spatial import mipmap
-from keeneye.spatial.blas import geometry_at
+from keeneye.spatial.blas import unposed_at
 from keeneye.spatial.display import Display, display_table
 from keeneye.spatial.light_sets import PinnedSets
 from keeneye.spatial.probe_volume import LitVolume
-from keeneye.spatial.tlas import ROUNDING, centre_of
+from keeneye.spatial.tlas import INSTANCE, ROUNDING, centre_of
 
 LIGHT = np.dtype(
     [
@@ -33,6 +34,7 @@ LIGHT = np.dtype(
         ("sides", "f8", (2, 3)),  # its edges
         ("sun", "i4"),
         ("shadows", "i4"),
+        ("half_width", "f8"),  # of what shines: in metres, or for a sun as the sine of an angle
     ]
 )
 FOG = np.dtype([("color", "f8", 3), ("density", "f8"), ("low", "f8", 3), ("high", "f8", 3)])
@@ -111,44 +113,53 @@ _LAYOUT = PinnedLayout(
     )
 )
 lighting_at = _LAYOUT.reader
+NOTHING_KNOWN = np.zeros(0, INSTANCE), np.zeros(0, _APPEARANCE)
 
 
-def pin_light_tables(instances: Records, environment: Environment) -> Pinned[LightTables]:
-    """Completes `environment` for these instances. It must outlive the result."""
+def pin_light_tables(
+    instances: Records, environment: Environment, known: tuple[Records, Records] = NOTHING_KNOWN
+) -> Pinned[LightTables]:
+    """Completes `environment` for these instances. It must outlive the result.
+
+    `known` is other instances and their appearances under the same grid, which may save work.
+    """
     ambient, sky, lights, fogs, grid, sky_intensity, display, sets, probes = environment
-    rgb, image = (1, mipmap.address_of(sky)) if isinstance(sky, Texture) else (to_linear(sky), 0)
-    volume, gamma = probes.address if probes else 0, grid.points.size > 0
-    appearances = np.zeros(len(instances), _APPEARANCE)
-    least, pinned = (sets.least_ambient, sets.address) if sets else (ambient, 0)
-    background = np.array([(least, rgb * sky_intensity, image, volume, pinned, gamma)], _BACKGROUND)
+    rgb, image = (None, mipmap.address_of(sky)) if isinstance(sky, Texture) else (sky, 0)
+    least, pinned = (tuple(sets.least_ambient), sets.address) if sets else (ambient, 0)
+    addresses, gamma = (image, probes.address if probes else 0, pinned), grid.points.size > 0
+    background = _background_of(least, rgb, sky_intensity, addresses, gamma)
+    appearances, most = np.zeros(len(instances), _APPEARANCE), len(instances) if gamma else 0
     if sets:
         appearances["first_finish"] = sets.first_finishes(instances["id"])
-    appearances["color"] = to_linear(instances["color"])
-    appearances["emission"] = to_linear(instances["emission"])
-    casters = np.zeros(0, np.int32)
-    if grid.points.size:
-        casters = np.empty(len(instances), np.int32)
-        casters = casters[: _sample_grid(instances, *grid, appearances, casters)]
-        away, scale = appearances["ambient_level"], grid.layout[2, 1]
-        unlit, lit = to_linear([away, away + appearances["directed_level"]]) * scale
-        appearances["ambient"], appearances["directed"] = unlit, lit - unlit
-        appearances["grid_scale"] = scale
-    boxes = instances["bounds"][casters]
-    reach = SHADOW_LENGTH * (boxes[:, 3:] - boxes[:, :3]).max(axis=1, keepdims=True)
-    sweep = -appearances["toward"][casters] * reach
-    bounds = np.full((6, len(casters) + LANES), np.nan, np.float32)  # NaN overlaps nothing.
-    swept = boxes + np.hstack([sweep.clip(max=0), sweep.clip(min=0)])
-    bounds[:, : len(casters)] = (swept + np.abs(swept) * np.repeat([-ROUNDING, ROUNDING], 3)).T
+    casters, bounds = np.empty(most, np.int32), np.empty((6, most + LANES), np.float32)
+    casters = casters[: _light_instances(instances, *known, *grid, appearances, casters, bounds)]
     return _LAYOUT.pin(
         LightTables(background, lights, fogs, appearances, casters, bounds, display_table(display))
     )
 
 
+@functools.lru_cache(64)
+def _background_of(
+    ambient: Triple, sky: Triple | None, intensity: float, addresses: tuple[int, ...], gamma: bool
+) -> Records:
+    rgb = intensity * (1 if sky is None else to_linear(sky))
+    return np.array([(ambient, rgb, *addresses, gamma)], _BACKGROUND)
+
+
 @kernel
-def _blend_points(points: Floats, place: Triple, appearance: Record) -> bool:
-    """Blends those of the eight points around `place` that are lit. False if there are none."""
-    ambient, directed, total = appearance["ambient_level"], appearance["directed_level"], 0.0
-    x, y, z = int(place[0]), int(place[1]), int(place[2])
+def _linear(srgb: float) -> float:
+    """As `to_linear`."""
+    if srgb <= 0.04045:
+        return max(srgb, 0.0) / 12.92
+    return float(((min(srgb, 1.0) + 0.055) / 1.055) ** 2.4)
+
+
+@kernel
+def _blend_points(points: Floats, place: Triple) -> tuple[Triple, Triple, Triple]:
+    """The ambient light, directed light and direction of those of the eight points around `place`
+    that are lit."""
+    ambient = directed = toward = (0.0, 0.0, 0.0)
+    x, y, z, total = int(place[0]), int(place[1]), int(place[2]), 0.0
     for i in range(x, min(x + 2, points.shape[0])):
         for j in range(y, min(y + 2, points.shape[1])):
             for k in range(z, min(z + 2, points.shape[2])):
@@ -157,40 +168,85 @@ def _blend_points(points: Floats, place: Triple, appearance: Record) -> bool:
                     weight = (1 - abs(i - place[0])) * (1 - abs(j - place[1]))
                     weight *= 1 - abs(k - place[2])
                     total += weight
-                    for channel in range(3):
-                        ambient[channel] += weight * point[channel]
-                        directed[channel] += weight * point[3 + channel]
-                        appearance["toward"][channel] += weight * point[6 + channel]
-    if total == 0:
-        return False
-    toward = unit3(triple_of(appearance["toward"]))
+                    ambient = plus3(ambient, scale3(triple_of(point), weight))
+                    directed = plus3(directed, scale3(triple_of(point[3:]), weight))
+                    toward = plus3(toward, scale3(triple_of(point[6:]), weight))
+    share = 1 / max(total, 1e-300)
+    return scale3(ambient, share), scale3(directed, share), unit3(toward)
+
+
+@kernel
+def _sample_grid(instance: Record, layout: Doubles, points: Floats, appearance: Record) -> None:
+    """Lights an instance from the grid. Where that has no light, `toward` is zero."""
+    x, y, z = minus3(centre_of(instance), triple_of(layout[0]))
+    place = (
+        min(max(x / layout[1, 0], 0.0), points.shape[0] - 1.0),
+        min(max(y / layout[1, 1], 0.0), points.shape[1] - 1.0),
+        min(max(z / layout[1, 2], 0.0), points.shape[2] - 1.0),
+    )
+    ambient, directed, toward = _blend_points(points, place)
+    appearance["grid_scale"] = scale = layout[2, 1]
     for channel in range(3):
-        ambient[channel] /= total
-        directed[channel] /= total
+        away = ambient[channel] + layout[2, 0]
+        unlit, facing = _linear(away) * scale, _linear(away + directed[channel]) * scale
+        appearance["ambient_level"][channel] = away
+        appearance["directed_level"][channel] = directed[channel]
+        appearance["ambient"][channel], appearance["directed"][channel] = unlit, facing - unlit
         appearance["toward"][channel] = toward[channel]
-    return True
+
+
+@kernel
+def _bound_shadow(box: Doubles, toward: Floats, bounds: Floats, column: int) -> None:
+    reach = SHADOW_LENGTH * max(box[3] - box[0], box[4] - box[1], box[5] - box[2])
+    for axis in range(3):
+        sweep = -toward[axis] * reach
+        low, high = box[axis] + min(sweep, 0.0), box[axis + 3] + max(sweep, 0.0)
+        bounds[axis, column] = low - ROUNDING * abs(low)
+        bounds[axis + 3, column] = high + ROUNDING * abs(high)
+
+
+@kernel
+def _looks_alike(one: Record, other: Record) -> bool:
+    """Whether two instances are the same in all that their appearances are worked out from."""
+    alike = True
+    for side in range(6):
+        alike &= one["bounds"][side] == other["bounds"][side]
+    for channel in range(3):
+        alike &= one["color"][channel] == other["color"][channel]
+        alike &= one["emission"][channel] == other["emission"][channel]
+    return alike
 
 
 @entry
-def _sample_grid(
-    instances: Records, layout: Doubles, points: Floats, appearances: Records, casters: Ints
+def _light_instances(
+    instances: Records,
+    old_instances: Records,
+    old_appearances: Records,
+    layout: Doubles,
+    points: Floats,
+    appearances: Records,
+    casters: Ints,
+    bounds: Floats,
 ) -> int:
-    """Lights each instance from the grid, lists those that cast shadows, and counts them."""
+    """Fills in the appearances. Lists, bounds and counts the casters of the grid's shadows."""
     count = 0
     for row in range(len(instances)):
-        instance = instances[row]
-        x, y, z = minus3(centre_of(instance), triple_of(layout[0]))
-        place = (
-            min(max(x / layout[1, 0], 0.0), points.shape[0] - 1.0),
-            min(max(y / layout[1, 1], 0.0), points.shape[1] - 1.0),
-            min(max(z / layout[1, 2], 0.0), points.shape[2] - 1.0),
-        )
-        lit = _blend_points(points, place, appearances[row])
-        for channel in range(3):
-            appearances[row]["ambient_level"][channel] += layout[2, 0]
-        table = geometry_at(instance["geometry"]).material_table
-        baked = len(table.lightmap_uvs) + len(table.vertex_light) > 0
-        if lit and instance["has_kind"] and instance["layers"] and not baked:
-            casters[count] = row
-            count += 1
+        instance, appearance = instances[row], appearances[row]
+        if row < len(old_instances) and _looks_alike(instance, old_instances[row]):
+            finish, appearances[row] = appearance["first_finish"], old_appearances[row]
+            appearance["first_finish"] = finish
+        else:
+            for channel in range(3):
+                appearance["color"][channel] = _linear(instance["color"][channel])
+                appearance["emission"][channel] = _linear(instance["emission"][channel])
+            if points.size:
+                _sample_grid(instance, layout, points, appearance)
+        is_lit = triple_of(appearance["toward"]) != (0.0, 0.0, 0.0)
+        if is_lit and instance["has_kind"] and instance["layers"]:
+            table = unposed_at(instance["geometry"]).material_table
+            if len(table.lightmap_uvs) + len(table.vertex_light) == 0:
+                _bound_shadow(instance["bounds"], appearance["toward"], bounds, count)
+                casters[count] = row
+                count += 1
+    bounds[:, count:] = np.nan  # NaN overlaps nothing.
     return count

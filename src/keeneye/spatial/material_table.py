@@ -7,7 +7,7 @@ import numpy as np
 
 from keeneye.core.arrays import Bools, Floats, Ints, Record, Records
 from keeneye.core.color import to_linear
-from keeneye.geometry.material import ALPHA_MODES
+from keeneye.geometry.material import ALPHA_MODES, TEXTURES
 from keeneye.geometry.surface import VERTEX_DATA, Surface
 from keeneye.jit.kernel import f32, kernel, subroutine
 from keeneye.jit.simd import F8, M8, select, splat
@@ -19,6 +19,9 @@ BLEND, MASK, OPAQUE, ADD, SKY = map(ALPHA_MODES.index, ("blend", "mask", "opaque
 # A blended surface blocks sight where it stops at least this share of what lies behind. It is
 # just under 1 since exporters mark whole opaque models as blended, and images are lossy.
 SOLID = 0.98
+NO_CLAMP = 1e18  # for infinity, whose product with zero would be NaN
+
+_FINISH = "specular", "metallic", "roughness", "frosting", "translucency", "clamp"
 
 MATERIAL = np.dtype(
     [
@@ -28,6 +31,10 @@ MATERIAL = np.dtype(
         ("emission", "f4", 3),  # linear
         *[(name, "f4") for name in ("opacity", "cutoff", "transmission")],
         *[(name, "i4") for name in ("mode", "unlit", "cutout", "has_colors", "has_vertex_light")],
+        *[(name, "f4") for name in _FINISH],
+        ("finished", "i4"),  # whether any of those has an effect
+        ("shadows", "i4"),
+        ("metallic_roughness_texture", "i8"),
     ],
     align=True,
 )
@@ -67,6 +74,7 @@ class FaceFlags(NamedTuple):
     one_sided: Bools
     adds: Bools  # it only adds light, and takes none from what lies behind
     casts: Bools  # it casts a shadow
+    frosted: Bools  # it may block sight, but is a layer to light
 
 
 def pack(surfaces: Sequence[Surface], faces: Ints) -> MaterialTable:
@@ -76,13 +84,16 @@ def pack(surfaces: Sequence[Surface], faces: Ints) -> MaterialTable:
     materials["color"] = to_linear([each.color for each in given])
     materials["emission"] = to_linear([each.emission for each in given])
     materials["emission"] *= np.array([[each.emission_strength] for each in given])
-    for name in ("opacity", "cutoff", "transmission", "unlit"):
+    for name in ("opacity", "cutoff", "transmission", "unlit", "shadows"):
         materials[name] = [getattr(each, name) for each in given]
+    for name in _FINISH:
+        materials[name] = [min(getattr(each, name), NO_CLAMP) for each in given]
+    materials["finished"] = [_is_finished(each) for each in surfaces]
     materials["mode"] = [ALPHA_MODES.index(each.alpha_mode) for each in given]
     materials["has_colors"] = [each.colors is not None for each in surfaces]
     materials["has_vertex_light"] = [each.vertex_light is not None for each in surfaces]
     counts = [len(each.faces) for each in surfaces]
-    textured = any(m.texture or m.emission_texture or m.transmission_texture for m in given)
+    textured = any(getattr(each, name) for each in given for name in TEXTURES)
     uvs = vertex_data(surfaces, "uvs", always=textured)
     lightmapped = any(each.lightmap for each in surfaces)
     return MaterialTable(
@@ -96,6 +107,16 @@ def pack(surfaces: Sequence[Surface], faces: Ints) -> MaterialTable:
         vertex_data(surfaces, "lightmap_uvs", always=lightmapped),
         vertex_data(surfaces, "vertex_light"),
     )
+
+
+def _is_finished(surface: Surface) -> bool:
+    """A surface that has its own baked light shows just that."""
+    material = surface.material
+    if material.unlit or surface.lightmap or surface.vertex_light is not None:
+        return False
+    clamps = material.transmission > 0 and material.clamp < np.inf
+    shares = material.specular, material.metallic, material.frosting, material.translucency
+    return clamps or any(shares)
 
 
 def vertex_data(surfaces: Sequence[Surface], name: str, always: bool = False) -> Floats:
@@ -128,7 +149,7 @@ def link_textures(table: MaterialTable, surfaces: Sequence[Surface], chosen: Seq
         row["lightmap"] = mipmap.lightmap_address(each.lightmap)
         by_alpha = each.material.alpha_mode in ("blend", "mask", "add")
         row["texture"] = mipmap.address_of(each.material.texture, by_alpha)
-        for name in ("transmission_texture", "emission_texture"):
+        for name in ("transmission_texture", "emission_texture", "metallic_roughness_texture"):
             row[name] = mipmap.address_of(getattr(each.material, name))
 
 
@@ -156,8 +177,14 @@ def _flags_of(surface: Surface) -> Bools:
     solid = (high * (1 - least) >= SOLID) & (mode != "add")
     whole = solid & (low * (1 - most) >= SOLID)
     holes_only = mode == "mask" and 1 - most >= SOLID
-    clear = ~whole & (high > 0) & (not holes_only)
-    uniform = mode == "sky", material.one_sided, mode == "add", bool(material.shadows)
+    frosted = material.frosting > 0 and _is_finished(surface)
+    clear = ((~whole & (not holes_only)) | frosted) & (high > 0)
+    # Cycles' glass has a caustic even if it casts no shadow, so shadow rays must still meet it.
+    is_glass = frosted or (material.transmission > 0 and not solid.any())
+    casts = bool(material.shadows) or (
+        is_glass and material.clamp < np.inf and _is_finished(surface)
+    )
+    uniform = mode == "sky", material.one_sided, mode == "add", casts, frosted
     return np.array([solid, solid & ~whole, clear, *(np.full(len(solid), x) for x in uniform)])
 
 

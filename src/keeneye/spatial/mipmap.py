@@ -1,6 +1,7 @@
 """Textures as kernels read them: a pyramid of ever smaller copies, and filtered look-ups in it.
 
-After Williams, "Pyramidal Parametrics", 1983. The copies are averaged in linear light.
+After Williams, "Pyramidal Parametrics", 1983. The copies are averaged in linear light. Each has a
+border of one texel, filled as the texture wraps, so the four texels round a point are two pairs.
 """
 
 from typing import NamedTuple
@@ -8,11 +9,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from keeneye.core.arrays import Bytes, Floats, Ints, Records
+from keeneye.core.arrays import Bytes, Floats, Ints, Record, Records
 from keeneye.core.color import to_linear, to_srgb
 from keeneye.geometry.texture import WRAPS, Texture
 from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.jit.pinned import Pinned, PinnedLayout
+from keeneye.jit.shuffle import gather_pairs
 from keeneye.jit.simd import (
     F8,
     I8,
@@ -23,7 +25,6 @@ from keeneye.jit.simd import (
     gather_int,
     maximum,
     minimum,
-    select,
     splat_int,
     to_float,
     to_int,
@@ -39,7 +40,7 @@ _TO_SRGB = np.rint(to_srgb(np.arange(_STEPS + 2) / _STEPS) * 255).astype(np.uint
 
 class Mipmap(NamedTuple):
     header: Records  # one of `_HEADER`
-    starts: Ints  # where each level begins in `texels`
+    starts: Ints  # where each level's first texel is, within its border; the last is repeated
     texels: Ints  # red in the lowest byte, alpha in the highest
     ranges: Ints  # of a lightmap, for `light_range`; else empty
 
@@ -51,6 +52,21 @@ class Texel(NamedTuple):
     green: F8
     blue: F8
     alpha: F8
+
+
+class Quad(NamedTuple):
+    """The four texels round each of eight points, in one level."""
+
+    upper: I8  # where each pair starts in `Mipmap.texels`
+    lower: I8
+    across: F8  # the share of the second texel of a pair
+    down: F8  # and of the lower pair
+
+
+class QuadPair(NamedTuple):
+    finer: Quad
+    coarser: Quad
+    share: F8  # of the coarser
 
 
 _LAYOUT = PinnedLayout(Mipmap(np.zeros(1, _HEADER), *[np.zeros(0, np.int32)] * 3))
@@ -77,8 +93,10 @@ def lightmap_address(texture: Texture | None) -> int:
     if texture is None:
         return 0
     if texture not in _lightmaps:
-        mipmap = _build(texture, False)._replace(ranges=_ranges(texture.pixels[..., :3]))
-        _lightmaps.setdefault(texture, _LAYOUT.pin(mipmap))
+        mipmap, (height, width) = _build(texture, False), texture.pixels.shape[:2]
+        finest = mipmap.texels[: (height + 2) * (width + 2)].view(np.uint8)
+        ranges = _ranges(finest.reshape(height + 2, width + 2, 4)[..., :3])
+        _lightmaps.setdefault(texture, _LAYOUT.pin(mipmap._replace(ranges=ranges)))
     return _lightmaps[texture].address
 
 
@@ -101,28 +119,36 @@ def _build(texture: Texture, by_alpha: bool) -> Mipmap:
     pixels = texture.pixels
     height, width = pixels.shape[:2]
     levels = range(max(width, height).bit_length())
-    shapes = [(max(height >> level, 1), max(width >> level, 1)) for level in levels]
-    starts = np.cumsum([0] + [rows * columns for rows, columns in shapes], dtype=np.int32)
+    shapes = [(max(height >> level, 1) + 2, max(width >> level, 1) + 2) for level in levels]
+    starts = np.cumsum([0] + [rows * columns for rows, columns in shapes])
     texels = np.empty((starts[-1], 4), np.uint8)
     images = [texels[starts[i] : starts[i + 1]].reshape(*shapes[i], 4) for i in levels]
-    images[0][:] = pixels
+    images[0][1:-1, 1:-1] = pixels
     for level in levels[1:]:
         _shrink(images[level - 1], images[level], by_alpha, _TO_LINEAR, _TO_SRGB)
-    header = np.array([(width, height, *map(WRAPS.index, texture._wrap), texture._smooth)], _HEADER)
-    return Mipmap(header, starts[:-1].copy(), texels.view(np.int32).ravel(), starts[:0])
+    wraps = [WRAPS.index(each) for each in texture._wrap]
+    for image in images:
+        for lines, wrap in zip((image.swapaxes(0, 1), image), wraps, strict=True):
+            first, last = lines[1], lines[-2]
+            lines[0], lines[-1] = (last, first) if wrap == _REPEAT else (first, last)
+    firsts = [starts[level] + shapes[level][1] + 1 for level in (*levels, levels[-1])]
+    header = np.array([(width, height, *wraps, texture._smooth)], _HEADER)
+    words = texels.view(np.int32).ravel()
+    return Mipmap(header, np.array(firsts, np.int32), words, words[:0])
 
 
 @entry
 def _shrink(large: Bytes, small: Bytes, by_alpha: bool, to_linear: Floats, to_srgb: Bytes) -> None:
     """Averages blocks of two texels a side; the last of an odd row or column takes in three."""
-    rows, columns = small.shape[0], small.shape[1]
-    for row in range(rows):
-        below = large.shape[0] if row == rows - 1 else 2 * row + 2
-        for column in range(columns):
-            beyond = large.shape[1] if column == columns - 1 else 2 * column + 2
+    rows, columns = small.shape[0] - 2, small.shape[1] - 2
+    for row in range(1, rows + 1):
+        above, below = 2 * row - 1, large.shape[0] - 1 if row == rows else 2 * row + 1
+        for column in range(1, columns + 1):
+            before = 2 * column - 1
+            beyond = large.shape[1] - 1 if column == columns else 2 * column + 1
             red = green = blue = alpha = weights = 0.0
-            for y in range(2 * row, below):
-                for x in range(2 * column, beyond):
+            for y in range(above, below):
+                for x in range(before, beyond):
                     weight = large[y, x, 3] + 1e-3 if by_alpha else 1.0
                     weights += weight
                     red += weight * to_linear[large[y, x, 0]]
@@ -133,31 +159,32 @@ def _shrink(large: Bytes, small: Bytes, by_alpha: bool, to_linear: Floats, to_sr
             small[row, column, 0] = to_srgb[int(red * share + 0.5)]
             small[row, column, 1] = to_srgb[int(green * share + 0.5)]
             small[row, column, 2] = to_srgb[int(blue * share + 0.5)]
-            small[row, column, 3] = int(alpha / ((below - 2 * row) * (beyond - 2 * column)) + 0.5)
+            small[row, column, 3] = int(alpha / ((below - above) * (beyond - before)) + 0.5)
 
 
 @kernel
-def _neighbours(coordinate: F8, size: I8, wrap: int, smooth: bool) -> tuple[I8, I8, F8]:
-    """The texels either side of a coordinate along one axis, and the share of the second."""
+def _wrapped(coordinate: F8, wrap: int) -> F8:
+    """A coordinate brought into 0..1."""
     if wrap == _REPEAT:
         coordinate = coordinate - floor(coordinate)
     elif wrap == _MIRROR:
         coordinate = 1.0 - abs(coordinate - 2.0 * floor(coordinate * 0.5) - 1.0)
-    place = clamp(coordinate, 0.0, 1.0) * to_float(size) - 0.5
-    before = floor(place)
-    share = place - before if smooth else floor(place - before + 0.5)
-    first, last = to_int(before), size - 1
-    if wrap == _REPEAT:
-        return select(first >= 0, first, last), select(first < last, first + 1, 0), share
-    return maximum(first, 0), minimum(first + 1, last), share
+    return clamp(coordinate, 0.0, 1.0)
 
 
 @kernel
-def _fetch(texels: Ints, at: I8) -> Texel:
-    """Eight texels, with each channel in 0..255."""
-    rgba = gather_int(texels, at)
-    red, green = to_float(rgba & 255), to_float(rgba >> 8 & 255)
-    return Texel(red, green, to_float(rgba >> 16 & 255), to_float(rgba >> 24 & 255))
+def _texel_before(wrapped: F8, size: I8, smooth: bool) -> tuple[I8, F8]:
+    """Along one axis, from -1, which is the border; and the share of the texel after it."""
+    place = wrapped * to_float(size) - 0.5
+    before = floor(place)
+    return to_int(before), place - before if smooth else floor(place - before + 0.5)
+
+
+@kernel
+def _unpacked(rgba: I8) -> Texel:
+    """Green and blue are left where they are in the word, until `_normalized` scales them."""
+    red, green = to_float(rgba & 0xFF), to_float(rgba & 0xFF00)
+    return Texel(red, green, to_float(rgba & 0xFF0000), to_float(rgba >> 24 & 0xFF))
 
 
 @kernel
@@ -171,43 +198,75 @@ def _mix(a: Texel, b: Texel, share: F8) -> Texel:
 
 
 @kernel
-def _bilinear(mipmap: Mipmap, u: F8, v: F8, level: I8, smooth: bool) -> Texel:
-    header, texels = mipmap.header[0], mipmap.texels
+def _between_pair(texels: Ints, at: I8, share: F8) -> Texel:
+    left, right = gather_pairs(texels, at)
+    return _mix(_unpacked(left), _unpacked(right), share)
+
+
+@kernel
+def _quad_in(header: Record, u: F8, v: F8, level: I8, start: I8, smooth: bool) -> Quad:
+    """`u` and `v` are wrapped."""
     width = maximum(splat_int(header["width"]) >> level, 1)
     height = maximum(splat_int(header["height"]) >> level, 1)
-    left, right, across = _neighbours(u, width, header["wrap_u"], smooth)
-    top, bottom, down = _neighbours(v, height, header["wrap_v"], smooth)
-    start = gather_int(mipmap.starts, level)
-    top, bottom = start + top * width, start + bottom * width
-    upper = _mix(_fetch(texels, top + left), _fetch(texels, top + right), across)
-    lower = _mix(_fetch(texels, bottom + left), _fetch(texels, bottom + right), across)
-    return _mix(upper, lower, down)
+    (left, across), (top, down) = _texel_before(u, width, smooth), _texel_before(v, height, smooth)
+    upper = start + left + top * (width + 2)
+    return Quad(upper, upper + width + 2, across, down)
+
+
+@kernel
+def _blended(texels: Ints, quad: Quad) -> Texel:
+    upper = _between_pair(texels, quad.upper, quad.across)
+    return _mix(upper, _between_pair(texels, quad.lower, quad.across), quad.down)
+
+
+@kernel
+def finest_quad(address: int, u: F8, v: F8) -> Quad:
+    mipmap = _mipmap_at(address)
+    header, start = mipmap.header[0], splat_int(mipmap.starts[0])
+    u, v = _wrapped(u, header["wrap_u"]), _wrapped(v, header["wrap_v"])
+    return _quad_in(header, u, v, splat_int(0), start, header["smooth"] != 0)
+
+
+@kernel
+def quads_over(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> QuadPair:
+    """The texels to average for a patch at (u, v) that is `blur_u` by `blur_v`."""
+    mipmap = _mipmap_at(address)
+    header, coarsest = mipmap.header[0], len(mipmap.starts) - 2
+    u, v = _wrapped(u, header["wrap_u"]), _wrapped(v, header["wrap_v"])
+    texels_across = maximum(blur_u * header["width"], blur_v * header["height"])
+    # The level is log2 of that. A float32's bits, less those of 1.0, are 2**23 x its log2: exactly
+    # at powers of two, and linearly between them.
+    log2 = minimum(as_bits(maximum(texels_across, 1.0)) - 0x3F800000, coarsest << 23)
+    level, share = log2 >> 23, to_float(log2 & 0x7FFFFF) * (1 / 0x800000)
+    start, next_start = gather_pairs(mipmap.starts, level)
+    finer = _quad_in(header, u, v, level, start, header["smooth"] != 0)
+    return QuadPair(finer, _quad_in(header, u, v, level + 1, next_start, True), share)
+
+
+@kernel
+def bilinear(address: int, quad: Quad) -> Texel:
+    return _normalized(_blended(_mipmap_at(address).texels, quad))
+
+
+@kernel
+def trilinear(address: int, quads: QuadPair) -> Texel:
+    texels = _mipmap_at(address).texels
+    texel = _blended(texels, quads.finer)
+    if bits_of(quads.share > 0.0):
+        texel = _mix(texel, _blended(texels, quads.coarser), quads.share)
+    return _normalized(texel)
 
 
 @subroutine
 def sample(address: int, u: F8, v: F8, blur_u: F8, blur_v: F8) -> Texel:
     """The texture at (u, v), averaged over a patch `blur_u` by `blur_v` in the same units."""
-    mipmap = _mipmap_at(address)
-    header = mipmap.header[0]
-    texels_across = maximum(blur_u * header["width"], blur_v * header["height"])
-    coarsest = len(mipmap.starts) - 1
-    # The level is log2 of that. A float32's bits, less those of 1.0, are 2**23 x its log2: exactly
-    # at powers of two, and linearly between them.
-    log2 = to_float(as_bits(maximum(texels_across, 1.0)) - 0x3F800000) * (1 / 0x800000)
-    level = minimum(log2, coarsest)
-    finer = floor(level)
-    texel = _bilinear(mipmap, u, v, to_int(finer), header["smooth"] != 0)
-    if bits_of(level > finer):
-        coarser = minimum(to_int(finer) + 1, coarsest)
-        texel = _mix(texel, _bilinear(mipmap, u, v, coarser, coarsest > 0), level - finer)
-    return _normalized(texel)
+    return trilinear(address, quads_over(address, u, v, blur_u, blur_v))
 
 
 @subroutine
 def sample_finest(address: int, u: F8, v: F8) -> Texel:
     """`sample` without blur."""
-    mipmap = _mipmap_at(address)
-    return _normalized(_bilinear(mipmap, u, v, splat_int(0), mipmap.header[0]["smooth"] != 0))
+    return bilinear(address, finest_quad(address, u, v))
 
 
 @kernel
@@ -215,16 +274,21 @@ def light_range(address: int, u: F8, v: F8) -> tuple[F8, F8]:
     """Bounds on the mean of a lightmap's linear colour, in a fraction of the time of a sample."""
     mipmap = _mipmap_at(address)
     header = mipmap.header[0]
-    left, _, _ = _neighbours(u, splat_int(header["width"]), header["wrap_u"], True)
-    top, _, _ = _neighbours(v, splat_int(header["height"]), header["wrap_v"], True)
-    halves = gather_int(mipmap.ranges, top * header["width"] + left)
+    left, _ = _texel_before(_wrapped(u, header["wrap_u"]), splat_int(header["width"]), True)
+    top, _ = _texel_before(_wrapped(v, header["wrap_v"]), splat_int(header["height"]), True)
+    halves = gather_int(mipmap.ranges, top * (header["width"] + 2) + left + mipmap.starts[0])
     return from_bits(halves << 16), from_bits(halves)  # The low half only adds to the upper bound.
 
 
 @kernel
 def _normalized(texel: Texel) -> Texel:
-    step = 1 / 255
-    return Texel(texel.red * step, texel.green * step, texel.blue * step, texel.alpha * step)
+    green, blue = texel.green * (1 / 0xFF00), texel.blue * (1 / 0xFF0000)
+    return Texel(texel.red * (1 / 0xFF), green, blue, texel.alpha * (1 / 0xFF))
+
+
+@kernel
+def screen_color(texel: Texel) -> Vec3x8:
+    return Vec3x8(texel.red, texel.green, texel.blue)
 
 
 @kernel

@@ -18,7 +18,15 @@ from keeneye.jit.pinned import PinnedLayout
 
 COEFFICIENTS = 9
 PROBE_FLOATS = 3 * COEFFICIENTS
+UP, DOWN = 4, 5  # the coefficients of +Z and -Z
 MOST_PLANES = 12
+
+# A probe's panorama has bands of equal area from the bottom up, each cut into turns from -X.
+BANDS, TURNS = 8, 16
+TEXELS = BANDS * TURNS
+# A texel is a byte, whose square times `unit` is radiance over the probe's light from above and
+# below. Each int32 has four bands from its row upward, so that one load gives a whole filter.
+REFLECTION = np.dtype([("unit", "f4"), ("texels", "i4", (BANDS - 3) * TURNS)])
 
 GRID = np.dtype(
     [
@@ -50,6 +58,7 @@ class ProbeVolume(NamedTuple):
     nodes: Ints  # the roots, and then groups of eight children; the first child's index, or ~cell
     cells: Records
     light: Floats  # (probes, PROBE_FLOATS), linear
+    reflections: Records = np.zeros(0, REFLECTION)  # by probe; empty if nothing baked has gloss
 
 
 _LAYOUT = PinnedLayout(

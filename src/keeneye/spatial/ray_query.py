@@ -62,8 +62,9 @@ FARTHEST = 1e12  # stands for infinity, whose products with zero would be NaN
 _ROUNDING = 4e-7  # a few units in the last place of a float32
 THINNEST = 1e-5  # metres: a plane this near a ray's origin is edge-on, and is skipped
 
-# SHADOW finds any hit, and the others the nearest. For all but SIGHT, the sky is open and every
-# face has two sides. SHADOW and CASTER pass through the faces that cast no shadow.
+# SHADOW finds any hit, and the others the nearest. For all but SIGHT, the sky is open, frosted
+# glass is only a layer, and every face has two sides. SHADOW and CASTER pass through the faces that
+# cast no shadow.
 SIGHT, LIGHT, SHADOW, CASTER = range(4)
 
 
@@ -238,7 +239,9 @@ def _hit_leaf(
     store(setup, 12 * LANES, size * _ROUNDING)
     store(setup, 13 * LANES, taxicab(normal) * THINNEST)
     mirrored = is_mirrored(instance)
-    waiting = leaf["used"] & ~leaf["sky"] if mode != SIGHT else i64(leaf["used"])
+    waiting = (
+        leaf["used"] & ~(leaf["sky"] | leaf["frosted"]) if mode != SIGHT else i64(leaf["used"])
+    )
     if mode >= SHADOW:
         waiting &= leaf["casts"]
     # A face thinner than rounding has no plane to speak of, and its neighbours cover for it.
@@ -249,13 +252,16 @@ def _hit_leaf(
         offset = subtract(splat_stored(setup, slot), rays.origin)
         normal = splat_stored(setup, 9 * LANES + slot)
         approach, height = dot(normal, rays.direction), dot(normal, offset)
-        moment, inverse = cross(offset, rays.direction), 1.0 / approach
+        inverse = 1.0 / approach
+        distance = height * inverse
+        found = (distance > rays.near) & (distance <= hits.distance)
+        if not bits_of(found):  # Most planes in a shadow ray's way lie behind it or past its lamp.
+            continue
+        moment = cross(offset, rays.direction)
         second = dot(moment, splat_stored(setup, 6 * LANES + slot)) * inverse
         third = -dot(moment, splat_stored(setup, 3 * LANES + slot)) * inverse
-        distance = height * inverse
         tolerance = minimum(taxicab(offset) * abs(inverse) * setup[12 * LANES + slot], 0.5)
-        found = minimum(minimum(second, third), 1.0 - second - third) >= -tolerance
-        found &= (distance > rays.near) & (distance <= hits.distance)
+        found &= minimum(minimum(second, third), 1.0 - second - third) >= -tolerance
         if not bits_of(found):
             continue
         face = i64(leaf["faces"][slot])

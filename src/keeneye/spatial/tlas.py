@@ -4,19 +4,22 @@ The faces of all instances are numbered in turn. A face's number is its triangle
 a visibility buffer or a ray's hit records beside the entity's id.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.core import checks
 from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Record, Records, Triple
+from keeneye.core.checks import LARGEST
 from keeneye.core.errors import InputError
+from keeneye.jit.indirect import floats_at
 from keeneye.jit.kernel import entry, f32, f64, i64, kernel
 from keeneye.jit.pinned import Pinned, PinnedLayout
+from keeneye.jit.simd import LANES
 from keeneye.jit.vec3 import dot3, minus3, plus3, rotate3, scale3, triple_of, write_rotation
 from keeneye.spatial import bvh
-from keeneye.spatial.blas import geometry_at
+from keeneye.spatial.blas import BOX, DEFERRED, unposed_at
 from keeneye.spatial.material_table import SOLID
 
 INSTANCE = np.dtype(
@@ -43,8 +46,10 @@ INSTANCE = np.dtype(
 SOLID_LAYER, CLEAR_LAYER = 1, 2
 SKY_TRIANGLE = -1  # the triangle id of every sky face, so that the sky loses any tie in depth
 
-# Refitted boxes grow loose as things move; this much more area than when built calls for a rebuild.
-_LOOSEST = 1.3
+# Refitted boxes grow loose as things move. A hierarchy is rebuilt when the mean of its nodes has
+# this many times the area that it was built with. In a sum of areas, a level would hide a crowd.
+_LOOSEST = 2.0
+_LEAST_AREA = 1.0  # square metres
 # A hierarchy's float32 bounds are relative to a multiple of this many metres, near its instances.
 _ORIGIN_STEP = 1024.0
 ROUNDING = 3e-7  # a bound on the relative error of a few float32 operations
@@ -71,29 +76,31 @@ class BuiltTlas(NamedTuple):
 
     tlas: Pinned[Tlas]
     most_nodes: int  # in any one BVH of a BLAS
-    built_areas: tuple[float, float]
+    built_areas: tuple[Doubles, Doubles]  # of each node
     largest: int  # the row of the instance with the largest box; -1 if triangle ids wrap around
 
 
 def build_tlas(instances: Records, previous: BuiltTlas | None = None) -> BuiltTlas:
     """Takes over `instances` and completes it. Hierarchies of `previous` that fit are reused."""
-    bounds = np.empty((len(instances), 6))
-    most_nodes, largest = _place(instances, bounds)
-    if len(bounds) and not np.abs(bounds).max() <= 4 * checks.LARGEST:
-        culprit = instances["id"][np.argmin((np.abs(bounds) <= 4 * checks.LARGEST).all(axis=1))]
-        raise InputError(f"entity {culprit} is scaled or posed to beyond {checks.LARGEST:g} m")
-    old = None if previous is None else previous.tlas.arrays
-    reusable = old is not None and np.array_equal(old.instances["layers"], instances["layers"])
-    trees, areas, boxes = [], [], np.empty(bounds.shape, np.float32)
+    old = instances[:0] if previous is None else previous.tlas.arrays.instances
+    most_nodes, largest, culprit, present, same_layers = _place(instances, old)
+    if culprit:
+        raise InputError(f"entity {culprit} is scaled or posed to beyond {LARGEST:g} m")
+    trees, areas, boxes = [], [], np.empty((len(instances), 6), np.float32)
     for index, layer in enumerate((SOLID_LAYER, CLEAR_LAYER)):
-        if previous is not None and reusable:
-            nodes = previous.tlas.arrays[1 + index].view(np.uint8).copy().view(bvh.NODE)
-            area = previous.built_areas[index]
-        if not reusable or _refit(nodes, bounds, boxes) > _LOOSEST * area:
-            nodes = _build(bounds, np.flatnonzero(instances["layers"] & layer).astype(np.int32))
-            area = _refit(nodes, bounds, boxes)
+        looseness = math.inf
+        if previous is not None and same_layers:
+            stale, built = previous.tlas.arrays[1 + index], previous.built_areas[index]
+            nodes, looseness = stale, 0.0
+            if layer & present:
+                nodes = np.empty(len(stale), bvh.NODE)
+                looseness = _refit(stale, nodes, instances, boxes, built)
+        if looseness > _LOOSEST:
+            nodes = _build(instances, np.flatnonzero(instances["layers"] & layer).astype(np.int32))
+            built = np.zeros(len(nodes))
+            _refit(nodes, nodes, instances, boxes, built)
         trees.append(nodes)
-        areas.append(area)
+        areas.append(built)
     tlas = _LAYOUT.pin(Tlas(instances, trees[0], trees[1], _NONE_ABSENT))
     return BuiltTlas(tlas, most_nodes, (areas[0], areas[1]), largest)
 
@@ -106,7 +113,8 @@ def hiding(tlas: Pinned[Tlas], rows: NDArray[np.intp]) -> Pinned[Tlas]:
     return _LAYOUT.pin(Tlas(instances, solid, clear, absent))
 
 
-def _build(bounds: Doubles, rows: Ints) -> Records:
+def _build(instances: Records, rows: Ints) -> Records:
+    bounds = instances["bounds"]
     low, high, origin = bounds[rows, :3], bounds[rows, 3:], np.zeros(3)
     if len(rows) and np.abs(low).max() > _ORIGIN_STEP:
         origin = np.round(np.median(low + high, axis=0) / (2 * _ORIGIN_STEP)) * _ORIGIN_STEP
@@ -119,71 +127,103 @@ def _build(bounds: Doubles, rows: Ints) -> Records:
 
 
 @entry
-def _refit(nodes: Records, bounds: Doubles, boxes: Floats) -> float:
-    """Fits the nodes round the instances, and gives a measure of their area. `boxes` is scratch."""
-    origin = nodes[0]["origin"]
-    for row in range(len(bounds)):
-        for axis in range(3):
-            low, high = bounds[row, axis] - origin[axis], bounds[row, axis + 3] - origin[axis]
-            margin = ROUNDING * (abs(low) + abs(high))
-            boxes[row, axis], boxes[row, axis + 3] = low - margin, high + margin
+def _refit(
+    stale: Records, nodes: Records, instances: Records, boxes: Floats, built_areas: Doubles
+) -> float:
+    """Fits a copy of `stale` round the instances, in `nodes`, and returns how loose it has grown.
+
+    `built_areas` is filled in where it is 0. `boxes` is scratch.
+    """
+    origin = triple_of(stale[0]["origin"])
+    for index in range(len(nodes)):
+        nodes[index] = stale[index]
+        for slot in range(LANES):
+            row = ~nodes[index]["children"][slot]
+            if row >= 0:
+                bounds = instances[row]["bounds"]
+                for axis in range(3):
+                    low, high = bounds[axis] - origin[axis], bounds[axis + 3] - origin[axis]
+                    margin = ROUNDING * (abs(low) + abs(high))
+                    boxes[row, axis], boxes[row, axis + 3] = low - margin, high + margin
     bvh.refit(nodes, boxes)
-    area = 0.0
+    growth = 0.0
     for index in range(1, len(nodes)):
-        box = nodes[index]["bounds"]
-        x = bvh.outer_bound(box, 3) - bvh.outer_bound(box, 0)
-        y = bvh.outer_bound(box, 4) - bvh.outer_bound(box, 1)
-        z = bvh.outer_bound(box, 5) - bvh.outer_bound(box, 2)
-        area += x * y + y * z + z * x
-    return area
+        x, y, z = minus3(_corner_of(nodes[index], 3), _corner_of(nodes[index], 0))
+        area = x * y + y * z + z * x + _LEAST_AREA
+        if built_areas[index] == 0:
+            built_areas[index] = area
+        growth += area / built_areas[index]
+    return growth / max(len(nodes) - 1, 1)
 
 
 @kernel
-def _enclose(instance: Record, root: Record) -> None:
-    """Grows the instance's world box to hold the box of a BVH's root."""
+def _corner_of(node: Record, side: int) -> Triple:
+    """The lowest corner of the box round a node's children if `side` is 0, or the highest if 3."""
+    x, y = bvh.outer_bound(node["bounds"], side), bvh.outer_bound(node["bounds"], side + 1)
+    return f64(x), f64(y), f64(bvh.outer_bound(node["bounds"], side + 2))
+
+
+@kernel
+def _enclose(instance: Record, lows: Triple, highs: Triple) -> None:
+    """Grows the instance's world box to hold a box in its own space."""
     for axis in range(3):
         low = high = instance["position"][axis]
         for own in range(3):
             factor = instance["axes"][axis, own] * instance["scale"][own]
-            a = factor * bvh.outer_bound(root["bounds"], own)
-            b = factor * bvh.outer_bound(root["bounds"], own + 3)
+            a, b = factor * lows[own], factor * highs[own]
             low, high = low + min(a, b), high + max(a, b)
         bounds = instance["bounds"]
         bounds[axis], bounds[axis + 3] = min(bounds[axis], low), max(bounds[axis + 3], high)
 
 
+@kernel
+def _place_one(instance: Record) -> None:
+    """Fills in its axes, bounds and layers."""
+    address, bounds, layers = instance["geometry"], instance["bounds"], 0
+    _, _, _, solid, clear, _ = unposed_at(address)
+    write_rotation(instance["rotation"], 2.0, instance["axes"])
+    if instance["opacity"] >= SOLID:
+        instance["opacity"] = 1.0
+    if len(solid.leaves):
+        layers |= SOLID_LAYER if instance["opacity"] == 1 else CLEAR_LAYER
+    if len(clear.leaves):
+        layers |= CLEAR_LAYER
+    for axis in range(3):
+        bounds[axis] = np.inf if layers else instance["position"][axis]
+        bounds[axis + 3] = -np.inf if layers else instance["position"][axis]
+    if address & DEFERRED and layers:
+        box = floats_at(address - DEFERRED + 8 * BOX, 6)
+        _enclose(instance, triple_of(box), triple_of(box[3:]))
+    else:
+        for tree in (solid, clear):
+            if len(tree.leaves):
+                _enclose(instance, _corner_of(tree.nodes[0], 0), _corner_of(tree.nodes[0], 3))
+    instance["layers"] = layers if instance["opacity"] > 0 else 0
+
+
 @entry
-def _place(instances: Records, bounds: Doubles) -> tuple[int, int]:
-    """Fills in the derived fields and `bounds`, and returns `most_nodes` and `largest`."""
-    triangle_ids = most_nodes = 0
-    largest, largest_size = -1, 0.0
+def _place(instances: Records, old: Records) -> tuple[int, int, int, int, bool]:
+    """Fills in the derived fields. Returns `most_nodes`, `largest`, the id of an instance that
+    reaches too far or else 0, the layers in use, and whether each row's are as in `old`.
+    """
+    triangle_ids = most_nodes = culprit = present = 0
+    largest, largest_size, same_layers = -1, 0.0, len(old) == len(instances)
     for row in range(len(instances)):
         instance = instances[row]
-        geometry = geometry_at(instance["geometry"])
-        write_rotation(instance["rotation"], 2.0, instance["axes"])
+        geometry, bounds = unposed_at(instance["geometry"]), instance["bounds"]
         instance["first_triangle"] = triangle_ids
         triangle_ids += len(geometry.material_table.faces)
         most_nodes = max(most_nodes, len(geometry.solid.nodes), len(geometry.clear.nodes))
-        layers = 0
-        if instance["opacity"] >= SOLID:
-            instance["opacity"] = 1.0
+        _place_one(instance)
+        present |= instance["layers"]
+        same_layers = same_layers and old[row]["layers"] == instance["layers"]
         for side in range(6):
-            instance["bounds"][side] = np.inf if side < 3 else -np.inf
-        if len(geometry.solid.leaves):
-            _enclose(instance, geometry.solid.nodes[0])
-            layers |= SOLID_LAYER if instance["opacity"] == 1 else CLEAR_LAYER
-        if len(geometry.clear.leaves):
-            _enclose(instance, geometry.clear.nodes[0])
-            layers |= CLEAR_LAYER
-        for side in range(6):
-            if not layers:
-                instance["bounds"][side] = instance["position"][side % 3]
-            bounds[row, side] = instance["bounds"][side]
-        instance["layers"] = layers if instance["opacity"] > 0 else 0
-        size = minus3(triple_of(bounds[row, 3:]), triple_of(bounds[row]))
+            if not (abs(bounds[side]) <= 4 * LARGEST or culprit):
+                culprit = instance["id"] if instance["id"] else -1
+        size = minus3(triple_of(bounds[3:]), triple_of(bounds))
         if dot3(size, size) > largest_size:
             largest, largest_size = row, dot3(size, size)
-    return most_nodes, largest if triangle_ids < 2**31 else -1
+    return most_nodes, largest if triangle_ids < 2**31 else -1, culprit, present, same_layers
 
 
 @kernel
@@ -239,10 +279,10 @@ def is_present(tlas: Tlas, row: int) -> bool:
 
 @kernel
 def row_of(instances: Records, entity_id: int) -> int:
-    """The row of the instance with this id, which must be there."""
+    """The row of the instance with this id, or if there is none, of another."""
     low, high = 0, len(instances) - 1
     guess = entity_id - instances[0]["id"]  # right until an entity is removed
-    if guess <= high and instances[guess]["id"] == entity_id:
+    if 0 <= guess <= high and instances[guess]["id"] == entity_id:
         return int(guess)
     while low < high:
         middle = (low + high) // 2

@@ -14,7 +14,7 @@ from tests.adapters.panda3d.scenery import core
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples" / "engines"
 KEYS = {"d": (0, 1), "a": (0, -1), "w": (1, 1), "s": (1, -1)}  # the axis and sign of each
 # A key and the coordinate to hold it until, or None and the seconds to wait.
-BOLD = [("w", -1.5), ("d", 0), (None, 5)]
+BOLD = [("w", -1.5), ("d", 0), (None, 6)]
 STEALTHY = [("w", 5.8), ("d", 7.3), ("s", 5.8), ("a", 0), (None, 4), ("a", -9.3), ("s", -5)]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+import keeneye.rl
 from tests.adapters.rl.rooms import (
     FORWARD,
     LEFT,
@@ -12,6 +13,7 @@ from tests.adapters.rl.rooms import (
     at_random,
     block,
     make,
+    make_vec,
     play,
     room,
     same,
@@ -121,3 +123,28 @@ def test_bad_actions_and_stepping_before_a_reset_are_refused():
     for action in (-1, 6, 1.5, np.float32("nan"), "1", None, [1, 2], np.array([1, 2])):
         with pytest.raises(ke.InputError, match="from 0 to 5"):
             env.step(action)
+
+
+@pytest.mark.parametrize("channel", ["color", "ids", "depth"])
+def test_plain_observation_is_the_array_that_the_dict_would_hold(channel):
+    options = {"channels": channel, "size": (24, 16), "max_episode_steps": 2}
+    plain, usual = (make("Gather", plain=p, **options) for p in (True, False))
+    assert plain.observation_space == usual.observation_space[channel]
+    assert np.array_equal(plain.reset(seed=1)[0], usual.reset(seed=1)[0][channel])
+    assert np.array_equal(plain.step(4)[0], usual.step(4)[0][channel])
+    last = usual.step(3)[0][channel]
+    many = make_vec("Gather", 2, plain=True, autoreset_mode="SameStep", **options)
+    assert many.reset(seed=1)[0] in many.observation_space
+    assert many.step([4, 0])[0] in many.observation_space
+    assert np.array_equal(many.step([3, 0])[4]["final_obs"][0], last)
+    game = keeneye.rl.hide_and_seek(channels=channel, plain=True, size=(24, 16))
+    assert (
+        game.reset(seed=0)[0]["hider_0"]
+        in plain.observation_space
+        == game.observation_space("hider_0")
+    )
+
+
+def test_plain_observation_of_two_channels_is_refused():
+    with pytest.raises(ke.InputError, match="plain=True needs one channel"):
+        make("Gather", plain=True)

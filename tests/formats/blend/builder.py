@@ -110,12 +110,12 @@ def save(name="level.blend"):
     bpy.ops.wm.save_as_mainfile(filepath=str(Path(name).absolute()), compress=True)
 
 
-def render(name="level", bounces=0, samples=8):
+def render(name="level", bounces=0, samples=8, clamp=0):
     """Linear RGB from (6, 0, 1.7) toward -X, 90 degrees across, top row first."""
     settings, cycles = scene().render, scene().cycles
     settings.engine, cycles.samples, cycles.max_bounces = "CYCLES", samples, bounces
     cycles.use_denoising = cycles.use_adaptive_sampling = False
-    cycles.pixel_filter_type, cycles.sample_clamp_indirect = "BOX", 0
+    cycles.pixel_filter_type, cycles.sample_clamp_indirect = "BOX", clamp
     settings.resolution_x, settings.resolution_y = 160, 120
     scene().camera = add("Camera", bpy.data.cameras.new("Camera"), (6, 0, 1.7), (90, 0, 90))
     scene().camera.data.angle = math.pi / 2

@@ -190,6 +190,38 @@ def test_daylight_is_as_in_cycles(build):
     assert errors.mean() < 0.08
 
 
+# Each is compared with all its bounces. `plastic` is Blender's default material.
+FINISHED = {
+    "gloss": """
+        box("Ground", (0, 0, -0.1), (30, 24, 0.2), plastic(0.03))
+        rough = lambda m: node(m, "Math", node(m, "TexNoise"), 0.8, operation="MULTIPLY")
+        steel = material(lambda m: node(m, "BsdfPrincipled", 0.5, Metallic=1, Roughness=rough(m)))
+        box("Deck", (2, -2, 0), (4, 3, 0.02), steel)
+        box("Wall", (-2, 2, 1), (1, 4, 2), plastic(0.1))
+        lamp("POINT", (0, 0, 3), 200)
+        sky(lambda w: node(w, "Background", 0.3))
+    """,
+    "lantern_and_shade": """
+        box("Room", (4, 0, 1.5), (5, 4, 3), plastic(0.4))
+        box("Lantern", (5.5, 1, 2), (0.5, 0.5, 0.5), material(lambda m: node(m, "BsdfGlass", 1, 0)))
+        lamp("POINT", (5.5, 1, 2), 60)
+        sides = lambda m: (node(m, "BsdfDiffuse", 0.8), node(m, "BsdfTranslucent", 0.8))
+        paper = material(lambda m: node(m, "MixShader", 0.6, *sides(m)))
+        box("Shade", (5.5, -1, 1), (0.5, 0.5, 0.5), paper)
+        lamp("POINT", (5.5, -1, 1), 40)
+    """,
+}
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_gloss_glass_and_shades_are_as_in_cycles(build, name):
+    plastic = 'plastic = lambda grey: material(lambda m: node(m, "BsdfPrincipled", grey))'
+    folder = build(f"{plastic}{dedent(FINISHED[name])}shoot(bounces=12, samples=24, clamp=10)")
+    errors = np.log(ratios(folder / "level.blend"))
+    assert abs(np.median(errors)) < 0.1
+    assert np.mean(np.abs(errors) < np.log(1.3)) > 0.85
+
+
 def test_lamp_in_a_glowing_shade_bounces_as_in_cycles(build):
     """The inside of the shade is very bright, and none of that light gets out."""
     folder = build("""

@@ -107,7 +107,7 @@ def test_a_wall_whose_panes_cannot_be_read_is_solid(gltf):
     assert shown(world) == [0] * 4
 
 
-@pytest.mark.parametrize(("metallic", "light"), [(0, 0.25), (1, 0)])
+@pytest.mark.parametrize(("metallic", "light"), [(0, 0.25 * 0.96), (1, 0)])  # Glass mirrors 4%.
 def test_a_lamp_shines_out_of_a_frosted_globe_but_not_a_metal_one(gltf, metallic, light):
     ball, material = ke.Mesh.sphere(0.1), glazed(gltf, metallicFactor=metallic)
     globe = gltf.mesh(ball.vertices, ball.faces.ravel(), material=material)
@@ -120,7 +120,7 @@ def test_a_lamp_shines_out_of_a_frosted_globe_but_not_a_metal_one(gltf, metallic
     assert to_linear(floor[0, 0, 0]) == pytest.approx(light, abs=0.005)
 
 
-@pytest.mark.parametrize(("metallic", "light"), [(0, 1), (1, 0)])
+@pytest.mark.parametrize(("metallic", "light"), [(0, 0.96), (1, 0)])
 def test_the_sun_shines_through_a_frosted_wall_that_hides_what_is_behind_it(gltf, metallic, light):
     world = wall(gltf, metallicFactor=metallic)
     assert shown(world) == pytest.approx([0] * 4, abs=0.005)

@@ -21,11 +21,12 @@ def add_box(gltf, size, at=(0, 0, 0), uvs=(0.5, 0.5), **material):
 
 def baked(gltf, way):
     """A material with an albedo of 0.5, under a light of 0.2."""
-    grey = {"baseColorFactor": [0.5, 0.5, 0.5, 1]}
+    grey = {"baseColorFactor": [0.5, 0.5, 0.5, 1], "metallicFactor": 0}
+    matte = {"KHR_materials_specular": {"specularFactor": 0}}
     use = {"index": gltf.texture([[LIGHT if way == "occlusion" else SHOWN]]), "texCoord": 1}
     glow = {"emissiveFactor": [1, 1, 1], "emissiveTexture": use}
     return {
-        "occlusion": {"pbrMetallicRoughness": grey, "occlusionTexture": use},
+        "occlusion": {"pbrMetallicRoughness": grey, "occlusionTexture": use, "extensions": matte},
         "emission": {"pbrMetallicRoughness": {"baseColorFactor": [0, 0, 0, 1]}, **glow},
         "emission over colour": {"pbrMetallicRoughness": grey, **glow},
         "unlit": {

@@ -139,3 +139,18 @@ def test_light_sealed_in_a_glowing_bulb_shines_through_it(gltf, glow, height, ra
     world.add(ke.Mesh.box((4, 4, 0)), color=(1, 1, 1))
     floor = ke.see(world, ke.Eye((0, 0, 1), (0, 0, -1), size=(1, 1)))[0].color
     assert (floor.min() > 0.5) == any(glow)
+
+
+@pytest.mark.parametrize("material", [{}, {"emissiveFactor": [1, 1, 1]}])
+def test_blender_lamp_in_a_glowing_or_unwritten_shell_shines_out_with_a_warning(gltf, material):
+    """A Glass BSDF is exported as a material with nothing in it."""
+    gltf.json["asset"]["generator"] = "Khronos glTF Blender I/O v4.5.0"
+    ball = ke.Mesh.sphere(0.1)
+    gltf.node(
+        mesh=gltf.mesh(
+            ball.vertices, ball.faces.ravel(), material=gltf.add("materials", **material)
+        )
+    )
+    gltf.light("lamp", {}, type="point", intensity=60 * 683 / (4 * math.pi))
+    with pytest.warns(ke.KeeneyeWarning, match="shut in a mesh.*load the .blend"):
+        assert gltf.load().lights[0].radius == pytest.approx(0.105)

@@ -153,3 +153,23 @@ def test_textures_past_the_limits_refuse_the_file(gltf, side, count, cause):
         look = gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": use})
         gltf.node(mesh=gltf.mesh(material=look))
     assert cause in gltf.error_message()
+
+
+@pytest.mark.parametrize(
+    ("extensions", "specular"),
+    [
+        ({}, 0.04),
+        ({"KHR_materials_specular": {"specularFactor": 0}}, 0),
+        ({"KHR_materials_specular": {"specularColorFactor": [2, 2, 2]}}, 0.08),
+        ({"KHR_materials_ior": {"ior": 2}}, 1 / 9),
+    ],
+)
+def test_gloss_is_what_the_specification_reflects_head_on(gltf, extensions, specular):
+    physical = {"baseColorFactor": [0, 0, 0, 1], "metallicFactor": 0, "roughnessFactor": 0.5}
+    material = gltf.add("materials", pbrMetallicRoughness=physical, extensions=extensions)
+    gltf.node(mesh=gltf.mesh([(2, -2, -2), (2, -2, 2), (2, 2, 0)], [0, 1, 2], material=material))
+    world = gltf.load()
+    world.ambient = 0
+    world.add_light(ke.SunLight(direction=(1, 0, 0), angle=0))
+    radiance = ke.see(world, ke.Eye(size=(1, 1)))[0].radiance
+    assert radiance == pytest.approx(specular / (4 * 0.5**4), rel=0.03)

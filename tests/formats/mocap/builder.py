@@ -3,8 +3,8 @@
 import numpy as np
 
 import keeneye as ke
+from keeneye.animation.playback import playback, pose
 from keeneye.animation.rig import anatomy_of
-from keeneye.animation.skinning import Playing, pose
 
 AXES = {"y": np.array([[0, 1, 0], [0, 0, 1], [1, 0, 0]]), "z": np.eye(3)}  # figure's -> file's
 
@@ -52,7 +52,7 @@ def performance(
     lines += ["MOTION", f"Frames: {len(times)}", f"Frame Time: {1 / rate}"]
     to_file = axes @ turn("Z", heading)
     for time in times:
-        joints = pose(ke.figure(), (Playing(index, time % duration, 1),)).joints
+        joints = pose(ke.figure(), playback(ke.figure(), clip, time, 1, True)).joints
         placed = [
             to_file @ joint[:, :3] @ frame for joint, frame in zip(joints, frames, strict=True)
         ]

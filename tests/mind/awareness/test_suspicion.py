@@ -1,18 +1,17 @@
 import copy
 import dataclasses
 import itertools
+import json
 import math
 import pickle
 import re
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keeneye as ke
-from keeneye.mind.awareness.meter_set import MeterSet
 from tests.mind.awareness.percepts import (
     FAR,
     HERE,
@@ -241,8 +240,8 @@ def test_events_come_in_order_and_account_for_the_level(seed):
 
 
 def through_json(guard):
-    restored = ke.Suspicion()
-    restored._state = msgspec.json.decode(msgspec.json.encode(guard._state), type=MeterSet)
+    restored, data = busy_guard(), json.loads(json.dumps(guard._state.to_data()))
+    restored._state = restored._state.restored(data)
     return restored
 
 

@@ -62,9 +62,10 @@ def test_no_chance_is_made_or_lost_on_any_floor(seed):
     assert after.sum() == pytest.approx(before.sum(), rel=1e-5)
 
 
-@pytest.fixture(scope="module")
-def hall():
-    return mapped(room(-10, -10, 10, 10), *((x, y, 1.7) for x in (-4, 4) for y in (-4, 4)))
+@pytest.fixture(scope="module", params=["seen", "known"])
+def hall(request):
+    world, eyes = room(-10, -10, 10, 10), [(x, y, 1.7) for x in (-4, 4) for y in (-4, 4)]
+    return mapped(world, *eyes) if request.param == "seen" else ke.level_map(world)
 
 
 def fled(map, origin, velocity, seconds, rate=10):
@@ -118,7 +119,7 @@ def left_after_a_look(world, *places, eye=None, seconds=0.2):
     search.places = np.array([*places, (0, 0, -500)], float)
     search.chances = np.full((len(places) + 1, WAYS + 1), 0.01, np.float32)
     (percept,) = ke.perceive(world, eye, [])
-    search.clear(ke.Moment(time=seconds, percept=percept, position=(0, 0, 0)))
+    search.clear(ke.Moment(time=seconds, percept=percept, position=(0, 0, 0)), ke.Map())
     chances = search.by_place()
     assert chances.sum() == pytest.approx(1)
     return chances[:-1] / chances[-1]
@@ -148,3 +149,69 @@ def test_a_panorama_clears_behind_the_guard_too():
     ahead, behind = left_after_a_look(room(-8, -8, 8, 8), (6, 1, 0), (-6, 1, 0), eye=eye)
     assert ahead == pytest.approx(behind)
     assert ahead < 0.3
+
+
+def spread_widely(map, origin=(-1.0, 0.0, 0.0)):
+    search = OccupancyMap(origin, (0.0, 0.0, 0.0), 0.0, looked_at=0.0)
+    for time in range(20):
+        search.spread(map, time, origin)
+    return search
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_never_crosses_a_thin_wall_at_any_angle(seed):
+    random, world = np.random.default_rng(seed), room(-5, -5, 5, 5)
+    yaw, shift = random.uniform(0, 360), random.uniform(-0.4, 0.4)
+    world.add(ke.Mesh.box((0.01, 20, 3)), position=(shift, 0, 1.5), yaw=yaw)
+    normal = np.array([math.cos(math.radians(yaw)), math.sin(math.radians(yaw)), 0])
+    search = spread_widely(ke.level_map(world), tuple((2 * normal).tolist()))
+    assert ((search.places - (shift, 0, 0)) @ normal).min() > 0
+    assert len(search.places) > 50  # of 0.64 square metres, in about 45
+
+
+@pytest.mark.parametrize("middle", [0, 0.13, 0.31, 0.5, 0.68])
+def test_it_passes_any_doorway_that_a_route_does(middle):
+    world = room(-3, -3, 3, 3)
+    wall(world, 0, -3, 0.9, middle - 0.4)
+    wall(world, 0, middle + 0.4, 0.9, 3)
+    search = spread_widely(ke.level_map(world))
+    assert search.by_place()[search.places[:, 0] > 1].sum() > 0.05
+
+
+def test_the_far_side_of_a_thin_wall_is_not_ruled_out():
+    world = room(-3, -3, 3, 4)
+    wall(world, 0, -3, 0.02, 2.5)
+    map = ke.level_map(world)
+    (percept,) = ke.perceive(world, ke.Eye((-0.31, -1, 1.7)), [])
+    for origin in np.linspace(-1.0, -1.6, 4).tolist():  # each way that the blocks can lie
+        reached, looked = (spread_widely(map, (origin, -1.0, 0.0)) for _ in range(2))
+        apart = np.linalg.norm(reached.places - (-0.31, -1, 0), axis=1)
+        beyond = reached.places[:, 0] > 0
+        reached.rule_out((-0.31, -1.0, 0.0), 1.5)
+        looked.clear(ke.Moment(time=0.2, percept=percept, position=(-0.31, -1, 0)), map)
+        for search, radius in ((reached, 1.5), (looked, 0.9)):
+            assert search.by_place()[beyond].all()
+            assert not search.by_place()[~beyond & (apart < radius)].any()
+
+
+def test_a_search_that_starts_late_catches_up_over_several_thoughts():
+    map, origin = ke.level_map(room(-30, -30, 30, 30)), (0.0, 0.0, 0.0)
+    late, steps = OccupancyMap(origin, origin, 0.0), []
+    for tick in range(40):
+        late.spread(map, 20 + tick / 10, origin)
+        steps.append(late.steps)
+    assert steps[0] < steps[-1] / 5
+    np.testing.assert_allclose(late.by_place(), fled(map, origin, origin, 23.9)[1], atol=1e-6)
+
+
+def test_the_best_place_is_the_likeliest_for_its_distance_and_a_fair_one_is_kept():
+    map = ke.level_map(room(-6, -6, 6, 6))
+    search = spread_widely(map)
+    near, far = (np.linalg.norm(search.places - (x, 0, 0), axis=1).argmin() for x in (-4, 4))
+    goals, own = [tuple(search.places[each].tolist()) for each in (near, far)], (-5.0, 0.0, 0.0)
+    search.chances[:] = 0
+    assert search.best(map, own, None) is None
+    search.chances[[near, far], HIDING] = 0.4, 0.6
+    assert [search.best(map, own, each) for each in (None, goals[1])] == goals
+    search.chances[[near, far], HIDING] = 0.9, 0.1
+    assert search.best(map, own, goals[1]) == goals[0]

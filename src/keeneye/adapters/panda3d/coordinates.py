@@ -1,11 +1,12 @@
 """Converts Panda3D's axes, units and cameras to keeneye's metres, Z up, and `Eye` arguments."""
 
+import math
 from typing import Any
 
 import numpy as np
 from panda3d import core
 
-from keeneye.core.arrays import Doubles
+from keeneye.core.arrays import Doubles, Quaternion
 from keeneye.core.errors import InputError
 
 _CELLS = [(row, column) for column in range(4) for row in range(4)]
@@ -27,6 +28,10 @@ class PandaCoordinates:
         """Converts Panda3D's `mat` to the equivalent 4x4 matrix of the world."""
         return self._outer @ _array(mat) @ self._inner
 
+    def matrices(self, mats: Doubles) -> Doubles:
+        """As `matrix`, for an array (n, 4, 4) of Panda3D's cells."""
+        return self._outer @ mats.swapaxes(1, 2) @ self._inner
+
     def point(self, point: Any) -> Doubles:
         """Converts a point to metres."""
         return self.direction(point) * self.scale
@@ -39,6 +44,21 @@ class PandaCoordinates:
 def _array(mat: Any) -> Doubles:
     """Transposes, since Panda3D's matrices act on row vectors."""
     return np.array([mat.get_cell(*cell) for cell in _CELLS]).reshape(4, 4)
+
+
+def turn_between(before: Quaternion, after: Quaternion) -> Doubles:
+    """The axis, times the degrees, of the shortest turn from one rotation to the other."""
+    # (x, y, z, w) is `after` times the conjugate of `before`, in scalars for speed.
+    (ax, ay, az, aw), (bx, by, bz, bw) = after, before
+    x = ax * bw - aw * bx - ay * bz + az * by
+    y = ay * bw - aw * by - az * bx + ax * bz
+    z = az * bw - aw * bz - ax * by + ay * bx
+    w, sine = aw * bw + ax * bx + ay * by + az * bz, math.hypot(x, y, z)
+    if sine < 1e-9:
+        return np.zeros(3)
+    degrees = math.degrees(2 * math.atan2(sine, abs(w)))
+    gain = math.copysign(degrees / sine, w)
+    return np.array([x * gain, y * gain, z * gain])
 
 
 def eye_arguments(path: Any, root: Any, space: PandaCoordinates) -> dict[str, Any]:

@@ -4,32 +4,26 @@ Panda3D adds and multiplies the values that go to the screen, and so does a worl
 """
 
 import math
+from collections import Counter
+from itertools import count
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from panda3d import core
 
 from keeneye.adapters.panda3d.coordinates import PandaCoordinates
-from keeneye.adapters.panda3d.materials import Finish
+from keeneye.adapters.panda3d.materials import PandaFinish, warn
 from keeneye.core.color import to_linear, to_srgb
 from keeneye.core.errors import InputError
-from keeneye.formats.files import warn
+from keeneye.scene.entity import Entity
 from keeneye.scene.lights import Falloff, Fog, PointLight, SpotLight, SunLight
 from keeneye.scene.world import World
-from keeneye.spatial.light_sets import BEAM, FINISH, LightSets
+from keeneye.spatial.light_sets import Finish, LightSets
 
 _GAMMA = 2.2  # A screen value to this power is roughly its linear light.
 _BULB_RADIUS = 0.25  # metres around a lamp within which nothing shadows it
 _BRIGHTEST = 1e6  # screen values, of an ambient light or a lamp with no attenuation at all
-_PLAIN = Finish()
-
-
-class _Palette:
-    """The finishes of an entity's surfaces. Entities that have the same ones share it."""
-
-    def __init__(self, finishes: tuple[Finish, ...]) -> None:
-        self.finishes = finishes
+_PLAIN = PandaFinish()
 
 
 class _Lamp:
@@ -38,7 +32,7 @@ class _Lamp:
     def __init__(self) -> None:
         self.settings: tuple[Any, ...] = ()
         self.light: PointLight | SunLight | None = None  # None if it cannot be mirrored
-        self.beam = (0.0, False)  # a `BEAM`
+        self.beam = (0.0, False)  # its exponent, and whether it is linear
 
 
 class PandaLights:
@@ -46,27 +40,50 @@ class PandaLights:
 
     def __init__(self, world: World, root: Any, space: PandaCoordinates) -> None:
         self._world, self._root, self._space = world, root, space
-        self._palettes: WeakValueDictionary[tuple[Finish, ...], _Palette] = WeakValueDictionary()
-        self._assigned: dict[int, _Palette] = {}  # by entity id
+        self._assigned: dict[int, tuple[PandaFinish, ...]] = {}  # by entity id
+        self._sets: dict[Any, int] = {}  # the index of each LightAttrib; the root's lights are 0
+        self._uses = Counter[Any]()  # how many surfaces have each
         self._reassigned = True
         self._root_lights: Any = None
         self._paths: dict[int, Any] = {}  # the lights that are on anywhere, by key
         self._members: list[list[int]] = []  # the keys in each set
-        self._layout: dict[str, Any] = {}  # the fields of `LightSets` that concern entities
         self._lamps: dict[int, _Lamp] = {}
         self._levels: dict[int, tuple[float, ...]] = {}  # of the ambient lights
         self._ambient: list[float] | None = None
         self._fog: Fog | None = None
         self._fog_settings: tuple[Any, ...] = ()
 
-    def assign(self, entity_id: int, finishes: tuple[Finish, ...]) -> None:
-        """Notes the finishes of an entity's surfaces, for the next `follow`."""
-        known = self._assigned.get(entity_id)
-        if all(each == _PLAIN for each in finishes):
-            self._reassigned |= self._assigned.pop(entity_id, None) is not None
-        elif known is None or known.finishes != finishes:
-            self._assigned[entity_id] = self._palettes.setdefault(finishes, _Palette(finishes))
+    def assign(self, entity: Entity, finishes: tuple[PandaFinish, ...]) -> None:
+        """Gives an entity the finishes of its surfaces. The next `follow` makes their sets."""
+        finishes = () if all(each == _PLAIN for each in finishes) else finishes
+        if finishes == (before := self._assigned.get(entity.id, ())):
+            return
+        self._assigned[entity.id] = finishes
+        if not finishes:
+            del self._assigned[entity.id]
+        for each in finishes:
+            self._use(each.lights, 1)
+        for each in before:
+            self._use(each.lights, -1)
+        if entity in self._world:
+            entity.finishes = [self._finish(each) for each in finishes]
+
+    def _use(self, lights: Any, change: int) -> None:
+        """Counts the uses of a LightAttrib. It keeps its index for as long as it has any."""
+        if lights is None:
+            return
+        self._uses[lights] += change
+        if not self._uses[lights]:
+            del self._uses[lights], self._sets[lights]
             self._reassigned = True
+        elif lights not in self._sets:
+            taken = set(self._sets.values())
+            self._sets[lights] = next(index for index in count(1) if index not in taken)
+            self._reassigned = True
+
+    def _finish(self, finish: PandaFinish) -> Finish:
+        settings = finish._asdict()
+        return Finish(light_set=self._sets.get(settings.pop("lights"), 0), **settings)
 
     def follow(self) -> None:
         """Brings the world up to date. A light's own settings are read every time."""
@@ -89,25 +106,13 @@ class PandaLights:
         self._follow_fog(state)
 
     def _lay_out(self, root_lights: Any) -> None:
-        """Numbers the light sets and the finishes that are in use."""
-        finishes, firsts = [_PLAIN], {}
-        for palette in dict.fromkeys(self._assigned.values()):
-            firsts[palette] = len(finishes)
-            finishes += palette.finishes
-        sets: dict[Any, int] = {None: 0}
-        rows = [
-            (sets.setdefault(each.lights, len(sets)), each.ambient or -1, *each[2:])
-            for each in finishes
-        ]
-        attribs = [root_lights, *list(sets)[1:]]
+        """Lists the lights that are on in each set."""
+        by_index = {0: root_lights} | {index: each for each, index in self._sets.items()}
+        attribs = [by_index.get(index) for index in range(max(by_index) + 1)]
         paths = [() if each is None else each.get_on_lights() for each in attribs]
         self._paths = {path.get_key(): path for members in paths for path in members}
         self._members = [[path.get_key() for path in members] for members in paths]
         self._members[0] = self._members[0] or list(self._paths)
-        ids = np.fromiter(self._assigned, np.int32)
-        starts = np.fromiter(map(firsts.__getitem__, self._assigned.values()), np.int32)
-        order, table = ids.argsort(), np.array(rows, FINISH)
-        self._layout = {"finishes": table, "ids": ids[order], "firsts": starts[order]}
 
     def _publish(self) -> None:
         lamps = {key: each for key, each in self._lamps.items() if each.light is not None}
@@ -120,13 +125,13 @@ class PandaLights:
                 ambients[row] += self._levels[key]
         ambients = np.nan_to_num(ambients).clip(0, _BRIGHTEST)
         sets = LightSets(
-            lamps=[each.light for each in lamps.values()],
-            beams=np.array([each.beam for each in lamps.values()], BEAM),
-            on=on,
             ambients=ambients,
-            **self._layout,
+            lamps=[each.light for each in lamps.values()],
+            on=on,
+            exponents=[each.beam[0] for each in lamps.values()],
+            linear=[each.beam[1] for each in lamps.values()],
         )
-        self._world._light_sets = sets if self._paths else None
+        self._world.light_sets = sets if self._paths else None
         if ambients[0].tolist() != self._ambient:
             self._world.ambient, self._ambient = to_linear(ambients[0]), ambients[0].tolist()
 

@@ -1,5 +1,6 @@
 """Converts render states and textures to materials, by Panda3D's fixed-function rules."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -8,7 +9,7 @@ import numpy as np
 from panda3d import core
 
 from keeneye.core.arrays import Bytes, Triple
-from keeneye.formats.files import warn
+from keeneye.core.errors import KeeneyeWarning
 from keeneye.geometry.material import AlphaMode, Material
 from keeneye.geometry.texture import Texture, Wrap
 
@@ -53,8 +54,8 @@ class PandaMaterial(NamedTuple):
     clockwise: bool  # whether clockwise faces are the front
 
 
-class Finish(NamedTuple):
-    """How a surface takes the scene's lights. See `FINISH`."""
+class PandaFinish(NamedTuple):
+    """How a surface takes the scene's lights. It is a `Finish`, but for `lights`."""
 
     lights: Any = None  # a LightAttrib, or None for the root's
     ambient: Triple | None = None
@@ -69,7 +70,7 @@ class Look(NamedTuple):
 
     style: PandaMaterial
     color: Triple
-    finish: Finish
+    finish: PandaFinish
 
 
 class _Paint(NamedTuple):
@@ -106,11 +107,11 @@ class PandaMaterials:
         if texture is not None and paint.mode == _Stage.M_replace:
             diffuse = ambient = _Paint(_times(_WHITE, _color_scale(state)), False)
             emission, lit = emission if emission_texture else _BLACK, False
-        finish = Finish()
+        finish = PandaFinish()
         if lit and not self._always_lit:
             own = None if ambient.color == diffuse.color else _rgb(ambient.color)
             by_vertex = ambient.by_vertex, diffuse.by_vertex
-            finish = Finish(lights, own, _BLACK, *by_vertex, _is_lit_per_vertex(state))
+            finish = PandaFinish(lights, own, _BLACK, *by_vertex, _is_lit_per_vertex(state))
             if emission_texture is None and not _is_physical(state):
                 finish, emission = finish._replace(glow=emission), _BLACK
         mode, cutoff = _alpha(state)
@@ -145,6 +146,11 @@ class PandaMaterials:
         mat = core.Mat4.ident_mat() if moved is None else moved.get_mat(stage)
         matrix = tuple(mat.get_cell(row, column) for row in (0, 1, 3) for column in (0, 1))
         return texture, UvMapping(stage.texcoord_name.name, matrix)
+
+
+def warn(message: str) -> None:
+    """Tells the user that part of the scene is left out."""
+    warnings.warn(message, KeeneyeWarning, stacklevel=2)
 
 
 def _is_surface(state: Any) -> bool:

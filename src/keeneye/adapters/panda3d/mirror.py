@@ -13,7 +13,7 @@ from keeneye.core.settings import Setting, Strict
 from keeneye.formats.options import Options
 from keeneye.percepts.eye import Eye
 from keeneye.scene.entity import Entity
-from keeneye.scene.world import World, member_id
+from keeneye.scene.world import World
 from keeneye.scenefile.load_options import checked_options
 
 if TYPE_CHECKING:
@@ -60,7 +60,6 @@ class Panda3DMirror(Strict):
 
         self._root = _checked_path("root", root)
         self.top_speed = top_speed
-        self._time = 0.0
         self._world = World()
         word = mask.get_word() if hasattr(mask, "get_word") else mask
         self._sync = SceneSync(
@@ -87,10 +86,9 @@ class Panda3DMirror(Strict):
         from keeneye.adapters.panda3d.sync import Tick
 
         seconds = checks.number("seconds", seconds, 0)
-        self._time += seconds
-        with self._world._table.lock:
-            self._sync.update(Tick(self._time, seconds, self.top_speed))
-            self._world._advance("mirror", seconds)
+        with self._world.lock:
+            self._sync.update(Tick(seconds, self.top_speed))
+            self._world.update(seconds, clock="mirror")
 
     def teleport(self, node: Any) -> None:
         """Makes the next update's move of `node`, and of all under it, give no velocity."""
@@ -119,7 +117,9 @@ class Panda3DMirror(Strict):
         """Returns the NodePath of an entity, or of an entity's id."""
         if not isinstance(entity, Entity):
             entity = self._world.entity(checks.whole("an entity's id", entity, 0, 2**31 - 1))
-        proxy = self._sync.by_id.get(member_id(self._world, entity))
+        if entity not in self._world:
+            raise InputError(f"{entity!r} is not in the mirror's world")
+        proxy = self._sync.by_id.get(entity.id)
         if proxy is None:
             raise InputError(f"{entity!r} was added to the world by hand, and has no node")
         return _checked_path("the entity's node", proxy.group.path)

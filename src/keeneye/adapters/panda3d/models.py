@@ -1,4 +1,4 @@
-"""Builds a node group's mesh from its Geoms. Copies share it, and a new pose only refits it."""
+"""Builds a node group's mesh from its Geoms, and an Actor's rig. Copies share a mesh."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,26 +9,17 @@ from panda3d import core
 
 from keeneye.adapters.panda3d.coordinates import PandaCoordinates
 from keeneye.adapters.panda3d.graph import NodeGroup
-from keeneye.adapters.panda3d.materials import Finish, PandaMaterial, PandaMaterials, UvMapping
-from keeneye.animation.clip import Channel, Clip
-from keeneye.animation.rig import Anatomy, Morph, Rig, Skeleton, Skin
+from keeneye.adapters.panda3d.materials import PandaFinish, PandaMaterial, PandaMaterials, UvMapping
+from keeneye.adapters.panda3d.skins import PandaSkin, joints_suffice, sliders_of
 from keeneye.core import checks
-from keeneye.core.arrays import Doubles, Floats, Ints, Triple
-from keeneye.core.color import to_linear
+from keeneye.core.arrays import Doubles, Ints, Triple
 from keeneye.core.errors import InputError
 from keeneye.geometry import transform
-from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
-from keeneye.geometry.surface import Surface, surface
-from keeneye.spatial import blas
+from keeneye.geometry.mesh import Mesh
 
-EMPTY_MESH = assemble([])
-# A deforming mesh is a rig whose one clip moves each vertex at its velocity. The clip
-# reaches the current pose at the time NOW.
-CLIP, NOW = "motion", 1.0
+EMPTY_MESH = Mesh([], [])
 
 _IDENTITY = np.eye(4)
-_ONE_JOINT = Skeleton(("root",), np.array([-1], np.int32), np.array([[0] * 6 + [1.0] * 4]))
-_ONWARD = Channel(0, "weight", np.array([0, 2 * NOW]), np.array([[-NOW], [NOW]]))
 _Geom = core.Geom
 _DTYPES = {
     _Geom.NT_uint8: "u1",
@@ -59,7 +50,7 @@ class MeshSource(NamedTuple):
     structure: tuple[SurfaceKey, ...]
     matrices: Doubles  # (n, 4, 4), into the entity's own space
     color: Triple | None  # the entity's, if all its surfaces have the same
-    finishes: tuple[Finish, ...]
+    finishes: tuple[PandaFinish, ...]
     animated: bool
 
 
@@ -108,67 +99,61 @@ class MeshBuilder:
         cache_key = (source.structure, source.matrices.tobytes())
         if (mesh := self._shared.get(cache_key)) is not None:
             return mesh
-        surfaces, rows = [], []
+        parts, rows = [], []
         for geom, key, matrix in zip(*source[:3], strict=True):
-            self.reads += 1
-            part, used = _read_geom(geom, key.style, self._space)
+            part, used = self._read(geom, _animated_data(geom), key, matrix)
+            parts.append(part)
             rows.append(used)
-            part = part.transformed(matrix)
-            if key.flipped:
-                part = replace(part, faces=np.ascontiguousarray(part.faces[:, ::-1]))
-            surfaces.append(part)
-        mesh = assemble(surfaces)
+        mesh = Mesh.join(parts)
         self._rows[mesh] = rows
         if not source.animated:
             self._shared[cache_key] = mesh
         return mesh
 
-    def posed(self, base: Mesh, source: MeshSource) -> Mesh:
-        """`base`, which has the source's structure, with its vertices where they are now.
+    def skin(self, source: MeshSource) -> PandaSkin | None:
+        """The source as a rig, if it is animated and the poses of joints say all about that."""
+        datas = [geom.get_vertex_data() for geom in source.geoms]
+        if not source.animated or any(each.get_transform_table() for each in datas):
+            return None
+        if not joints_suffice(sliders_of(datas), source.matrices):
+            return None
+        parts, blends = [], []
+        for geom, data, key in zip(source.geoms, datas, source.structure, strict=True):
+            part, rows = self._read(geom, data, key, _IDENTITY)
+            parts.append(part)
+            blends.append((rows, _column(data, "transform_blend", rows)))
+        return PandaSkin(Mesh.join(parts), datas, blends, self._space)
 
-        Show it through `moving_rig`, which refits the hierarchy of `base` and builds no new one.
-        """
-        surfaces = []
-        for geom, matrix, part, rows in zip(
-            source.geoms, source.matrices, surfaces_of(base), self._rows[base], strict=True
-        ):
+    def points(self, mesh: Mesh, source: MeshSource) -> tuple[Doubles, Doubles | None]:
+        """The vertices and normals of `mesh`, which has the source's structure, as they are now."""
+        vertices, normals = [], []
+        for geom, matrix, rows in zip(source.geoms, source.matrices, self._rows[mesh], strict=True):
             self.reads += 1
-            vertices, normals = _points(_animated_data(geom), rows, self._space)
-            vertices = checks.table("vertices", transform.transform_points(matrix, vertices), 3)
-            part = replace(part, vertices=vertices.astype(np.float32))
-            if normals is not None:
-                normals = transform.transform_normals(matrix, normals)
-                part = replace(part, normals=normals.astype(np.float32))
-            surfaces.append(part)
-        return assemble(surfaces)
+            own, ways = _points(_animated_data(geom), rows, self._space, matrix)
+            vertices.append(own)
+            normals.append(np.zeros_like(own) if ways is None else ways)
+        joined = np.concatenate(normals)
+        return np.concatenate(vertices), joined if joined.any() else None
 
-
-def moving_rig(base: Mesh, posed: Mesh, velocities: Floats | None) -> Rig:
-    """A rig that shows `posed` at the time NOW of CLIP, with its vertices at these velocities."""
-    if posed is not base:
-        blas.blas_cache[posed] = _unfitted(base, posed)
-    count = len(posed.vertices)
-    skin = Skin(
-        np.zeros(1, np.int32),
-        np.eye(4)[None],
-        np.zeros((count, 1), np.int32),
-        np.ones((count, 1), np.float32),
-    )
-    if velocities is None:
-        return Rig(Anatomy(posed, _ONE_JOINT, skin, (), {}))
-    onward = Morph(np.arange(count, dtype=np.int32), velocities)
-    return Rig(Anatomy(posed, _ONE_JOINT, skin, [Clip(CLIP, 2 * NOW, (_ONWARD,))], {}, [onward]))
-
-
-def _unfitted(base: Mesh, posed: Mesh) -> blas.Blas:
-    """The hierarchies of `base` over the vertices of `posed`. Posing a rig refits a copy of it."""
-    built, surfaces = blas.blas_of(base).geometry, surfaces_of(posed)
-    normals = [np.zeros_like(s.vertices) if s.normals is None else s.normals for s in surfaces]
-    moved = built._replace(
-        vertices=np.array(posed.vertices, np.float32),
-        normals=np.concatenate(normals) if len(built.normals) else built.normals,
-    )
-    return blas.Blas(moved, surfaces_of(base))
+    def _read(self, geom: Any, data: Any, key: SurfaceKey, matrix: Doubles) -> tuple[Mesh, Ints]:
+        """A Geom with this vertex data, through `matrix`, and the rows of the data that it uses."""
+        self.reads += 1
+        corners = np.concatenate([np.zeros((0, 3), np.int32), *map(_faces, geom.get_primitives())])
+        (rows, faces), style = np.unique(corners, return_inverse=True), key.style
+        if len(rows) and not 0 <= rows[0] <= rows[-1] < data.get_num_rows():
+            raise InputError(f"a triangle uses vertex {rows[-1]} of {data.get_num_rows()}")
+        vertices, normals = _points(data, rows, self._space, matrix)
+        reversed_ = style.clockwise ^ key.reflected ^ key.flipped
+        made = Mesh(
+            vertices,
+            faces.reshape(-1, 3)[:, :: -1 if reversed_ else 1],
+            normals=normals,
+            uvs=_uvs(data, style.mapping, rows),
+            colors=_colors(data, style, rows),
+            material=style.material,
+            emission_uvs=_uvs(data, style.emission_mapping, rows),
+        )
+        return made, rows
 
 
 def _stamp(geom: Any) -> tuple[int, ...]:
@@ -191,45 +176,31 @@ def is_dynamic(geom: Any) -> bool:
     return geom.get_vertex_data().usage_hint in (_Geom.UH_dynamic, _Geom.UH_stream)
 
 
-def _read_geom(geom: Any, style: PandaMaterial, space: PandaCoordinates) -> tuple[Surface, Ints]:
-    """The surface as it is posed now, and the rows of the vertex data that it uses."""
-    data = _animated_data(geom)
-    corners = np.concatenate([np.zeros((0, 3), np.int32), *map(_faces, geom.get_primitives())])
-    rows, faces = np.unique(corners, return_inverse=True)
-    if len(rows) and not 0 <= rows[0] <= rows[-1] < data.get_num_rows():
-        raise InputError(f"a triangle uses vertex {rows[-1]} of {data.get_num_rows()}")
-    vertices, normals = _points(data, rows, space)
+def _colors(data: Any, style: PandaMaterial, rows: Ints) -> Doubles | None:
     colors = _column(data, "color", rows) if style.vertex_colors else None
-    if colors is not None:
-        alpha = (
-            colors[:, 3:] if colors.shape[1] > 3 and style.vertex_alpha else np.ones((len(rows), 1))
-        )
-        rgb = np.broadcast_to(colors[:, :3], (len(rows), 3))
-        colors = np.hstack([to_linear(rgb), np.clip(alpha, 0, 1)])
-    made = surface(
-        vertices,
-        faces.reshape(-1, 3)[:, :: -1 if style.clockwise else 1],
-        style.material,
-        normals=normals,
-        colors=colors,
-        uvs=_uvs(data, style.mapping, rows),
-        emission_uvs=_uvs(data, style.emission_mapping, rows),
-    )
-    return made, rows
+    if colors is None:
+        return None
+    alpha = colors[:, 3:] if colors.shape[1] > 3 and style.vertex_alpha else np.ones((len(rows), 1))
+    rgba: Doubles = np.hstack([np.broadcast_to(colors[:, :3], (len(rows), 3)), alpha]).clip(0, 1)
+    return rgba
 
 
 def _animated_data(geom: Any) -> Any:
     return geom.get_vertex_data().animate_vertices(True, core.Thread.get_current_thread())
 
 
-def _points(data: Any, rows: Ints, space: PandaCoordinates) -> tuple[Doubles, Doubles | None]:
+def _points(
+    data: Any, rows: Ints, space: PandaCoordinates, matrix: Doubles
+) -> tuple[Doubles, Doubles | None]:
     vertices, normals = _column(data, "vertex", rows), _column(data, "normal", rows)
     if vertices is None:
         raise InputError("its vertex data has no positions")
     width = min(vertices.shape[1], 3)
     if normals is not None:
         normals = np.nan_to_num(normals[:, :3], posinf=0, neginf=0) @ space.axes.T
-    return vertices[:, :width] @ space.axes.T[:width] * space.scale, normals
+        normals = transform.transform_normals(matrix, normals)
+    vertices = vertices[:, :width] @ space.axes.T[:width] * space.scale
+    return transform.transform_points(matrix, checks.table("vertices", vertices, 3)), normals
 
 
 def _faces(primitive: Any) -> Ints:

@@ -6,42 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.adapters.panda3d.coordinates import PandaCoordinates
+from keeneye.adapters.panda3d.coordinates import PandaCoordinates, turn_between
 from keeneye.adapters.panda3d.graph import NodeGroup, SceneGraph
 from keeneye.adapters.panda3d.lighting import PandaLights
-from keeneye.adapters.panda3d.materials import Finish, PandaMaterials
+from keeneye.adapters.panda3d.materials import PandaFinish, PandaMaterials, warn
 from keeneye.adapters.panda3d.models import (
-    CLIP,
     EMPTY_MESH,
-    NOW,
     MeshBuilder,
     MeshSource,
     SurfaceKey,
     is_dynamic,
-    moving_rig,
 )
-from keeneye.animation.playback import Playback
+from keeneye.adapters.panda3d.skins import PandaSkin, joints_suffice
 from keeneye.animation.rig import Rig
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Floats
 from keeneye.core.errors import InputError
-from keeneye.formats.files import warn
 from keeneye.geometry import transform
-from keeneye.geometry.mesh import Mesh
 from keeneye.scene.entity import Entity
-from keeneye.scene.movement import turn_between
 from keeneye.scene.world import World
 
-# Panda3D holds each frame of an animation, commonly for 1/24 s, so limbs keep their last velocity
-# for this many seconds before they count as still.
-LONGEST_FRAME = 0.1
 _STILL = (0.0, 0.0, 0.0)
 
 
 class Tick(NamedTuple):
     """One update."""
 
-    time: float  # seconds since the mirror was made
     seconds: float  # since the update before
     top_speed: float  # metres a second, beyond which a move is a teleport
 
@@ -49,26 +39,30 @@ class Tick(NamedTuple):
 class EntityProxy:
     """A node group's entity, and the state that it was last updated from."""
 
-    def __init__(self, group: NodeGroup, entity: Entity) -> None:
-        self.group, self.entity = group, entity
+    def __init__(self, group: NodeGroup, entity: Entity, world: World) -> None:
+        self.group, self.entity, self._world = group, entity, world
         self.teleported = False  # whether its next move is a teleport
         self.dynamic = False  # whether its vertices may change with no sign in the graph
-        self.finishes: tuple[Finish, ...] = ()  # of its surfaces
+        self.finishes: tuple[PandaFinish, ...] = ()  # of its surfaces
         self._net: Any = None
         self._shear: Doubles | None = None
         self._labels: tuple[Any, ...] = ()
         self._structure: tuple[SurfaceKey, ...] = ()
         self._matrices = b""
-        self._base = self._posed = EMPTY_MESH
+        # Its model is the skin's rig if it has one. Otherwise it is the mesh, or a rig of that.
+        self._skin: PandaSkin | None = None
+        self._mesh = EMPTY_MESH
+        self._joints: Doubles | None = None  # as they were last given
+        self._vertices: Doubles | Floats = EMPTY_MESH.vertices  # likewise
+        self._normals: Doubles | None = None
         self.translates = False
-        self._posed_at = -math.inf
-        self.deforms = False
+        self.deforms = False  # whether its vertices moved in the last update
 
     def follow(self, space: PandaCoordinates, models: MeshBuilder, tick: Tick) -> None:
         """Updates the entity from its group. Raises InputError if that cannot be mirrored."""
         group, entity = self.group, self.entity
         # An entity that was hidden reappears without a velocity.
-        smooth = tick.seconds > 0 and not self.teleported and self._base is not EMPTY_MESH
+        smooth = tick.seconds > 0 and not self.teleported and bool(self._structure)
         if self._net is None or group.net.compare_to(self._net, 1e-30) or group.net.is_nan():
             smooth = self._place(space.matrix(group.net), tick, smooth)
             self._net = group.net
@@ -84,9 +78,9 @@ class EntityProxy:
     def clear(self) -> None:
         """Gives the entity an empty mesh."""
         self._stop()
-        self._net, self._structure, self._base, self._posed = None, (), EMPTY_MESH, EMPTY_MESH
-        self.finishes = ()
-        self._show(EMPTY_MESH)
+        self._net, self._structure, self._skin, self.finishes = None, (), None, ()
+        self.entity.model = self._mesh = EMPTY_MESH
+        self._vertices, self.deforms = EMPTY_MESH.vertices, False
 
     def _place(self, matrix: Doubles, tick: Tick, smooth: bool) -> bool:
         """Sets the transform and velocities. Returns False if the move was a teleport."""
@@ -121,47 +115,67 @@ class EntityProxy:
             self.translates = False
 
     def _shape(self, source: MeshSource, models: MeshBuilder, tick: Tick, smooth: bool) -> None:
-        matrices, before = source.matrices.tobytes(), self._posed
-        if source.structure != self._structure:
-            rewritten = any(map(_is_rewritten, self._structure, source.structure))
-            self.dynamic |= rewritten or any(map(is_dynamic, source.geoms))
-            self.dynamic |= source.animated and not self.group.characters
-            self._base = posed = models.mesh(source)
-            self._structure = source.structure
-            smooth = smooth and np.array_equal(posed.faces, before.faces)
-            smooth = smooth and len(posed.vertices) == len(before.vertices)
-            if not smooth or np.array_equal(posed.vertices, before.vertices):
-                self._posed, self._matrices, self._posed_at = posed, matrices, tick.time
-                self._show(posed)
-                return
-        elif source.animated or matrices != self._matrices:
-            posed = models.posed(self._base, source)
-        else:
-            posed = before
-        self._matrices = matrices
-        held = tick.time - self._posed_at
-        if posed is not before and not np.array_equal(posed.vertices, before.vertices):
-            span = held if source.animated and 0 < held <= LONGEST_FRAME + tick.seconds else 0
-            velocities = (
-                self._vertex_velocities(posed, span or tick.seconds, tick) if smooth else None
-            )
-            self._posed, self._posed_at = posed, tick.time
-            self._show(moving_rig(self._base, posed, velocities))
-        elif self.deforms and held > (LONGEST_FRAME if source.animated else 0):
-            self._show(moving_rig(self._base, before, None))
+        moved = source.animated or source.matrices.tobytes() != self._matrices
+        self._matrices = source.matrices.tobytes()
+        outgrown = self._skin and not joints_suffice(self._skin.sliders, source.matrices)
+        if outgrown or source.structure != self._structure:
+            self._rebuild(source, models, tick, smooth)
+        elif self._skin is None and moved and source.geoms:
+            self._deform(*models.points(self._mesh, source), source, tick, smooth)
+        elif self.deforms:
+            self._deform(self._vertices, self._normals, source, tick, smooth)
+        if self._skin is not None:
+            joints, before = self._skin.joints(source.matrices), self._joints
+            if before is None or not np.array_equal(joints, before):
+                slow = before is not None and self._is_slow(joints[..., 3], before[..., 3], tick)
+                jumps = not (smooth and slow)
+                self._world.pose([self.entity.id], joints[None], space="model", teleport=jumps)
+                self._joints = joints
 
-    def _vertex_velocities(self, posed: Mesh, seconds: float, tick: Tick) -> Floats | None:
-        """Each vertex's velocity in the entity's own space, unless one has teleported."""
-        steps = posed.vertices - self._posed.vertices
-        longest = np.linalg.norm(steps * np.array(self.entity.scale, np.float32), axis=1).max()
-        return steps / np.float32(seconds) if longest <= tick.top_speed * seconds else None
+    def _rebuild(self, source: MeshSource, models: MeshBuilder, tick: Tick, smooth: bool) -> None:
+        """Gives the entity a new model. If it has the same faces, its vertices have moved."""
+        rewritten = any(map(_is_rewritten, self._structure, source.structure))
+        self.dynamic |= rewritten or any(map(is_dynamic, source.geoms))
+        self.dynamic |= source.animated and not self.group.characters
+        before, self._skin = self._mesh, models.skin(source)
+        self._mesh = mesh = EMPTY_MESH if self._skin else models.mesh(source)
+        self._structure, self._joints, self._normals = source.structure, None, None
+        self.entity.model, self.deforms = self._skin.rig if self._skin else mesh, False
+        alike = np.array_equal(mesh.faces, before.faces) and len(mesh.vertices) == len(
+            self._vertices
+        )
+        if smooth and alike and not np.array_equal(mesh.vertices, self._vertices.astype("f4")):
+            self._deform(mesh.vertices, None, source, tick, smooth)
+        self._vertices = mesh.vertices
 
-    def _show(self, model: Mesh | Rig) -> None:
-        entity = self.entity
-        entity._revise(model=model, playback=Playback())
-        self.deforms = isinstance(model, Rig) and bool(model.clips)
-        if self.deforms:
-            entity.play(CLIP, NOW, loop=False)
+    def _deform(
+        self,
+        vertices: Doubles | Floats,
+        normals: Doubles | None,
+        source: MeshSource,
+        tick: Tick,
+        smooth: bool,
+    ) -> None:
+        """An animation may hold each frame for some updates, which the world allows for. Anything
+        else starts and stops at once."""
+        entity, before = self.entity, self._vertices
+        moves = not np.array_equal(vertices.astype(np.float32), before.astype(np.float32))
+        if not (moves or self.deforms):
+            return
+        starts = not (source.animated or self.deforms)
+        if not isinstance(entity.model, Rig):
+            entity.model, starts = Rig.skinned(self._mesh), True
+        if starts:
+            entity.deform(before, normals, teleport=True)
+        smooth = smooth and moves and self._is_slow(vertices, before, tick)
+        entity.deform(vertices, normals, teleport=not smooth)
+        self._vertices, self._normals = vertices, normals
+        self.deforms = moves and not source.animated
+
+    def _is_slow(self, points: Doubles | Floats, before: Doubles | Floats, tick: Tick) -> bool:
+        """Whether no point, in the entity's own space, has moved so fast that it teleported."""
+        steps = np.linalg.norm((points - before) * self.entity.scale, axis=1)
+        return bool(steps.max(initial=0) <= tick.top_speed * tick.seconds)
 
 
 def _is_rewritten(before: SurfaceKey, after: SurfaceKey) -> bool:
@@ -217,7 +231,7 @@ class SceneSync:
         """The group's proxy. A new one has an empty mesh until the next update."""
         if group not in self.proxies:
             entity = self._world.add(EMPTY_MESH, name=group.name, kind=group.kind)
-            self.proxies[group] = self.by_id[entity.id] = EntityProxy(group, entity)
+            self.proxies[group] = self.by_id[entity.id] = EntityProxy(group, entity, self._world)
         return self.proxies[group]
 
     def _follow(self, group: NodeGroup, tick: Tick) -> None:
@@ -229,7 +243,7 @@ class SceneSync:
             self._forget(group)
             return
         proxy = self.proxy(group)
-        if not proxy.entity._present:
+        if proxy.entity not in self._world:
             return  # The game has taken it out of the world by hand.
         try:
             proxy.follow(self.space, self.models, tick)
@@ -240,7 +254,7 @@ class SceneSync:
                 self._failed.add(group)
                 warn(f"{group.path} is left out: {error}")
         if self._lighting is not None:
-            self._lighting.assign(proxy.entity.id, proxy.finishes)
+            self._lighting.assign(proxy.entity, proxy.finishes)
         if proxy.translates or proxy.deforms or proxy.dynamic:  # It may stop with no sign.
             self._polled[group] = None
 
@@ -250,6 +264,6 @@ class SceneSync:
         if (proxy := self.proxies.pop(group, None)) is not None:
             del self.by_id[proxy.entity.id]
             if self._lighting is not None:
-                self._lighting.assign(proxy.entity.id, ())
-            if proxy.entity._present:
+                self._lighting.assign(proxy.entity, ())
+            if proxy.entity in self._world:
                 self._world.remove(proxy.entity)

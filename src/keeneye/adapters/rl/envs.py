@@ -20,7 +20,6 @@ from keeneye.adapters.rl.observations import (
     DEFAULT_CHANNELS,
     DEFAULT_SIZE,
     FAR,
-    Obs,
     Observer,
 )
 from keeneye.adapters.rl.registry import IDS, STEPS
@@ -36,7 +35,7 @@ METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": round(1
 RENDER_SIZE = (320, 240)
 
 
-class TaskEnv(gymnasium.Env[Obs, Any]):
+class TaskEnv(gymnasium.Env[Any, Any]):
     """One copy of a task. `gymnasium.make` adds the time limit. `keeneye.rl` lists the options."""
 
     metadata = METADATA
@@ -49,13 +48,14 @@ class TaskEnv(gymnasium.Env[Obs, Any]):
         map: str | None = None,
         trust: bool = False,
         channels: str | Iterable[str] = DEFAULT_CHANNELS,
+        plain: bool = False,
         size: tuple[int, int] = DEFAULT_SIZE,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self.metadata = dict(self.metadata)  # `SyncVectorEnv` writes to its first copy's.
         self.render_mode = checked_render_mode(render_mode)
-        self._observer = Observer(1, channels, size, threads=1)
+        self._observer = Observer(1, channels, size, 1, plain)
         self._task = new_task(
             type(self).task_type, self._observer, level, map, trust, options, TaskEnv
         )
@@ -66,14 +66,14 @@ class TaskEnv(gymnasium.Env[Obs, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Obs, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Starts an episode. `options` is ignored."""
         super().reset(seed=seed)
         self._task.reset(0, self.np_random)
         self._begun, self._ended = True, False
         return self._observation(), self._info()
 
-    def step(self, action: Any) -> tuple[Obs, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Advances 0.1 s. After the episode has ended, nothing moves and the reward is 0."""
         require_reset(self._begun, "step")
         self._actions[0], reward = checked_action(action, self._task.actions), 0.0
@@ -87,8 +87,9 @@ class TaskEnv(gymnasium.Env[Obs, Any]):
         require_reset(self._begun, "render")
         return None if self.render_mode is None else self._observer.render(0, RENDER_SIZE)
 
-    def _observation(self) -> Obs:
-        return {name: batch[0] for name, batch in self._observer.observe().items()}
+    def _observation(self) -> Any:
+        seen = self._observer.observe()
+        return self._observer.packed({name: batch[0] for name, batch in seen.items()})
 
     def _info(self) -> dict[str, Any]:
         return {name: batch[0] for name, batch in self._task.info().items()}
@@ -106,7 +107,7 @@ class SneakEnv(TaskEnv):
     task_type = SneakTask
 
 
-class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
+class TaskVectorEnv(VectorEnv[Any, Any, Any]):
     """Many copies of a task, with the same results as `SyncVectorEnv` over `TaskEnv`."""
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -120,6 +121,7 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
         map: str | None = None,
         trust: bool = False,
         channels: str | Iterable[str] = DEFAULT_CHANNELS,
+        plain: bool = False,
         size: tuple[int, int] = DEFAULT_SIZE,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
@@ -139,7 +141,7 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
         self._limit = checks.whole(
             "max_episode_steps", _NO_LIMIT if limit == -1 else limit, 1, _NO_LIMIT
         )
-        self._observer = Observer(count, channels, size, threads)
+        self._observer = Observer(count, channels, size, threads, plain)
         self._task = new_task(
             type(self).task_type, self._observer, level, map, trust, options, TaskVectorEnv
         )
@@ -156,7 +158,7 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[Obs, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Copy i takes `seed + i`, or the ith of a list. `options["reset_mask"]` chooses copies."""
         seeds, chosen = self._seeds(seed), self._chosen((options or {}).get("reset_mask"))
         if isinstance(seed, int):
@@ -165,9 +167,9 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
             if seeds[index] is not None or index not in self._randoms:
                 self._randoms[index] = seeding.np_random(seeds[index])[0]
         self._reset_copies(chosen)
-        return self._observer.observe(), self._info(chosen)
+        return self._observations(), self._info(chosen)
 
-    def step(self, actions: Any) -> tuple[Obs, Doubles, Bools, Bools, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Doubles, Bools, Bools, dict[str, Any]]:
         """Advances each copy by 0.1 s."""
         require_reset(bool(self._randoms), "step")
         moves = checked_actions(actions, self._task.actions, self.num_envs)
@@ -187,7 +189,7 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
             final = self._final(self._over.copy())
             self._reset_copies(self._over.copy())
         info = final | self._info(np.ones(self.num_envs, np.bool_))
-        return self._observer.observe(), rewards, terminated, truncated, info
+        return self._observations(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
         """Each agent's lit view, as uint8 (240, 320, 3); None without a render mode."""
@@ -195,6 +197,9 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
         if self.render_mode is None:
             return None
         return tuple(self._observer.render(n, RENDER_SIZE) for n in range(self.num_envs))
+
+    def _observations(self) -> Any:
+        return self._observer.packed(self._observer.observe())
 
     def _reset_copies(self, chosen: Bools) -> None:
         for index in np.flatnonzero(chosen).tolist():
@@ -214,7 +219,7 @@ class TaskVectorEnv(VectorEnv[Obs, Any, Any]):
         chosen = np.flatnonzero(over).tolist()
         seen, last = self._observer.observe(chosen), np.full(self.num_envs, None, object)
         for row, index in enumerate(chosen):
-            last[index] = {name: batch[row] for name, batch in seen.items()}
+            last[index] = self._observer.packed({name: batch[row] for name, batch in seen.items()})
         masks = {"_final_obs": over, "_final_info": over.copy()}
         return {"final_obs": last, "final_info": self._info(over)} | masks
 
@@ -272,7 +277,8 @@ def observation_space(observer: Observer) -> spaces.Space[Any]:
         "depth": spaces.Box(0, FAR, shape, np.float32),
     }
     picture = partial(spaces.Box, 0, 255, (*shape, 3), np.uint8)
-    return spaces.Dict({name: boxes.get(name) or picture() for name in observer.channels})
+    chosen = {name: boxes.get(name) or picture() for name in observer.channels}
+    return chosen[observer.channels[0]] if observer.plain else spaces.Dict(chosen)
 
 
 def new_task(

@@ -16,7 +16,7 @@ from pettingzoo import ParallelEnv
 from keeneye.adapters.rl import envs
 from keeneye.adapters.rl.floor import floor_of
 from keeneye.adapters.rl.level import LevelSource, cleared, court, read_level
-from keeneye.adapters.rl.observations import FAR, Obs, Observer
+from keeneye.adapters.rl.observations import FAR, Observer
 from keeneye.adapters.rl.task import ALL_ACTIONS, IDLE, AgentBodies, pose_info
 from keeneye.animation.humanoid import figure
 from keeneye.core import checks
@@ -44,6 +44,7 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         map: str | None,
         trust: bool,
         channels: str | Iterable[str],
+        plain: bool,
         size: tuple[int, int],
         render_mode: str | None,
         hiders: int,
@@ -64,7 +65,7 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         ]
         self.possible_agents = [f"{side}_{number}" for side, number in players]
         self.agents: list[str] = []
-        self._observer = Observer(len(players), channels, size, threads=1)
+        self._observer = Observer(len(players), channels, size, 1, plain)
         scene = read_level(level, map, trust)
         world = cleared(court() if scene is None else scene.world, _CLOTHES)
         self._spots = floor_of(world).spots()
@@ -97,7 +98,7 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Obs], Infos]:
+    ) -> tuple[dict[str, Any], Infos]:
         """Places the players at random. `options` is ignored."""
         if seed is not None or self._random is None:
             given = None if seed is None else checks.whole("seed", seed, 0, 2**128)
@@ -112,7 +113,7 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
 
     def step(
         self, actions: Mapping[str, Any]
-    ) -> tuple[dict[str, Obs], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+    ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Advances 0.1 s. After the game has ended there are no agents, so the dicts are empty."""
         envs.require_reset(self._random is not None, "step")
         if not self.agents:
@@ -142,13 +143,13 @@ class HideAndSeek(ParallelEnv):  # type: ignore[misc]
         seen = visibility(self._bodies.world, eyes, self._figures[: self._hiders], threads=1)
         return bool((seen.pixels > seen.shadow).any())
 
-    def _observations(self) -> dict[str, Obs]:
+    def _observations(self) -> dict[str, Any]:
         self._bodies.aim(self._observer.eyes)
         seen = self._observer.observe()
         if self._steps < self._head_start:
             for name, batch in seen.items():
                 batch[self._hiders :] = FAR if name == "depth" else 0
-        return self._by_agent(seen)
+        return {agent: self._observer.packed(each) for agent, each in self._by_agent(seen).items()}
 
     def _infos(self) -> Infos:
         return self._by_agent(pose_info(self._bodies.poses))

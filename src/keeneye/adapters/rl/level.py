@@ -73,6 +73,7 @@ def copy_of(world: World) -> World:
     copies: dict[int, Any] = {id(each): each for each in shared} | {id(table.animator): None}
     copies |= {id(each.properties): dict(each.properties) for each in world.entities}
     twin = copy.deepcopy(world, copies)
+    twin._table.walkers[:] = False
     if isinstance(table.animator, BodyTable):
         for entity in map(twin.entity, table.animator.slots):
             entity.velocity = entity.angular_velocity = (0, 0, 0)

@@ -4,7 +4,7 @@ The channels `ids` and `depth` are resolved straight from the raster target. Goi
 visibility buffers takes twice as long, because a batch of them does not fit in the cache.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,9 +51,14 @@ class Observer:
         channels: str | Iterable[str] = DEFAULT_CHANNELS,
         size: tuple[int, int] = DEFAULT_SIZE,
         threads: int | None = None,
+        plain: bool = False,
     ) -> None:
         lens = Eye(size=size, far=FAR)
         self.channels, self.size = _checked_channels(channels), lens.size
+        self.plain = checks.flag("plain", plain)
+        if self.plain and len(self.channels) > 1:
+            named = " and ".join(map(repr, self.channels))
+            raise InputError(f'plain=True needs one channel, such as channels="color", not {named}')
         self._pictured = [name for name in self.channels if name in PICTURES]
         self.eyes = rows_of([lens] * count)
         self._worlds = [World()] * count
@@ -87,6 +92,10 @@ class Observer:
         if self._pictured:
             seen |= _pictures(self._pictured, snapshots, eyes, self._threads)
         return {name: seen[name] for name in self.channels}
+
+    def packed(self, channels: Mapping[str, Any]) -> Any:
+        """An observation as the user gets it: the dict, or its only value."""
+        return channels[self.channels[0]] if self.plain else channels
 
     def render(self, index: int, size: tuple[int, int]) -> Bytes:
         """Renders one agent's lit view for a person to watch."""

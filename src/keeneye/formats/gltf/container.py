@@ -24,6 +24,7 @@ _READ = {
     "KHR_materials_emissive_strength",
     "KHR_materials_ior",
     "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_specular",
     "KHR_materials_transmission",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
@@ -31,7 +32,7 @@ _READ = {
     "KHR_node_visibility",
     "KHR_texture_transform",
 }
-# Gloss, refraction, metadata and alternatives to a default: none affects a diffuse image.
+# Finer kinds of gloss, refraction, metadata and alternatives to a default: none changes much.
 _WITHOUT_EFFECT = {
     "EXT_instance_features",
     "EXT_mesh_features",
@@ -41,7 +42,6 @@ _WITHOUT_EFFECT = {
     "KHR_materials_dispersion",
     "KHR_materials_iridescence",
     "KHR_materials_sheen",
-    "KHR_materials_specular",
     "KHR_materials_variants",
     "KHR_materials_volume",
     "KHR_node_hoverability",

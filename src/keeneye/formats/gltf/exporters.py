@@ -25,6 +25,8 @@ _GODOT = re.compile(r"Godot Engine v(\d{1,4})\.(\d{1,4})")
 _FIRST_WITH_LINEAR_COLORS = (4, 5)  # version of Godot
 _GLTFAST = re.compile(r"Unity \S+ glTFast")
 _LUMENS_PER_WATT = 683
+_CYCLES_CLAMP = 10.0  # Blender's default
+_BLENDER_LAMP = 0.2  # metres across the lamp of a new Blender file; an export does not say
 _SPHERE = 4 * math.pi  # steradians
 
 # At an exposure of 1 such a sun is 32 times white, and such a lamp saturates all within 25 m.
@@ -67,6 +69,13 @@ def blender_version(generator: str) -> tuple[int, int] | None:
     """The version of Blender's exporter, which follows Blender's own since 3.2."""
     found = _BLENDER.search(generator)
     return (int(found[1]), int(found[2])) if found else None
+
+
+def clamp_of(document: schema.Document) -> float:
+    """The indirect clamp of the renderer that the file was made for, or inf if it has none."""
+    if lighting := document.extensions.lighting:
+        return lighting.clamp or math.inf
+    return _CYCLES_CLAMP if blender_version(document.asset.generator or "") else math.inf
 
 
 def convention_of(generator: str, lights: Sequence[schema.Light]) -> Convention:
@@ -121,6 +130,7 @@ def _blender_mode(light: schema.Light) -> Units | None:
 def _as_in_cycles(lamp: PointLight) -> PointLight:
     """The exporter takes a spot's Blend as a share of its angle, and Cycles as a share of the
     cosine's range. A straight ramp over that gives as much light as Cycles' smooth one."""
+    lamp = replace(lamp, diameter=_BLENDER_LAMP)
     if not isinstance(lamp, SpotLight):
         return lamp
     edge, blend = math.cos(math.radians(lamp.outer_angle)), 1 - lamp.inner_angle / lamp.outer_angle

@@ -16,7 +16,7 @@ from keeneye.formats.gltf.lights import MAX_LIGHTS, convert_light
 from keeneye.formats.gltf.materials import split_color
 from keeneye.formats.gltf.schema import item
 from keeneye.formats.limits import TextureBudget, require_within
-from keeneye.scene.lights import AreaLight, Falloff, Fog, Light, PointLight
+from keeneye.scene.lights import AreaLight, Falloff, Fog, Light, PointLight, SunLight
 from keeneye.scene.world import World
 from keeneye.spatial.display import Display
 
@@ -66,14 +66,19 @@ def _lamp(scene: DefaultScene, node: int, source: schema.Light, scale: float) ->
     """Intensities are for distances in the file's units, so the picture is the same at any."""
     more, unit = source.extensions.lighting, scene.space.unit
     lamp = convert_light(scene, node, source, Convention(Units(*[scale / _LUMENS_PER_WATT] * 2)))
+    if isinstance(lamp, SunLight):
+        return replace(lamp, shadows=more.shadows, angle=more.angle)
     if not isinstance(lamp, PointLight):
-        return lamp and replace(lamp, shadows=more.shadows)
+        return None
     intensity = lamp.intensity * unit**2
     if more.size is None:
-        falloff = Falloff(cone_exponent=more.cone_exponent)
-        radius = more.radius * unit
         return replace(
-            lamp, intensity=intensity, shadows=more.shadows, radius=radius, falloff=falloff
+            lamp,
+            intensity=intensity,
+            shadows=more.shadows,
+            radius=more.radius * unit,
+            diameter=more.diameter * unit,
+            falloff=Falloff(cone_exponent=more.cone_exponent),
         )
     _, up, back = scene.space.directions(np.eye(3)) @ scene.tree.placed(node)[:3, :3].T
     return AreaLight(

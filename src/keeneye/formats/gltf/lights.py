@@ -35,9 +35,13 @@ _LIGHTS_AND_OCCLUSION = (
     "light_scale=0 to light the level by the map instead"
 )
 
+_ENCLOSED = (
+    "is shut in a mesh, and is read as shining through it. An export does not say whether that "
+    "mesh casts a shadow, or is a Glass BSDF; load the .blend for Cycles' own light"
+)
+
 LARGEST_BULB = 0.5  # metres from the light
 _SEALED = 0.9  # the share of directions that a bulb covers; its neck may be open
-_FROSTED = 0.5  # glass that shows less than this share of what lies behind
 _MAX_BULB_FACES = 20_000  # of one bulb
 
 # 48 directions spread evenly over the sphere, on a Fibonacci spiral.
@@ -90,7 +94,8 @@ def add_lights(scene: DefaultScene, world: World, convention: Convention) -> Non
     world._wants_bake = convention.bounces
     shown = [node for node in sources if node not in scene.labels.hidden]
     require_within(len(shown), MAX_LIGHTS, "lights")
-    bulbs = Bulbs(world)
+    from_blender = blender_version(scene.document.asset.generator or "") is not None
+    bulbs, enclosed = Bulbs(world, from_blender), []
     for node in shown:
         with reading(f"the light of node {node}"):
             light = convert_light(scene, node, sources[node], convention)
@@ -99,8 +104,11 @@ def add_lights(scene: DefaultScene, world: World, convention: Convention) -> Non
         elif isinstance(light, PointLight):
             radius = bulbs.radius_at(light.position)
             world.add_light(replace(convention.faded(light), radius=radius))
+            enclosed += [light.name] if radius else []
         else:
             world.add_light(light)
+    if enclosed and from_blender:
+        warn(f"{scene.accessors.path}: the lamp {enclosed[0]!r} {_ENCLOSED}")
 
 
 def convert_light(
@@ -139,18 +147,18 @@ def convert_light(
 
 
 class Bulbs:
-    """The emissive and frosted triangles of a world, sorted by the x of their first corners.
+    """The triangles of a world that may be bulbs, sorted by the x of their first corners.
 
     Most glTF viewers draw no shadows, so authors put a light inside its bulb, where it would light
     nothing here. Such a light is given the bulb's radius, within which nothing shadows it.
     """
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, from_blender: bool) -> None:
         found = [np.zeros((0, 3, 3))]
         for entity in world.entities:
             model = entity.model
             surfaces = surfaces_of(model if isinstance(model, Mesh) else anatomy_of(model).mesh)
-            chosen = [_may_be_bulb(each.material) for each in surfaces]
+            chosen = [_may_be_bulb(each.material, from_blender) for each in surfaces]
             if any(chosen):
                 found.append(
                     entity.triangles()[np.repeat(chosen, [len(s.faces) for s in surfaces])]
@@ -173,9 +181,10 @@ class Bulbs:
         return 1.05 * float(covered.max()) if len(covered) >= _SEALED * len(nearest) else 0.0
 
 
-def _may_be_bulb(material: Material) -> bool:
-    """Frosted glass hides its lamp but lets the light out, where clear glass only tints it."""
-    return any(material.emission) or 0 < material.transmission < _FROSTED
+def _may_be_bulb(material: Material, from_blender: bool) -> bool:
+    """Blender writes a shader that glTF lacks, such as a Glass BSDF, as white, rough metal."""
+    is_unwritten = material.metallic == material.roughness == min(material.color) == 1
+    return any(material.emission) or (from_blender and is_unwritten and not material.texture)
 
 
 def _covers(triangles: Doubles) -> Bools:

@@ -1,6 +1,7 @@
-"""Materials and textures (glTF 2.0, sections 3.8 and 3.9), with transmission and UV transforms."""
+"""Materials and textures (glTF 2.0, sections 3.8 and 3.9), with gloss, glass and UV transforms."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from keeneye.core.errors import FileError
 from keeneye.formats.files import OutOfScopeError, warn
 from keeneye.formats.gltf import schema
 from keeneye.formats.gltf.accessors import Accessors
+from keeneye.formats.gltf.exporters import clamp_of
 from keeneye.formats.gltf.schema import item
 from keeneye.formats.limits import TextureBudget
 from keeneye.geometry.material import AlphaMode, Material
@@ -26,6 +28,7 @@ _NEAREST = 9728
 # Light that turns by less than 4 degrees strays by less than half a body's width in 3 m.
 # A microfacet turns light by twice its own tilt.
 _CLEAR_SLOPE = math.tan(math.radians(4) / 2)
+_LEAST_FROSTING = 0.02  # Glass that scatters less is clear.
 _LEVELS = np.arange(256) / 255
 
 
@@ -48,6 +51,18 @@ class GltfMaterial(NamedTuple):
 
     material: Material
     uv_sources: dict[str, UvSource]  # by the field of `Surface` that each fills
+
+
+class _Passage(NamedTuple):
+    """What a material lets through, the texture that scales both shares, and its layout."""
+
+    transmission: float
+    frosting: float
+    texture: Texture | None = None
+    use: schema.TextureUse | None = None
+
+
+_OPAQUE = _Passage(0.0, 0.0)
 
 
 class GltfMaterials:
@@ -79,7 +94,7 @@ class GltfMaterials:
         base = extensions.diffuse or source.pbr_metallic_roughness
         unlit = extensions.unlit is not None
         emission, peak = split_color((0, 0, 0) if unlit else source.emissive_factor)
-        transmission, mask, mask_use = (0.0, None, None) if unlit else self._transmission(source)
+        transmission, frosting, mask, mask_use = _OPAQUE if unlit else self._passage(source)
         uses = {
             "uvs": base.texture,
             "emission_uvs": source.emissive_texture if any(emission) else None,
@@ -101,9 +116,14 @@ class GltfMaterials:
             emission_texture=textures.get("emission_uvs"),
             unlit=unlit,
             one_sided=self._cull_backfaces and not source.double_sided,
-            shadows=extensions.lighting.shadows and not _is_frosted(source, transmission),
+            shadows=extensions.lighting.shadows,
+            frosting=frosting,
+            translucency=_share(extensions.lighting.translucency),
+            clamp=clamp_of(self._accessors.document) if extensions.lighting.caustics else math.inf,
         )
         used = {field: uv_source(use) for field, use in uses.items() if use and textures[field]}
+        if not (unlit or extensions.diffuse):
+            material = self._glossy(material, source, used)
         if not used:
             return GltfMaterial(material, {})
         first = next(iter(used.values()))
@@ -111,10 +131,32 @@ class GltfMaterials:
             material, {"uvs": first} | {k: v for k, v in used.items() if v != first}
         )
 
-    def _transmission(
-        self, source: schema.Material
-    ) -> tuple[float, Texture | None, schema.TextureUse | None]:
-        """The share that shows through, the texture that scales it, and how that is laid out."""
+    def _glossy(
+        self, material: Material, source: schema.Material, used: dict[str, UvSource]
+    ) -> Material:
+        """`material` with its gloss. If only the gloss has a texture, its UVs are put in `used`."""
+        physical, gloss = source.pbr_metallic_roughness, source.extensions.specular
+        ior = abs(source.extensions.refraction.ior)
+        head_on = ((ior - 1) / (ior + 1)) ** 2 * sum(gloss.specular_color_factor) / 3
+        metallic, roughness = _share(physical.metallic_factor), _share(physical.roughness_factor)
+        use = physical.metallic_roughness_texture if metallic or roughness else None
+        texture = self.texture(use.index) if use else None
+        if use and texture and not used:
+            used["uvs"] = uv_source(use)
+        elif use and texture and uv_source(use) != next(iter(used.values())):
+            _, green, blue = texture.pixels[..., :3].mean(axis=(0, 1)) / 255
+            metallic, roughness, texture = metallic * blue, roughness * green, None
+        elif use and not texture:
+            metallic = 0.0  # The factor is usually 1, and the image would have said where.
+        return replace(
+            material,
+            specular=_share(head_on) * _share(gloss.specular_factor),
+            metallic=metallic,
+            roughness=roughness,
+            metallic_roughness_texture=texture,
+        )
+
+    def _passage(self, source: schema.Material) -> _Passage:
         physical, extensions = source.pbr_metallic_roughness, source.extensions
         glass = Glass(
             _share(extensions.glass.transmission_factor),
@@ -123,22 +165,23 @@ class GltfMaterials:
             extensions.refraction.ior,
         )
         if not glass.transmission:
-            return 0.0, None, None
+            return _OPAQUE
         mask_use = extensions.glass.transmission_texture
         mask = self.texture(mask_use.index) if mask_use else None
         if mask_use and not mask:
-            return 0.0, None, None  # Without it a wall would be as clear as its window.
+            return _OPAQUE  # Without it a wall would be as clear as its window.
         use = physical.metallic_roughness_texture if glass.metallic or glass.roughness else None
         metal_rough = self.texture(use.index) if use else None
-        if not (use and metal_rough):
-            return glass.transmission * float(glass.clarity()), mask, mask_use
-        if mask_use and mask and _layout(mask_use, mask) != _layout(use, metal_rough):
-            return (
-                glass.transmission * self._merged.mean_clarity(glass, metal_rough),
-                mask,
-                mask_use,
-            )
-        return glass.transmission, self._merged.merged(glass, metal_rough, mask), use
+        shares = glass.shares()
+        if use and metal_rough:
+            if not (mask_use and mask) or _layout(mask_use, mask) == _layout(use, metal_rough):
+                return self._merged.merged(glass, metal_rough, mask)._replace(use=use)
+            shares = self._merged.shares(glass, metal_rough).mean(axis=(0, 1)) / 255
+        clear, scattered = (glass.transmission * shares).tolist()
+        if mask and scattered >= _LEAST_FROSTING:
+            return self._merged.masked(clear, scattered, mask)._replace(use=mask_use)
+        frosting = _share(scattered / (1 - clear)) if scattered >= _LEAST_FROSTING else 0.0
+        return _Passage(clear, frosting, mask, mask_use)
 
     def texture(self, index: int) -> Texture | None:
         """None, with a warning, if its image cannot be read."""
@@ -208,19 +251,11 @@ def _layout(use: schema.TextureUse, texture: Texture) -> tuple[UvSource, tuple[W
     return uv_source(use), texture._wrap
 
 
-def _is_frosted(source: schema.Material, clear: float) -> bool:
-    """Whether all of it passes most light, though only the share `clear` of an image."""
-    physical, glass = source.pbr_metallic_roughness, source.extensions.glass
-    if glass.transmission_texture or physical.metallic_roughness_texture:
-        return False
-    return clear < 0.5 <= _share(glass.transmission_factor) * (1 - _share(physical.metallic_factor))
-
-
 class Glass(NamedTuple):
     """The factors of KHR_materials_transmission, each of which a texture's channel may scale.
 
     Metal transmits nothing. Rough glass scatters light by the Trowbridge-Reitz (GGX) distribution.
-    Only the share that is barely deflected shows a shape, and the rest is drawn as opaque.
+    Only the share that is barely deflected shows a shape, and the rest is frosting.
     """
 
     transmission: float  # 0..1; the red of the transmission texture
@@ -228,45 +263,65 @@ class Glass(NamedTuple):
     roughness: float  # 0..1; its green
     ior: float  # the index of refraction
 
-    def clarity(self, blue: Doubles | float = 1.0, green: Doubles | float = 1.0) -> Doubles:
-        """The share of the transmitted light that is neither stopped by metal nor scattered."""
+    def shares(self, blue: Doubles | float = 1.0, green: Doubles | float = 1.0) -> Doubles:
+        """Of the transmitted light, the shares (..., 2) that pass clear and scattered."""
         # Nothing is refracted at an index of 1. The specification has 0 stand for infinity.
         bending = min(max(2 * self.ior - 2, 0.0), 1.0) if self.ior else 1.0
         alpha = np.square(self.roughness * bending * green)
         # The distribution's integral from no tilt up to that slope.
         unscattered = _CLEAR_SLOPE**2 / (_CLEAR_SLOPE**2 + alpha**2)
-        return np.asarray((1 - self.metallic * blue) * unscattered)
+        passes = 1 - self.metallic * blue
+        return np.stack([passes * unscattered, passes * (1 - unscattered)], axis=-1)
 
 
 class TransmissionTextures:
-    """Merges metallic-roughness textures into transmission textures, each pair once."""
+    """Makes the textures of glass whose clarity or frosting varies, each once."""
 
     def __init__(self, accessors: Accessors) -> None:
         self._accessors = accessors
-        self._merged: dict[tuple[Glass, Texture, Texture | None], Texture] = {}
+        self._made: dict[tuple[object, ...], _Passage] = {}
 
-    def merged(self, glass: Glass, metal_rough: Texture, mask: Texture | None) -> Texture:
-        """The clarity that `metal_rough` gives, times a transmission `mask` with the same UVs."""
-        key = glass._replace(transmission=1.0), metal_rough, mask
-        if key not in self._merged:
-            shares = self._clarities(glass, metal_rough)
-            if mask:
-                red = mask.pixels[..., 0]
-                shape = max(shares.shape, red.shape, key=math.prod)
-                product = _resized(shares, shape).astype(np.uint16) * _resized(red, shape)
-                shares = ((product + 127) // 255).astype(np.uint8)
-            self._accessors.spend(4 * shares.size)
-            self._merged[key] = Texture(shares, wrap=metal_rough._wrap, smooth=metal_rough._smooth)
-        return self._merged[key]
-
-    def mean_clarity(self, glass: Glass, metal_rough: Texture) -> float:
-        """Over the whole of the metallic-roughness texture `metal_rough`."""
-        return float(self.merged(glass, metal_rough, None).pixels[..., 0].mean()) / 255
-
-    def _clarities(self, glass: Glass, metal_rough: Texture) -> Bytes:
-        table = np.rint(255 * glass.clarity(_LEVELS[:, None], _LEVELS)).astype(np.uint8)
+    def shares(self, glass: Glass, metal_rough: Texture) -> Bytes:
+        """`Glass.shares` at each texel of a metallic-roughness texture, of 255."""
+        table = np.rint(255 * glass.shares(_LEVELS[:, None], _LEVELS)).astype(np.uint8)
         shares: Bytes = table[metal_rough.pixels[..., 2], metal_rough.pixels[..., 1]]
         return shares
+
+    def merged(self, glass: Glass, metal_rough: Texture, mask: Texture | None) -> _Passage:
+        """What `metal_rough` lets through, times a transmission `mask` with the same UVs."""
+        key = glass, metal_rough, mask
+        if key not in self._made:
+            clear, scattered = np.moveaxis(self.shares(glass, metal_rough), 2, 0)
+            if mask:
+                red = mask.pixels[..., 0]
+                shape = max(clear.shape, red.shape, key=math.prod)
+                weights = _resized(red, shape).astype(np.uint16)
+                clear, scattered = (
+                    ((_resized(each, shape) * weights + 127) // 255).astype(np.uint8)
+                    for each in (clear, scattered)
+                )
+            factors = glass.transmission, glass.transmission
+            self._made[key] = self._textured(factors, clear, scattered, metal_rough)
+        return self._made[key]
+
+    def masked(self, clear: float, scattered: float, mask: Texture) -> _Passage:
+        """Both shares, times a transmission `mask`."""
+        key = clear, scattered, mask
+        if key not in self._made:
+            red = mask.pixels[..., 0]
+            self._made[key] = self._textured((clear, scattered), red, red, mask)
+        return self._made[key]
+
+    def _textured(
+        self, factors: tuple[float, float], clear: Bytes, scattered: Bytes, like: Texture
+    ) -> _Passage:
+        self._accessors.spend(4 * clear.size)
+        left = np.maximum(1 - factors[0] * _LEVELS[:, None], 1e-9)
+        table = np.rint(255 * np.minimum(factors[1] * _LEVELS / left, 1)).astype(np.uint8)
+        pixels = np.stack([clear, table[clear, scattered], clear], axis=2)
+        is_frosted = factors[1] * int(scattered.max()) / 255 >= _LEAST_FROSTING
+        texture = Texture(pixels, wrap=like._wrap, smooth=like._smooth)
+        return _Passage(factors[0], float(is_frosted), texture)
 
 
 def _resized(channel: Bytes, shape: tuple[int, ...]) -> Bytes:

@@ -181,8 +181,15 @@ class Glow(Json, frozen=True):
     emissive_strength: Amount = 1.0
 
 
+class Specular(Json, frozen=True):
+    specular_factor: Number = 1.0
+    specular_color_factor: Vec3 = (1.0, 1.0, 1.0)
+
+
 class MaterialLighting(Json, frozen=True):
     shadows: bool = True
+    translucency: Amount = 0.0
+    caustics: bool = True
 
 
 class MaterialExtensions(Json, frozen=True):
@@ -191,6 +198,7 @@ class MaterialExtensions(Json, frozen=True):
     glow: Glow = field(default=Glow(), name="KHR_materials_emissive_strength")
     glass: Transmission = field(default=Transmission(), name="KHR_materials_transmission")
     refraction: Refraction = field(default=Refraction(), name="KHR_materials_ior")
+    specular: Specular = field(default=Specular(), name="KHR_materials_specular")
     diffuse: SpecularGlossiness | None = field(
         default=None, name="KHR_materials_pbrSpecularGlossiness"
     )
@@ -316,6 +324,8 @@ class LampLighting(Json, frozen=True):
     radius: Amount = 0.0
     cone_exponent: Amount = 2.0
     size: tuple[Amount, Amount] | None = None
+    diameter: Amount = 0.0
+    angle: Amount = 0.53
 
 
 class LightExtensions(Json, frozen=True):
@@ -351,6 +361,7 @@ class Lighting(Json, frozen=True):
     unit: Annotated[float, Meta(ge=1e-9, le=1e9)] = 1.0
     display: Display = Display()
     sky: Sky = Sky(color=(0.0, 0.0, 0.0))
+    clamp: Amount = 0.0
     fog: Fog | None = None
 
 

@@ -1,4 +1,4 @@
-"""A designer's settings for one guard's suspicion, and the rates that follow from them."""
+"""A designer's settings for one guard's suspicion."""
 
 import math
 import reprlib
@@ -10,12 +10,6 @@ from keeneye.core import checks
 from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
 from keeneye.percepts.kinds import checked_kinds
-
-# At observance 1, a stimulus s fills a meter in _FASTEST_FILL + _FILL_DOSE / s seconds. The rate
-# is proportional to a faint stimulus, so that flicker averages out, and saturates for a strong one.
-_FASTEST_FILL = 1 / 3  # seconds
-_FILL_DOSE = 10.0  # square degrees times seconds
-_FAINT = 0.4  # the strength of a cue that can raise a meter half as far as any cue can
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,23 +55,6 @@ class SuspicionConfig:
     def is_friend(self, kind: str | None) -> bool:
         chosen_foe = self.chosen and kind in self.foes
         return kind in self.friends or (kind in self.own_kinds and not chosen_foe)
-
-    def fill_rate(self, stimulus: float) -> float:
-        """The share of a meter that fills in a second. `stimulus` may be an array."""
-        return self.observance * stimulus / (_FASTEST_FILL * stimulus + _FILL_DOSE)
-
-    @property
-    def drain_rate(self) -> float:
-        return 1 / self.memory
-
-    @property
-    def anonymous_limit(self) -> float:
-        """The highest value without a recognised foe. It is below the alert threshold."""
-        return (self.thresholds[1] + self.thresholds[2]) / 2
-
-    def ceiling(self, strength: float) -> float:
-        """How far cues of this strength can raise a meter, however long they go on."""
-        return self.anonymous_limit * strength / (strength + _FAINT)
 
 
 def _clue_strengths(value: Any) -> dict[str, float]:

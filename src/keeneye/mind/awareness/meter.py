@@ -1,172 +1,204 @@
-"""One awareness meter: how it fills and drains, and when it crosses a threshold.
+"""One awareness meter, in kernels: how it fills and drains, and when it crosses a threshold.
 
 Under a steady stimulus the value is piecewise linear in time, so each crossing is solved exactly,
 and nothing depends on how time is cut into steps.
 """
 
 import math
-from typing import Any
 
-from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.readings import LEVELS, EventKind, Level
-from keeneye.mind.storage.schema import Amount, Index, SavedState, Share, Time, Vector, saved
+from keeneye.core.arrays import Record
+from keeneye.jit.kernel import i64, kernel, subroutine
+from keeneye.mind.awareness.ledger import (
+    ALERT,
+    FORGOTTEN,
+    LEVEL,
+    LOST,
+    NOTICED,
+    PENDING,
+    SAME_LEVEL,
+    SILENT,
+    UNAWARE,
+    Ledger,
+    lengthen,
+)
+from keeneye.percepts.evidence import GLIMPSED, SIGHTED
 
+# One update can take a meter up and down the levels at most four times, with five changes each way.
+MOST_CHANGES = 48
+
+# At observance 1, a stimulus s fills a meter in _FASTEST_FILL + _FILL_DOSE / s seconds. The rate
+# is proportional to a faint stimulus, so that flicker averages out, and saturates for a strong one.
+_FASTEST_FILL = 1 / 3  # seconds
+_FILL_DOSE = 10.0  # square degrees times seconds
+_FAINT = 0.4  # the strength of a cue that can raise a meter half as far as any cue can
 _LOST_AFTER = 0.5  # seconds out of sight, so that a target who passes behind a post is not lost
 _JUMP_SECONDS = 1.0  # of a steady cue, which one sound or clue is worth
 
 
-def value_after(
-    seconds: float, value: Any, goal: Any, fill: Any, drain: float, low: Any = min, high: Any = max
-) -> Any:
-    """A meter's value after it has filled or drained toward `goal`, at these rates a second.
-
-    For arrays of meters, pass `np.minimum` and `np.maximum` as `low` and `high`.
-    """
-    return low(high(goal, value - drain * seconds), value + fill * seconds)
+@kernel
+def fill_rate(head: Record, stimulus: float) -> float:
+    """The share of a meter that fills in a second."""
+    return float(head["observance"] * stimulus / (_FASTEST_FILL * stimulus + _FILL_DOSE))
 
 
-class LastKnown(SavedState, forbid_unknown_fields=True):
-    """Where something was sensed, and when."""
-
-    position: Vector = saved("position")
-    time: Time = saved("time")
-    radius: Amount = saved("radius")  # metres by which `position` may be wrong
-    velocity: Vector = saved("velocity")
+@kernel
+def drain_rate(head: Record) -> float:
+    return float(1 / head["memory"])
 
 
-class PendingEvent(SavedState, forbid_unknown_fields=True):
-    """A change in a meter, waiting for the reaction delay to pass."""
-
-    time: Time = saved("time")  # when it happened
-    kind: EventKind | None = saved("event")  # None changes the level without an event
-    level: Level | None = saved("level")  # the meter's from then on, or None to keep it
-    position: Vector = saved("position")
+@kernel
+def anonymous_limit(head: Record) -> float:
+    """The highest value without a recognised foe. It is below the alert threshold."""
+    return float(head["thresholds"][1] + head["thresholds"][2]) / 2
 
 
-class MeterState(SavedState, forbid_unknown_fields=True):
-    """The meter of a target, or of a place where something may be."""
-
-    target: Index | None = saved("target")
-    kind: str | None = saved("kind")
-    value: Share = saved("value")
-    last_known: LastKnown = saved("last")
-    own_stimulus: Amount = saved("own_stimulus")  # of the recognised target, in the latest percept
-    total_stimulus: Amount = saved("total_stimulus")  # with that of the cues near it
-    level_reached: Level = saved("level_reached")
-    level_shown: Level = saved("level_shown")  # follows `level_reached` by the reaction delay
-    noticed: bool = saved("noticed")  # and not yet forgotten
-    tracked: bool = saved("watched")  # noticed by sight, and not yet lost
-    seen_until: Time = saved("seen_until")
-    pending: list[PendingEvent] = saved("pending")
-
-    @classmethod
-    def empty(cls, target: int | None, at: LastKnown) -> "MeterState":
-        return cls(target, None, 0.0, at, 0.0, 0.0, "unaware", "unaware", False, False, 0.0, [])
-
-    @property
-    def live(self) -> bool:
-        return self.value > 0 or self.total_stimulus > 0
-
-    def advance(self, config: SuspicionConfig, start: float, end: float) -> None:
-        """Lets the time from `start` to `end` pass under the present stimulus."""
-        if end <= start:
-            return
-        ceiling = config.ceiling(self.total_stimulus)
-        if self.value < ceiling:
-            start = self._approach(config, ceiling, self.total_stimulus, start, end)
-        if self.own_stimulus:
-            self._approach(config, 1.0, self.own_stimulus, start, end)
-            self.seen_until = end
-            return
-        if self.value > ceiling:
-            self._approach(config, ceiling, 0.0, start, end)
-        if self.tracked and self.seen_until + _LOST_AFTER <= end:
-            self._lose(self.seen_until + _LOST_AFTER)
-
-    def see(self, stimulus: float, at: LastKnown) -> None:
-        """Notes that the target is recognised."""
-        self.own_stimulus = self.total_stimulus = stimulus
-        self.last_known, self.seen_until = at, at.time
-        if self.level_reached != "unaware":
-            self._notice(at.time)
-
-    def jump(self, config: SuspicionConfig, strength: float, time: float) -> None:
-        """Adds one sound or clue."""
-        jumped = self.value + config.fill_rate(strength) * _JUMP_SECONDS
-        self.raise_to(config, min(jumped, config.ceiling(strength)), time)
-
-    def raise_to(self, config: SuspicionConfig, value: float, time: float) -> None:
-        if value > self.value:
-            self.set_value(config, value, time, time)
-
-    def inherit(self, config: SuspicionConfig, other: "MeterState", time: float) -> None:
-        """Takes over an anonymous meter, which ends without an event."""
-        self.raise_to(config, other.value, time)
-        # Hysteresis may have kept the other at a level that its value would not reach.
-        for level in LEVELS[self._rank() + 1 : other._rank() + 1]:
-            self._promote(level, time)
-        other.value = other.own_stimulus = other.total_stimulus = 0.0
-        other.level_reached, other.noticed = "unaware", False
-        other._record(time, None, "unaware")
-
-    def set_value(
-        self,
-        config: SuspicionConfig,
-        value: float,
-        start: float,
-        end: float,
-        rate: float = math.inf,
-    ) -> None:
-        """Records each threshold on the way to `value`, at the time when `rate` crosses it."""
-        first, self.value, marks, rank = self.value, value, config.thresholds, self._rank()
-        while rank < len(marks) and value >= marks[rank]:
-            self._promote(LEVELS[rank + 1], _time_at(marks[rank], first, rate, start, end))
-            rank += 1
-        while rank and value < (floor := marks[rank - 1] - config.hysteresis):
-            rank -= 1
-            self.level_reached = LEVELS[rank]
-            self._record(_time_at(floor, first, rate, start, end), "level", LEVELS[rank])
-        if self.noticed and value == 0:
-            self._forget(_time_at(0.0, first, rate, start, end))
-
-    def _approach(
-        self, config: SuspicionConfig, goal: float, stimulus: float, start: float, end: float
-    ) -> float:
-        """Fills or drains toward `goal`, and returns the time at which it stopped."""
-        first, fill, drain = self.value, config.fill_rate(stimulus), config.drain_rate
-        if not (rate := fill if first <= goal else -drain):
-            return end
-        self.set_value(config, value_after(end - start, first, goal, fill, drain), start, end, rate)
-        return _time_at(goal, first, rate, start, end)
-
-    def _rank(self) -> int:
-        return LEVELS.index(self.level_reached)
-
-    def _promote(self, level: Level, time: float) -> None:
-        self.level_reached = level
-        self._notice(time)
-        self._record(time, "level", level)
-
-    def _notice(self, time: float) -> None:
-        in_sight = self.own_stimulus > 0
-        if not self.noticed or (in_sight and not self.tracked):
-            self.noticed, self.tracked = True, in_sight
-            self._record(time, "noticed", self.level_reached)
-
-    def _lose(self, time: float) -> None:
-        self.tracked = False
-        self._record(time, "lost", None)
-
-    def _forget(self, time: float) -> None:
-        if self.tracked:
-            self._lose(min(self.seen_until + _LOST_AFTER, time))
-        self.noticed = False
-        self._record(time, "forgotten", "unaware")
-
-    def _record(self, time: float, kind: EventKind | None, level: Level | None) -> None:
-        self.pending.append(PendingEvent(time, kind, level, self.last_known.position))
+@kernel
+def ceiling(head: Record, strength: float) -> float:
+    """How far cues of this strength can raise a meter, however long they go on."""
+    return anonymous_limit(head) * strength / (strength + _FAINT)
 
 
-def _time_at(mark: float, first: float, rate: float, start: float, end: float) -> float:
+@kernel
+def value_after(seconds: float, value: float, goal: float, fill: float, drain: float) -> float:
+    """A meter's value after it has filled or drained toward `goal`, at these rates a second."""
+    return min(max(goal, value - drain * seconds), value + fill * seconds)
+
+
+@kernel
+def time_at(mark: float, first: float, rate: float, start: float, end: float) -> float:
     """When a value that is `first` at `start` reaches `mark`, but no later than `end`."""
     return min(start + max((mark - first) / rate, 0.0), end)
+
+
+@kernel
+def is_live(meter: Record) -> bool:
+    return bool(meter["value"] > 0 or meter["total_stimulus"] > 0)
+
+
+@subroutine
+def _record(ledger: Ledger, meter: Record, time: float, kind: int, level: int) -> None:
+    """Queues a change. At one instant silent ones are last, so that a meter that was inherited
+    ends after its heir has risen, and the watcher's level never dips."""
+    pending, at = ledger.pending, lengthen(ledger, PENDING)
+    turn = time, i64(kind == SILENT), i64(meter["index"])
+    while at:
+        before = pending[at - 1]
+        if (before["time"], i64(before["kind"] == SILENT), i64(before["meter"])) <= turn:
+            break
+        pending[at] = before
+        at -= 1
+    change = pending[at]
+    change["time"], change["kind"], change["level"] = time, kind, level
+    change["meter"], change["cause"] = meter["index"], meter["cause"]
+    for axis in range(3):
+        change["position"][axis] = meter["position"][axis]
+
+
+@kernel
+def notice(ledger: Ledger, meter: Record, time: float) -> None:
+    in_sight = meter["own_stimulus"] > 0
+    if not meter["noticed"] or (in_sight and not meter["tracked"]):
+        meter["noticed"], meter["tracked"] = True, in_sight
+        _record(ledger, meter, time, NOTICED, i64(meter["level_reached"]))
+
+
+@kernel
+def _promote(ledger: Ledger, meter: Record, time: float) -> None:
+    meter["level_reached"] += 1
+    notice(ledger, meter, time)
+    _record(ledger, meter, time, LEVEL, i64(meter["level_reached"]))
+
+
+@kernel
+def _lose(ledger: Ledger, meter: Record, time: float) -> None:
+    meter["tracked"] = False
+    _record(ledger, meter, time, LOST, SAME_LEVEL)
+
+
+@subroutine
+def _move(
+    ledger: Ledger, meter: Record, value: float, start: float, end: float, rate: float
+) -> None:
+    """Records each threshold on the way to `value`, at the time when `rate` crosses it."""
+    first, marks = meter["value"], ledger.head["thresholds"]
+    meter["value"] = value
+    while meter["level_reached"] < ALERT and value >= marks[meter["level_reached"]]:
+        _promote(ledger, meter, time_at(marks[meter["level_reached"]], first, rate, start, end))
+    while meter["level_reached"]:
+        lower = meter["level_reached"] - 1
+        floor = marks[lower] - ledger.head["hysteresis"]
+        if value >= floor:
+            break
+        meter["level_reached"] = lower
+        _record(ledger, meter, time_at(floor, first, rate, start, end), LEVEL, lower)
+    if meter["noticed"] and value == 0:
+        time = time_at(0.0, first, rate, start, end)
+        if meter["tracked"]:
+            _lose(ledger, meter, min(meter["seen_until"] + _LOST_AFTER, time))
+        meter["noticed"] = False
+        _record(ledger, meter, time, FORGOTTEN, UNAWARE)
+
+
+@kernel
+def set_value(ledger: Ledger, meter: Record, value: float, time: float) -> None:
+    """Changes the value at once."""
+    _move(ledger, meter, value, time, time, math.inf)
+
+
+@kernel
+def raise_to(ledger: Ledger, meter: Record, value: float, time: float, cause: int) -> None:
+    if value > meter["value"]:
+        meter["cause"] = cause
+        set_value(ledger, meter, value, time)
+
+
+@kernel
+def jump(ledger: Ledger, meter: Record, strength: float, time: float, cause: int) -> None:
+    """Adds one sound or clue."""
+    jumped = meter["value"] + fill_rate(ledger.head, strength) * _JUMP_SECONDS
+    raise_to(ledger, meter, min(jumped, ceiling(ledger.head, strength)), time, cause)
+
+
+@kernel
+def inherit(ledger: Ledger, heir: Record, other: Record, time: float) -> None:
+    """Takes over an anonymous meter, which ends without an event."""
+    raise_to(ledger, heir, other["value"], time, SIGHTED)
+    # Hysteresis may have kept the other at a level that its value would not reach.
+    while heir["level_reached"] < other["level_reached"]:
+        _promote(ledger, heir, time)
+    other["value"] = other["own_stimulus"] = other["total_stimulus"] = 0.0
+    other["level_reached"], other["noticed"] = UNAWARE, False
+    _record(ledger, other, time, SILENT, UNAWARE)
+
+
+@kernel
+def _approach(
+    ledger: Ledger, meter: Record, goal: float, stimulus: float, start: float, end: float
+) -> float:
+    """Fills or drains toward `goal`, and returns the time at which it stopped."""
+    first, fill, drain = meter["value"], fill_rate(ledger.head, stimulus), drain_rate(ledger.head)
+    rate = fill if first <= goal else -drain
+    if rate == 0:
+        return end
+    if rate > 0:
+        meter["cause"] = SIGHTED if meter["own_stimulus"] else GLIMPSED
+    _move(ledger, meter, value_after(end - start, first, goal, fill, drain), start, end, rate)
+    return time_at(goal, first, rate, start, end)
+
+
+@subroutine
+def advance(ledger: Ledger, meter: Record, start: float, end: float) -> None:
+    """Lets the time from `start` to `end` pass under the present stimulus."""
+    if end <= start:
+        return
+    limit = ceiling(ledger.head, meter["total_stimulus"])
+    if meter["value"] < limit:
+        start = _approach(ledger, meter, limit, meter["total_stimulus"], start, end)
+    if meter["own_stimulus"]:
+        _approach(ledger, meter, 1.0, meter["own_stimulus"], start, end)
+        meter["seen_until"] = end
+        return
+    if meter["value"] > limit:
+        _approach(ledger, meter, limit, 0.0, start, end)
+    if meter["tracked"] and meter["seen_until"] + _LOST_AFTER <= end:
+        _lose(ledger, meter, meter["seen_until"] + _LOST_AFTER)

@@ -1,14 +1,23 @@
 """What a `Suspicion` tells its user: events, and the readings of its meters."""
 
+import math
+import struct
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
+from keeneye.core import checks
 from keeneye.core.arrays import Triple
+from keeneye.core.cached_property import lazy
+from keeneye.core.errors import InputError
 from keeneye.core.settings import immutable
+from keeneye.percepts.evidence import NO_TARGET, REPORTED, kind_code, pack_evidence
+
+__internal__ = ("Meter._as_report",)
 
 Level: TypeAlias = Literal["unaware", "curious", "searching", "alert"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 EventKind: TypeAlias = Literal["noticed", "lost", "forgotten", "level"]
+EVENT_KINDS: tuple[EventKind, ...] = get_args(EventKind)
 
 
 @immutable
@@ -64,3 +73,21 @@ class Meter:
     velocity: Triple
     time: float
     as_of: float
+
+    @lazy
+    def _as_report(self) -> bytes:
+        """A row of `EVIDENCE`. It is made once, however many allies are told."""
+        value, target = checks.number("a report's value", self.value, 0, 1), NO_TARGET
+        if self.target is not None:
+            target = checks.whole("a report's target", self.target, 0, 2**31 - 1)
+        try:
+            place = *self.position, self.radius, *self.velocity, self.time, self.as_of
+            if math.isfinite(sum(place)):
+                return pack_evidence(REPORTED, kind_code(self.kind), target, value, *place)
+        except (TypeError, struct.error):
+            pass
+        raise InputError(f"a report's place and times must be finite numbers, unlike {self!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out `_as_report`, whose number for the kind holds only in this process."""
+        return {name: each for name, each in vars(self).items() if name != "_as_report"}

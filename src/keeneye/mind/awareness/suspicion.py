@@ -10,10 +10,14 @@ from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict, ValueT
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.meter import MeterState
-from keeneye.mind.awareness.meter_set import MeterSet, checked_cues, checked_reports
-from keeneye.mind.awareness.readings import LEVELS, Event, Level, Meter
+from keeneye.mind.awareness.readings import Event, Level, Meter
+from keeneye.mind.awareness.suspicion_state import (
+    SuspicionState,
+    cue_evidence,
+    report_evidence,
+)
 from keeneye.percepts.cue import Cue
+from keeneye.percepts.evidence import CLUED, EVIDENCE, SOUNDED, kind_named
 from keeneye.percepts.kinds import checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.percepts.percept import Percept
@@ -21,6 +25,9 @@ from keeneye.percepts.percept import Percept
 __internal__ = ("Suspicion._check_spelling", "Suspicion._side_with", "Suspicion._state")
 
 _DEFAULT_FOES = ("npc", "player")
+_LISTS = frozenset((list, tuple))
+# Where the kinds are, when rows of `EVIDENCE` are read as 32-bit numbers.
+_KINDS = slice(1, None, EVIDENCE.itemsize // 4)
 
 
 class _SuspicionSetting(Setting[ValueT]):
@@ -93,14 +100,14 @@ class Suspicion(Strict):
             reach=reach,
             chosen=foes is not _DEFAULT_FOES,
         )
-        self._state = MeterSet(config)
+        self._state = SuspicionState(config)
         self._known: frozenset[str] = frozenset()  # the kinds that are known to exist
+        self._spelt: frozenset[int] = frozenset()  # codes of those that the settings have passed
 
     @property
     def foes(self) -> frozenset[str]:
         """The kinds that raise a meter. Any that you set here cease to be friends."""
-        config = self._state.config
-        return frozenset(filter(config.is_foe, config.foes))
+        return self._state.foes
 
     @foes.setter
     def foes(self, value: Iterable[str]) -> None:
@@ -134,29 +141,27 @@ class Suspicion(Strict):
             clues: Each counts unless one was given within 0.5 m and `memory` seconds.
             reports: What an ally's `reports()` returned. Join several with `+`.
         """
-        state = self._state
-        time = checks.number("time", time, -LATEST, LATEST)
-        if state.time is not None and time < state.time:
+        state, evidence = self._state, b""
+        if type(time) is not float or not -LATEST <= time <= LATEST:
+            time = checks.number("time", time, -LATEST, LATEST)
+        if time < state.time:
             raise InputError(f"time must never fall, but went from {state.time} to {time}")
-        if percept is not None and not isinstance(percept, Percept):
-            given = type(percept).__name__
-            hint = "; perceive returns one for each eye, and a view has percept()"
-            raise InputError(f"expected one keeneye.Percept or None, not {given}{hint}")
-        evidence = None
         if percept is not None:
-            evidence = state.evidence_in(percept, time)
-            self._check_spelling(frozenset(each.kind or "" for each in percept.sightings))
-        sounds, clues = checked_cues("sounds", sounds), checked_cues("clues", clues)
-        reports = checked_reports(reports)
-
-        state.advance(time, evidence)
-        if evidence is not None:
-            state.see(evidence, time)
-        state.add_jumps(sounds, time)
-        state.add_clues(clues, time)
-        for report in reports:
-            state.add_report(report, time)
-        return state.pop_events(time)
+            if not isinstance(percept, Percept):
+                given = type(percept).__name__
+                hint = "; perceive returns one for each eye, and a view has percept()"
+                raise InputError(f"expected one keeneye.Percept or None, not {given}{hint}")
+            if state.stirred or percept._is_drawn or not percept._is_quiet(state.sought):
+                evidence = state.evidence_in(percept, time)
+                self._check_spelling_against(evidence)
+        # Nearly always these three are empty lists, which need no further check.
+        if type(sounds) not in _LISTS or sounds:
+            evidence += cue_evidence("sounds", SOUNDED, sounds)
+        if type(clues) not in _LISTS or clues:
+            evidence += cue_evidence("clues", CLUED, clues)
+        if type(reports) not in _LISTS or reports:
+            evidence += report_evidence(reports)
+        return state.update(time, percept is not None, evidence)
 
     @property
     def level(self) -> Level:
@@ -166,9 +171,7 @@ class Suspicion(Strict):
     @property
     def meters(self) -> tuple[Meter, ...]:
         """A reading of each meter, from the highest level and value to the lowest."""
-        meters = [m for m in self._state.meters if m.live or m.level_shown != "unaware"]
-        meters.sort(key=lambda meter: (-LEVELS.index(meter.level_shown), -meter.value))
-        return tuple(_reading(meter, self._state.time or 0.0) for meter in meters)
+        return self._state.meters()
 
     def meter(self, target: int) -> Meter | None:
         """The meter of the target with this id, or None if there is none."""
@@ -177,10 +180,11 @@ class Suspicion(Strict):
 
     def reports(self) -> tuple[Meter, ...]:
         """What the guard would tell an ally: the meters whose level is above "unaware"."""
-        return tuple(meter for meter in self.meters if meter.level != "unaware")
+        return tuple([meter for meter in self._state.meters() if meter.level != "unaware"])
 
     def _reconfigure(self, **changes: Any) -> None:
         self._state.reconfigure(replace(self._state.config, **changes))
+        self._spelt = frozenset()
 
     def _side_with(self, kind: str | None) -> None:
         """Notes that `kind` is the guard's own."""
@@ -196,20 +200,14 @@ class Suspicion(Strict):
             refuse_slips(name, own - known, unnamed)
         self._known = known
 
+    def _check_spelling_against(self, evidence: bytes) -> None:
+        codes = memoryview(evidence).cast("i")[_KINDS]
+        if not self._spelt.issuperset(codes):
+            self._check_spelling(frozenset(kind_named(code) or "" for code in codes))
+            self._spelt = self._spelt.union(codes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spelt": frozenset()}  # Codes hold only in this process.
+
     def __repr__(self) -> str:
         return f"<Suspicion: {self.level}, meters: {len(self.meters)}>"
-
-
-def _reading(meter: MeterState, time: float) -> Meter:
-    return Meter(
-        target=meter.target,
-        kind=meter.kind,
-        value=meter.value,
-        level=meter.level_shown,
-        in_sight=meter.own_stimulus > 0,
-        position=meter.last_known.position,
-        radius=meter.last_known.radius,
-        velocity=meter.last_known.velocity,
-        time=meter.last_known.time,
-        as_of=time,
-    )

@@ -13,6 +13,7 @@ from keeneye.mind.storage.schema import SavedState, Time, saved
 State: TypeAlias = Literal[
     "patrolling", "turning", "investigating", "chasing", "searching", "returning"
 ]
+ROUSED: frozenset[State] = frozenset(["investigating", "chasing", "searching"])
 _Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
 _Angle: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]  # radians
 
@@ -36,6 +37,8 @@ class Blackboard(SavedState):
     stopped_yaw: _Angle = saved("bearing", 0.0)
     progress_at: float = saved("headway_at", math.inf)  # when it last moved on; inf while halted
     progress_to: Point = saved("headway_to", (0.0, 0.0, 0.0))
+    looked_yaw: float = saved("looked_yaw", 0.0)  # degrees, when it last reviewed its view
+    alone: bool = saved("alone", False)  # whether nobody was near then
 
     # The evidence that it last acted on.
     last_known: Point = saved("place", (0.0, 0.0, 0.0))

@@ -1,12 +1,16 @@
 """Turns the position of a guard's evidence into a place on its map that it can walk to."""
 
+import math
+
 import numpy as np
 
-from keeneye.core import checks
-from keeneye.core.arrays import Triple
+from keeneye.core.arrays import Doubles, Triple
+from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.memory.memory import Memory
-from keeneye.mind.navigation.grid.walkable import ASSUMED, KNOWN
+from keeneye.mind.navigation.grid.map_queries import barriers_between
+from keeneye.mind.navigation.grid.voxels import BUMPED, Voxels, scale_in, voxels_at
+from keeneye.mind.navigation.grid.walkable import ASSUMED, KNOWN, footing_at
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.obstacles import box_of, touching
 
@@ -20,22 +24,8 @@ def floor_under(map: Map, point: Triple, own: Triple) -> Triple:
 
     Seen floor is preferred, then the guard's side of a wall, and then its height.
     """
-    build, toward = map.build, np.subtract(own, point) * (1, 1, 0)
-    start = point + toward * (map.cell / max(float(np.linalg.norm(toward)), map.cell))
-    spacing = max(build.step, build.height / 8)
-    heights = (point[2] - np.arange(0, 1.2 * build.height + spacing, spacing)).tolist()
-    if heights[-1] <= own[2] <= point[2] + spacing:
-        heights.insert(0, own[2])
-    else:
-        heights.insert(0, point[2] - build.height / 2)
-    places = np.tile(start + _OFFSETS * map.cell, (len(heights), 1, 1))
-    places[..., 2] = np.array(heights)[:, None]
-    kinds = map._grid.classify(places.reshape(-1, 3)).reshape(len(heights), -1)
-    for fit in (kinds[:, :_NEAR] == KNOWN, kinds[:1, :_NEAR] == ASSUMED, kinds == KNOWN):
-        if fit.any():
-            offset, height = np.argwhere(fit.T)[0]
-            return checks.triple("a place", places[height, offset])
-    return checks.triple("a place", places[0, np.argmax(kinds[0] == ASSUMED)])
+    place: Triple = map._grid.read(_floor_under, point, own, map.build.step, _OFFSETS)
+    return place
 
 
 def floor_beyond_barrier(map: Map, memory: Memory, own: Triple, meter: Meter) -> Triple | None:
@@ -50,12 +40,78 @@ def floor_beyond_barrier(map: Map, memory: Memory, own: Triple, meter: Meter) ->
     (x, y, *_), (west, south, bottom, east, north, _) = body.pose, box_of(body)
     if not (west <= x <= east and south <= y <= north):  # The model is not round its origin.
         x, y = (west + east) / 2, (south + north) / 2
-    feet, under = (x, y, bottom), floor_under(map, meter.position, own)
-    (between,) = map._grid.barriers(feet, [(*under[:2], bottom)])
-    if not between:
-        return None
-    # Counts are compared, since a target that is not a person is itself an obstacle on the map.
-    places = feet + _OFFSETS * map.cell
-    has_room = map._grid.classify(places) <= ASSUMED
-    counts = np.where(has_room, map._grid.barriers(feet, places), between)
-    return checks.triple("a place", places[counts.argmin()]) if counts.min() < between else None
+    question = meter.position, own, map.build.step, (x, y, bottom)
+    nearer, place = map._grid.read(_least_barred, *question, _OFFSETS)
+    return place if nearer else None
+
+
+@kernel
+def _beside(voxels: Voxels, point: Triple, offset: Doubles) -> Triple:
+    cell = scale_in(voxels).cell
+    return point[0] + offset[0] * cell, point[1] + offset[1] * cell, point[2]
+
+
+@subroutine
+def _first_of_kind(
+    voxels: Voxels,
+    kind: int,
+    start: Triple,
+    offsets: Doubles,
+    top: float,
+    spacing: float,
+    heights: int,
+) -> tuple[bool, Triple]:
+    """At each offset it tries the height of `start`, and then so many `heights` down from `top`."""
+    for row in range(len(offsets)):
+        x, y, z = _beside(voxels, start, offsets[row])
+        for down in range(-1, heights):
+            place = x, y, z if down < 0 else top - down * spacing
+            if footing_at(voxels, place, BUMPED).kind == kind:
+                return True, place
+    return False, start
+
+
+@entry
+def _floor_under(address: int, point: Triple, own: Triple, step: float, offsets: Doubles) -> Triple:
+    return _floor_near(voxels_at(address), point, own, step, offsets)
+
+
+@subroutine
+def _floor_near(
+    voxels: Voxels, point: Triple, own: Triple, step: float, offsets: Doubles
+) -> Triple:
+    scale, (x, y, top) = scale_in(voxels), point
+    east, north = own[0] - x, own[1] - y
+    share = scale.cell / max(math.sqrt(east * east + north * north), scale.cell)
+    spacing = max(step, scale.height / 8)
+    heights = math.ceil((1.2 * scale.height + spacing) / spacing)
+    level = top - (heights - 1) * spacing <= own[2] <= top + spacing
+    start = x + east * share, y + north * share, own[2] if level else top - scale.height / 2
+    for attempt in range(4):
+        kind, count = ASSUMED if attempt & 1 else KNOWN, _NEAR if attempt < 2 else len(offsets)
+        found, place = _first_of_kind(
+            voxels, kind, start, offsets[:count], top, spacing, heights * (kind == KNOWN)
+        )
+        if found:
+            return place
+    return start
+
+
+@entry
+def _least_barred(
+    address: int, point: Triple, own: Triple, step: float, feet: Triple, offsets: Doubles
+) -> tuple[bool, Triple]:
+    """Whether a place beside `feet` is less barred from them than the floor under `point`.
+
+    Counts are compared, since a target that is not a person is itself an obstacle on the map.
+    """
+    voxels = voxels_at(address)
+    x, y, _ = _floor_near(voxels, point, own, step, offsets)
+    least, found, best = barriers_between(voxels, feet, (x, y, feet[2])), False, feet
+    for row in range(len(offsets) if least else 0):
+        place = _beside(voxels, feet, offsets[row])
+        if least and footing_at(voxels, place, BUMPED).kind <= ASSUMED:
+            count = barriers_between(voxels, feet, place)
+            if count < least:
+                least, found, best = count, True, place
+    return found, best

@@ -1,6 +1,5 @@
 """`Guard`: a mind that keeps watch, and goes after what it notices."""
 
-import functools
 import math
 from collections.abc import Iterable
 from typing import Any, cast
@@ -15,18 +14,26 @@ from keeneye.core.settings import Setting, SettingError
 from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.awareness.suspicion import Suspicion
 from keeneye.mind.guard import stimuli
-from keeneye.mind.guard.blackboard import Blackboard, State
+from keeneye.mind.guard.blackboard import ROUSED, Blackboard, State
 from keeneye.mind.guard.destination import floor_beyond_barrier
+from keeneye.mind.guard.slow_work import SlowWork
 from keeneye.mind.guard.states import StateActions, choose_state
 from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.map import Map
+from keeneye.mind.navigation.obstacles import company_in, touching
+from keeneye.mind.navigation.update import MAP_LATEST, can_coast
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.storage.schema import checked
+from keeneye.percepts.cue import Cue
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.kinds import checked_kinds
 from keeneye.percepts.moment import Moment
 
-__internal__ = ("Guard._blackboard",)
+__internal__ = ("Guard._blackboard", "Guard._slow_work")
+
+_NEW_VIEW = 45.0  # degrees of turning, after which it reviews its view
+_NEAR, _AHEAD = 25.0, 7.0  # radii of its body
+_ORDERS = frozenset(["patrol", "speed", "run_speed", "map"])  # that change a walk at once
 
 
 class _SavedSetting(Setting[float]):
@@ -56,10 +63,12 @@ class Guard(Navigator):
         suspicion: Who its foes are, and how soon it reacts. By default, `Suspicion()`. Other
             guards are friends unless they are named as foes.
         memory: The objects that it already knows. By default, none.
-        map: The ground that it already knows. By default, none.
+        map: The ground that it already knows. By default a `Simulation` gives it the
+            `level_map`, and elsewhere it has none. With an empty `Map()` it learns by sight.
     """
 
     suspicion: Suspicion
+    _valuables: frozenset[str]
     run_speed = _SavedSetting(checks.number, 0, doc="Metres a second in a chase.")
     pause = _SavedSetting(checks.number, 0, doc="Seconds at each place of the patrol.")
     patience = _SavedSetting(checks.number, 0, math.inf, doc="Seconds that a search lasts.")
@@ -78,6 +87,7 @@ class Guard(Navigator):
         memory: Memory | None = None,
         map: Map | None = None,
     ) -> None:
+        self._slow_work = SlowWork()
         super().__init__(speed=speed, memory=memory, map=map)
         if not isinstance(suspicion, Suspicion | None):
             found = type(suspicion).__name__
@@ -116,24 +126,76 @@ class Guard(Navigator):
 
     def think(self, moment: Moment) -> Intent:
         """Updates the memory, map and suspicion from the moment, and returns what to do."""
-        updater, board = self._observe(moment), self._blackboard
-        self.suspicion._side_with("guard")
+        self._check_ready(moment)
+        board, nav, suspicion, work = self._blackboard, self._nav, self.suspicion, self._slow_work
+        if work.config is not suspicion._state.config or work.revision != self._revision:
+            self._take_up_settings()
         if board.post is None:
             board.post, board.post_yaw = moment.position, math.radians(moment.yaw)
-        sounds = stimuli.unexplained_sounds(board, self.memory, self.suspicion, moment)
-        thefts = stimuli.thefts(board, self.changes, self.memory, self.valuables)
-        clues = thefts + stimuli.opened_doors(board, self.changes, self.memory)
+        turn, calm = moment._turn, board.state not in ROUSED
+        hindered = bool(moment.bumps) or self._must_watch_its_way(moment.time)
+        has_turn = turn != "denied" and (hindered or turn != "allowed")
+        work.wanted = hindered and not has_turn
+        sounds = stimuli.unexplained_sounds(board, moment)
+        clues: list[Cue] = []
+        in_the_way = False
+        percept = moment.percept
+        if looks := (
+            has_turn
+            or (calm and (bool(sounds) or not percept._is_quiet(work.sought)))
+            or (board.alone and abs(math.remainder(moment.yaw - board.looked_yaw, 360)) > _NEW_VIEW)
+            or self.memory._has_news(percept, work.watched)
+        ):
+            self._look(moment)
+            in_the_way = self._note_company(moment)
+            clues = stimuli.thefts(board, self._changes, self.memory, self._valuables)
+            board.intruder |= bool(clues)
+            clues += stimuli.opened_doors(board, self._changes, self.memory)
+        elif self._changes:
+            self._changes = ()
+        if sounds:
+            sounds = stimuli.not_of_friends(sounds, self.memory, suspicion, moment.time)
+        routine = turn == "due" and calm and not (hindered or self._changes or in_the_way)
+        clear = routine and can_coast(nav, moment)
+        updater = self._learn(moment) if has_turn and not clear else None
         reports = [each for each in moment.messages if isinstance(each, Meter)]
-        self.suspicion.update(
-            moment.percept, moment.time, sounds=sounds, clues=clues, reports=reports
-        )
-        board.intruder |= bool(thefts)
-        map = cast(Map, self.map)
-        floor_of = functools.partial(floor_beyond_barrier, map, self.memory, moment.position)
-        choose_state(board, self.suspicion.meters, reports, moment.time, floor_of)
-        intent = StateActions(board, self._nav, map, updater, moment).act()
-        said = stimuli.messages_to_say(board, self.memory, self.suspicion, moment, intent)
+        suspicion.update(percept, moment.time, sounds=sounds, clues=clues, reports=reports)
+        self.memory._time = moment.time  # so that a restored guard knows its clock
+        before = board.state, board.rank
+        if (meters := suspicion.meters) or board.state != "patrolling":
+            choose_state(board, meters, reports, moment.time, lambda m: self._floor_of(m, moment))
+        actions = StateActions(board, nav, cast(Map, self.map), work, moment, self._learn, updater)
+        coasts = updater is None and before == (board.state, board.rank) and can_coast(nav, moment)
+        intent = actions.coast() if coasts else actions.act()
+        said = stimuli.messages_to_say(board, self.memory, suspicion, moment, intent, looks)
         return intent._with(say=said) if said else intent
+
+    def _take_up_settings(self) -> None:
+        work, suspicion = self._slow_work, self.suspicion
+        suspicion._side_with("guard")
+        work.config, work.revision = suspicion._state.config, self._revision
+        work.sought, work.watched = suspicion._state.sought, self.valuables | {"door"}
+
+    def _must_watch_its_way(self, time: float) -> bool:
+        """Whether it needs its whole view on every thought."""
+        nav, map = self._nav, self.map
+        if map is None or not map._knows_level or nav.gives_way_to is not None:
+            return True
+        return nav.mapped_at + MAP_LATEST <= time < nav.doubts_until
+
+    def _note_company(self, moment: Moment) -> bool:
+        """Returns whether anyone that it has just seen is near the way ahead."""
+        board, radius, (x, y, z) = self._blackboard, moment.build.radius, moment.position
+        company = company_in(self.memory, moment.time)
+        near = company and list(touching(company, moment.position, _NEAR * radius))
+        board.alone, board.looked_yaw = not near, moment.yaw
+        if not near:
+            return False
+        yaw, reach = math.radians(moment.yaw), _AHEAD * radius
+        return any(touching(near, (x + reach * math.cos(yaw), y + reach * math.sin(yaw), z), reach))
+
+    def _floor_of(self, meter: Meter, moment: Moment) -> Triple | None:
+        return floor_beyond_barrier(cast(Map, self.map), self.memory, moment.position, meter)
 
     def to_data(self) -> dict[str, Any]:
         """Returns a navigator's data, with the patrol, its settings, the state and any search."""
@@ -150,10 +212,12 @@ class Guard(Navigator):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Refuses the two settings that `Guard.think` overwrites."""
-        own = type(self).think is Guard.think and hasattr(self, "_blackboard")
-        if own and name in ("goal", "within"):
+        own = name in ("goal", "within") and type(self).think is Guard.think
+        if own and hasattr(self, "_blackboard"):
             raise SettingError(f"a guard chooses its own {name}; to post it, set patrol = [place]")
         super().__setattr__(name, value)
+        if name in _ORDERS and hasattr(self, "_blackboard"):
+            self._nav.coasts_until = -math.inf
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.state}>"

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from keeneye.core import checks
 from keeneye.core.arrays import Triple
 from keeneye.mind.awareness.readings import LEVELS, Meter
-from keeneye.mind.guard.blackboard import Blackboard, State
+from keeneye.mind.guard.blackboard import ROUSED, Blackboard, State
 from keeneye.mind.guard.destination import floor_under
 from keeneye.mind.guard.occupancy_map import OccupancyMap
+from keeneye.mind.guard.slow_work import SlowWork
 from keeneye.mind.navigation.grid.walkable import KNOWN
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.state import NavState
-from keeneye.mind.navigation.update import NavUpdate
-from keeneye.percepts.intent import Intent
+from keeneye.mind.navigation.update import NavUpdate, glance_along
+from keeneye.percepts.intent import STILL, Intent
 from keeneye.percepts.moment import Moment
 
 _CURIOUS, _SEARCHING, _ALERT = 1, 2, 3  # indices into `LEVELS`
@@ -29,14 +27,17 @@ _LONGEST_APPROACH = 60.0  # on the way to investigate
 _LOOK_ROUND = 4.0  # at a place that it has investigated
 _LEAD = 0.7  # the most that it aims ahead of its target
 _RUN_ON = 5.0  # after losing its target
-_REPLAN = 0.5  # between choices of where to search
+_REPLAN = 0.5  # between choices of where to search, or tries at a target that is out of reach
 _SWEEP_PERIOD = 7.0  # to look both ways on patrol
 # Radii of its body.
 _ON_THE_SPOT, _AT_ARMS_LENGTH, _CLOSE = 2.0, 3.0, 5.0
 
 _SEARCH_PACE = 1.3  # times the patrol speed
 _PIVOT = 0.01  # metres a second: a walk so slow that it only turns the body
-_GAZE_DIP, _FACING = math.radians(12), math.radians(4)
+_FACING = math.radians(4)
+# In heights of its body, from its feet: a point 12 degrees below the level of its eyes.
+_GAZE_REACH = 10.0
+_GAZE_RISE = 0.92 - _GAZE_REACH * math.tan(math.radians(12))
 _IDLE_SWEEP, _PAUSED_SWEEP, _FULL_SWEEP = math.radians(30), math.radians(60), math.radians(130)
 _LOOK_AHEAD = 10  # cells of the path
 
@@ -85,10 +86,28 @@ class StateActions:
     """The actions for one moment. What must last longer is kept in `board` and `nav`."""
 
     def __init__(
-        self, board: Blackboard, nav: NavState, map: Map, updater: NavUpdate, moment: Moment
+        self,
+        board: Blackboard,
+        nav: NavState,
+        map: Map,
+        work: SlowWork,
+        moment: Moment,
+        learn: Callable[[Moment], NavUpdate],
+        updater: NavUpdate | None,
     ) -> None:
-        self._board, self._nav, self._map = board, nav, map
-        self._updater, self._moment = updater, moment
+        """`updater` is what `learn` returned, if the guard has had its turn in this thought."""
+        self._board, self._nav, self._map, self._work = board, nav, map, work
+        self._moment, self._learn, self._updater = moment, learn, updater
+        work.done = updater is not None
+
+    def coast(self) -> Intent:
+        """Walks on along the path as it is. Only the head is steered."""
+        board, nav = self._board, self._nav
+        if board.state == "searching":
+            look_at = glance_along(nav.path, self._moment) if len(nav.path) else None
+        else:
+            look_at = board.last_known if board.state in ROUSED else self._swept_gaze()
+        return self._work.walk_along(nav)._with(look_at=look_at)
 
     def act(self) -> Intent:
         match self._board.state:
@@ -108,7 +127,8 @@ class StateActions:
         board, time = self._board, self._moment.time
         places = board.stops or board.patrol or (board.post or self._moment.position,)
         if board.stopped_at is not None and time - board.stopped_at >= board.pause:
-            board.leg, board.stopped_at = board.leg + 1, None
+            # The head's sweep starts anew, so that every round is alike, as an audit assumes.
+            board.leg, board.stopped_at, board.entered_at = board.leg + 1, None, time
         board.leg %= len(places)
         if board.stopped_at is None:
             if intent := self._walk(places[board.leg], self._nav.speed, _ON_THE_SPOT):
@@ -136,18 +156,20 @@ class StateActions:
             return self.act()
         self._halt()
         sweep = _FULL_SWEEP * math.sin(math.tau * turns)
-        return Intent(look_at=self._gaze(board.stopped_yaw + sweep))
+        return STILL._with(look_at=self._gaze(board.stopped_yaw + sweep))
 
     def _chase(self) -> Intent:
         """Aims ahead of the target, as far as there is known floor."""
-        board, moment = self._board, self._moment
+        board, nav, moment = self._board, self._nav, self._moment
+        just_tried = board.entered_at <= nav.planned_at and moment.time < nav.planned_at + _REPLAN
+        if just_tried and not len(nav.path):
+            return self._face(self._bearing_of(board.last_known), board.last_known)
         under = board.last_floor or floor_under(self._map, board.last_known, moment.position)
         arrives = math.dist(under, moment.position) / max(board.run_speed, _PIVOT)
         ahead = moment.time - board.sensed_at + min(arrives, _LEAD)
-        run = np.multiply(board.last_velocity, (ahead, ahead, 0))
-        way = under + np.linspace(0, 1, 2 * _LOOK_AHEAD)[:, None] * run
-        clear = np.logical_and.accumulate(self._map._grid.classify(way) == KNOWN).sum()
-        goal = checks.triple("a place", way[max(clear - 1, 0)])
+        (x, y, z), (east, north, _) = under, board.last_velocity
+        aim = x + east * ahead, y + north * ahead, z
+        goal = self._map._grid.last_known_along(under, aim, 2 * _LOOK_AHEAD)
         if intent := self._walk(goal, board.run_speed, _AT_ARMS_LENGTH):
             return self._with_gaze_on(intent, board.last_known)
         return self._face(self._bearing_of(board.last_known), board.last_known)
@@ -158,11 +180,14 @@ class StateActions:
             origin = board.last_floor or board.last_known
             board.search = OccupancyMap(origin, board.last_velocity, board.sensed_at)
         search = board.search
-        search.spread(map, moment.time, board.last_floor or moment.position)
-        search.clear(moment)
-        if board.search_goal is None or moment.time >= board.chosen_at + _REPLAN:
-            board.search_goal = search.best(map, moment.position, board.search_goal)
-            board.chosen_at = moment.time
+        if board.search_goal is None and not self._take_turn():
+            return self.coast()
+        if self._updater is not None:
+            search.spread(map, moment.time, board.last_floor or moment.position)
+            search.clear(moment, map)
+            if board.search_goal is None or moment.time >= board.chosen_at + _REPLAN:
+                board.search_goal = search.best(map, moment.position, board.search_goal)
+                board.chosen_at = moment.time
         if math.hypot(*moment.velocity[:2]) > 10 * _PIVOT:
             board.blocked_at = math.inf
         blocked, elapsed = moment.time - board.blocked_at > _STALL, moment.time - board.entered_at
@@ -175,7 +200,7 @@ class StateActions:
             return intent
         search.rule_out(goal, _CLOSE * moment.build.radius)
         board.search_goal, board.blocked_at = None, min(board.blocked_at, moment.time)
-        return Intent(look_at=self._gaze(self._bearing_of(goal)))
+        return STILL._with(look_at=self._gaze(self._bearing_of(goal)))
 
     def _walk(self, goal: Triple, speed: float, radii: float) -> Intent | None:
         """None once the guard is within `radii` of `goal` on its side, or can get no nearer."""
@@ -184,12 +209,15 @@ class StateActions:
         there = math.dist(goal[:2], moment.position[:2]) <= near and abs(rise) < moment.build.height
         # Other walks end within reach of the goal, but a patrol is walked to the end of its path.
         if there and radii > _ON_THE_SPOT:
-            there = not self._map._grid.barriers(moment.position, [goal]).any()
+            there = not self._map._grid.is_barred(moment.position, goal)
         elif len(nav.path):
             there = False
         if there:
             self._halt()
             return None
+        if not (updater := self._take_turn()):
+            board.progress_at = math.inf
+            return self.coast()
         moved = math.dist(moment.position, board.progress_to) > min(near, speed * _STALL / 4)
         if moved or board.progress_at > moment.time or nav.gives_way_to is not None:
             board.progress_at, board.progress_to = moment.time, moment.position
@@ -197,17 +225,27 @@ class StateActions:
             self._halt()
             return None
         nav.aim(goal)
-        usual = nav.speed
+        usual, short = nav.speed, near if radii > _ON_THE_SPOT else 0.0
         # Places with room on the two sides of a barrier are farther apart than this.
         nav.speed, nav.within = speed, _ON_THE_SPOT * moment.build.radius
         try:
-            intent = self._updater.steer(nearest=board.state != "searching")
+            intent = updater.steer(nearest=board.state != "searching", short=short)
         finally:
             nav.speed = usual
         if nav.status not in ("arrived", "unreachable"):
+            self._work.keep_walk(nav, intent)
             return intent
         self._halt()
         return None
+
+    def _take_turn(self) -> NavUpdate | None:
+        """None if the budget has no room for slow work now."""
+        if self._updater is None:
+            if self._moment._turn == "denied":
+                self._work.wanted = True
+            else:
+                self._updater, self._work.done = self._learn(self._moment), True
+        return self._updater
 
     def _halt(self) -> None:
         """Drops the path, or standing still would be taken for being stuck."""
@@ -217,18 +255,20 @@ class StateActions:
     def _face(self, bearing: float, look_at: Triple) -> Intent:
         self._halt()
         if abs(math.remainder(bearing - math.radians(self._moment.yaw), math.tau)) < _FACING:
-            return Intent(look_at=look_at)
+            return STILL._with(look_at=look_at)
         x, y, z = self._moment.position
         toward = x + math.cos(bearing), y + math.sin(bearing), z
-        return Intent(path=(toward,), speed=_PIVOT, look_at=look_at)
+        return STILL._with(path=(toward,), speed=_PIVOT, look_at=look_at)
 
     def _with_sweep(self, intent: Intent) -> Intent:
         """On known ground, the guard looks about more calmly than a navigator that explores."""
         if self._nav.gives_way_to is not None or not self._knows_the_way():
             return intent
+        return intent._with(look_at=self._swept_gaze())
+
+    def _swept_gaze(self) -> Triple:
         phase = math.tau * (self._moment.time - self._board.entered_at) / _SWEEP_PERIOD
-        sweep = _IDLE_SWEEP * math.sin(phase)
-        return intent._with(look_at=self._gaze(math.radians(self._moment.yaw) + sweep))
+        return self._gaze(math.radians(self._moment.yaw) + _IDLE_SWEEP * math.sin(phase))
 
     def _with_gaze_on(self, intent: Intent, place: Triple) -> Intent:
         """Looks at `place`, unless the path leads away from it over unknown ground."""
@@ -236,6 +276,8 @@ class StateActions:
         return intent if behind and not self._knows_the_way() else intent._with(look_at=place)
 
     def _knows_the_way(self) -> bool:
+        if self._nav.coasts_until > -math.inf:
+            return True
         kinds = self._map._grid.classify(self._nav.path[2:_LOOK_AHEAD])
         return set(kinds.tolist()) <= {KNOWN}
 
@@ -244,6 +286,6 @@ class StateActions:
         return math.atan2(place[1] - y, place[0] - x)
 
     def _gaze(self, bearing: float) -> Triple:
-        (x, y, z), reach = self._moment.percept.eye.position, 10 * self._moment.build.height
-        drop = reach * math.tan(_GAZE_DIP)
-        return x + reach * math.cos(bearing), y + reach * math.sin(bearing), z - drop
+        (x, y, z), height = self._moment.position, self._moment.build.height
+        reach = _GAZE_REACH * height
+        return x + reach * math.cos(bearing), y + reach * math.sin(bearing), z + _GAZE_RISE * height

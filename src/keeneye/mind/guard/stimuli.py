@@ -1,13 +1,14 @@
 """Turns changes in a guard's memory into clues, and filters out the sounds of its allies."""
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from keeneye.core.arrays import Triple
 from keeneye.mind.awareness.suspicion import Suspicion
-from keeneye.mind.guard.blackboard import Blackboard
+from keeneye.mind.guard.blackboard import ROUSED, Blackboard
 from keeneye.mind.memory.memory import STILL, Memory
 from keeneye.mind.memory.observation import Change, Observation
 from keeneye.mind.navigation.obstacles import touching
@@ -20,10 +21,12 @@ _CALL_INTERVAL = 0.5  # seconds
 _ALLY_FRESH = 1.5  # seconds for which an ally is taken to keep its course
 _BESIDE = 1.5  # metres from there, within which a sound is that ally's
 _QUIET = 1.5  # metres a second, under which steps are heard only by those who are passed
-_PASSING = 3.0  # metres
+_PASSING = 3.5  # metres
 _OTHER_LEAF = 2.0  # metres from where a door is pushed, within which another leaf may open too
 _SWING = 1.0  # seconds, that a door may take to start opening
 _MOVED = 0.5  # metres that a valuable may shift
+
+_Course: TypeAlias = tuple[Triple, Triple, float]  # an ally's position and velocity, and when
 
 
 @dataclass(frozen=True)
@@ -36,43 +39,46 @@ class AllyCall:
     doors: tuple[int, ...]  # the ids of the doors that it is opening
 
 
-def unexplained_sounds(
-    board: Blackboard, memory: Memory, suspicion: Suspicion, moment: Moment
+def unexplained_sounds(board: Blackboard, moment: Moment) -> list[Cue]:
+    """Notes the allies' calls, and returns the sounds that come from beside none of them."""
+    time, allies = moment.time, board.allies
+    if calls := moment.messages and [e for e in moment.messages if isinstance(e, AllyCall)]:
+        allies += tuple([(call.position, call.velocity, call.time) for call in calls])
+        board.doors |= {door: call.time for call in calls for door in call.doors}
+    if allies and time - allies[0][2] > _ALLY_FRESH:  # They are in the order of their times.
+        allies = allies[bisect_left(allies, True, key=lambda e: time - e[2] <= _ALLY_FRESH) :]
+    board.allies = allies
+    return [each for each in moment.sounds if not _is_beside(each, allies, time)]
+
+
+def not_of_friends(
+    sounds: list[Cue], memory: Memory, suspicion: Suspicion, time: float
 ) -> list[Cue]:
-    """The sounds that do not come from beside an ally that was just seen, or has called."""
-    calls = [each for each in moment.messages if isinstance(each, AllyCall)]
-    allies = [*board.allies, *((call.position, call.velocity, call.time) for call in calls)]
-    board.allies = tuple([each for each in allies if moment.time - each[2] <= _ALLY_FRESH])
-    for call in calls:
-        board.doors |= dict.fromkeys(call.doors, call.time)
-    if not moment.sounds:
-        return []
-    places = [
-        [at + speed * (moment.time - time) for at, speed in zip(position, velocity, strict=True)]
-        for position, velocity, time in board.allies
-    ]
-    places += [list(each) for each in _friends_seen(memory, suspicion, moment.time)]
-    return [
-        sound
-        for sound in moment.sounds
-        if not any(math.dist(sound.position, each) <= _BESIDE + sound.radius for each in places)
-    ]
+    """The sounds that do not come from beside a friend that was just seen."""
+    friends = _friends_seen(memory, suspicion, time)
+    return [each for each in sounds if not _is_beside(each, friends, time)]
 
 
 def messages_to_say(
-    board: Blackboard, memory: Memory, suspicion: Suspicion, moment: Moment, intent: Intent
+    board: Blackboard,
+    memory: Memory,
+    suspicion: Suspicion,
+    moment: Moment,
+    intent: Intent,
+    has_looked: bool,
 ) -> tuple[Any, ...]:
     """What the guard says with `intent`. A call is work for all who hear it, so it makes few."""
     doors = _doors_at(memory, intent.at) if intent.action == "open" and intent.at else ()
-    board.doors |= dict.fromkeys(doors, moment.time)
-    alarmed = board.state in ("investigating", "chasing", "searching")
-    if not doors:
+    alarmed = board.state in ROUSED
+    if doors:
+        board.doors |= dict.fromkeys(doors, moment.time)
+    else:
         if moment.time < board.called_at + _CALL_INTERVAL - 1e-6 or not (alarmed or intent.path):
             return ()
-        friends = _friends_seen(memory, suspicion, moment.time)
-        passing = any(math.dist(each, moment.position) <= _PASSING for each in friends)
-        if not (alarmed or passing or intent.speed > _QUIET):
-            return ()
+        if not (alarmed or intent.speed > _QUIET):
+            friends = _friends_seen(memory, suspicion, moment.time) if has_looked else ()
+            if not _is_within(_PASSING, moment.position, friends, moment.time):
+                return ()
     board.called_at = moment.time
     reports = suspicion.reports() if alarmed else ()
     return *reports, AllyCall(moment.position, moment.velocity, moment.time, doors)
@@ -135,9 +141,22 @@ def _is_shut(thing: Observation) -> bool:
     return thing.kind == "door" and not thing.properties.get("open")
 
 
-def _friends_seen(memory: Memory, suspicion: Suspicion, time: float) -> Iterator[Triple]:
-    """The predicted positions of the friends that were just seen."""
-    config = suspicion._state.config
-    for stored in memory._store.by_id.values():
-        if config.is_friend(stored.kind) and time - stored.time <= _ALLY_FRESH:
-            yield stored.observation().predict(time)
+def _friends_seen(memory: Memory, suspicion: Suspicion, time: float) -> list[_Course]:
+    """Those that were just seen."""
+    config, since = suspicion._state.config, time - _ALLY_FRESH
+    fresh = [each for each in memory._store.by_id.values() if each.time >= since]
+    poses = [(each.pose, each.time) for each in fresh if config.is_friend(each.kind)]
+    return [((p[0], p[1], p[2]), (p[10], p[11], p[12]), seen_at) for p, seen_at in poses]
+
+
+def _is_beside(sound: Cue, allies: Sequence[_Course], time: float) -> bool:
+    return _is_within(_BESIDE + sound.radius, sound.position, allies, time)
+
+
+def _is_within(metres: float, place: Triple, allies: Sequence[_Course], time: float) -> bool:
+    """Whether any of them is that near `place`, if it has kept its course."""
+    for (x, y, z), (east, north, up), then in reversed(allies):
+        ahead = time - then
+        if math.dist(place, (x + east * ahead, y + north * ahead, z + up * ahead)) <= metres:
+            return True
+    return False

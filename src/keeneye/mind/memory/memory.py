@@ -8,7 +8,7 @@ import copy
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, TypeAlias
 
 from keeneye.core import checks
@@ -18,9 +18,10 @@ from keeneye.core.settings import Setting, Strict
 from keeneye.mind.memory.observation import Change, Observation
 from keeneye.mind.memory.store import ObjectStore, StoredObject
 from keeneye.percepts.eye import Eye, Projection, pixel_area, rows_of
-from keeneye.percepts.percept import HasPercept, Percept, as_percept
+from keeneye.percepts.percept import ALTERED, HasPercept, Percept, as_percept
+from keeneye.percepts.seal import NEWS_RANGE, Columns
 
-__internal__ = ("Memory._lock", "Memory._store", "Memory._time")
+__internal__ = ("Memory._has_news", "Memory._lock", "Memory._store", "Memory._time")
 
 Rule: TypeAlias = Callable[["Memory", float], object]
 
@@ -91,10 +92,7 @@ class Memory(Strict):
                 f"time must never fall, but {time:g} comes after {self._time:g}; a mind that was "
                 f"restored, or used before, needs Simulation(time={math.ceil(self._time)}) or later"
             )
-        sizes = {percept.depth.shape, percept.readable.shape, percept.eye.size[::-1]}
-        columns = percept._columns()
-        if len(percept._attachments.shapes) != len(columns[0]) or len(sizes) > 1:
-            raise InputError("a percept must come, unaltered, from perceive or View.percept")
+        columns = _checked_columns(percept)
         with self._lock:
             self._time = time
             changes = []
@@ -102,12 +100,37 @@ class Memory(Strict):
                 if old is None or _differs(old, new):
                     before = None if old is None else old.observation()
                     changes.append(Change(time=time, before=before, after=new.observation()))
-            changes += self._drop_what_has_gone(percept, time)
+            for missing in self._gone_from(percept, columns[0]):
+                changes.append(Change(time=time, before=missing.observation(), after=None))
+                self._store.drop(missing.id)
             for rule in self.rules:
                 rule(self, time)
             if changes or len(self._store.by_id) > self.capacity:
                 self._make_room(time)
         return changes
+
+    def _has_news(self, percept: Percept, kinds: Set[str]) -> bool:
+        """Whether `observe` would find an object of these kinds changed, moving, gone, or new and
+        within `NEWS_RANGE`.
+
+        It changes nothing. It draws no picture if they are as they were, or are out of sight.
+        """
+        store = self._store
+        with self._lock:
+            watched = store.of_kinds(kinds)
+            if percept._is_surely_as(watched):
+                return False
+            seen, sighted_kinds, _, distances = _checked_columns(percept)
+            for key, kind, distance in zip(seen, sighted_kinds, distances, strict=True):
+                is_new = key not in store.by_id or store.by_id[key].kind != kind
+                if kind in kinds and is_new and distance <= NEWS_RANGE:
+                    return True
+            for new in store.as_sighted(percept, kinds):
+                old = store.by_id[new.id]
+                if old.is_moving(STILL) or new.is_moving(STILL) or _differs(old, new):
+                    return True
+            gone = self._gone_from(percept, seen) if len(watched.rows_and_ids) else ()
+            return any(each.kind in kinds for each in gone)
 
     def learn(self, object_id: int, /, **properties: Any) -> None:
         """Notes a deduction, such as `locked=True`. It holds until that property is seen."""
@@ -124,19 +147,18 @@ class Memory(Strict):
             raise InputError(f"no object with the id {object_id!r} is remembered")
         return self._store.by_id[key]
 
-    def _drop_what_has_gone(self, percept: Percept, time: float) -> list[Change]:
-        least: float = self.margin
-        if recognition := percept._attachments.recognition:
-            eye = percept.eye
+    def _gone_from(self, percept: Percept, seen: list[int]) -> list[StoredObject]:
+        def least() -> float:
+            eye, recognition = percept.eye, percept._attachments.recognition
             area = _pixel_area(eye.fov, eye.size, eye.projection)
-            least = max(least, _RECOGNITION_MARGIN * recognition / area)
-        changes = []
-        for missing in self._store.absent_from(percept, least):
-            # A cue there may well be the object itself, glimpsed but not recognised.
-            if not any(self._store.contains(missing, cue.position) for cue in percept.cues):
-                changes.append(Change(time=time, before=missing.observation(), after=None))
-                self._store.drop(missing.id)
-        return changes
+            return max(self.margin, _RECOGNITION_MARGIN * recognition / area)
+
+        # A cue there may well be the object itself, glimpsed but not recognised.
+        return [
+            missing
+            for missing in self._store.absent_from(percept, seen, least)
+            if not any(self._store.contains(missing, cue.position) for cue in percept.cues)
+        ]
 
     def _make_room(self, time: float) -> None:
         """Moving objects go first, since their last places are seldom looked at again."""
@@ -180,6 +202,15 @@ class _Objects(Mapping[int, Observation]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def _checked_columns(percept: Percept) -> Columns:
+    columns = percept._columns()
+    if percept._source()[0] is None:
+        percept._eye_and_depth()  # which checks their sizes
+    if len(percept._attachments.shapes) != len(columns[0]):
+        raise InputError(ALTERED)
+    return columns
 
 
 @functools.lru_cache(maxsize=64)

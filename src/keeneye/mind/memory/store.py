@@ -3,16 +3,18 @@
 import copy
 import math
 import struct
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Triple
+from keeneye.core.arrays import Ints, Records, Triple
 from keeneye.mind.memory.observation import Observation
 from keeneye.percepts.attachments import PerceptAttachments
-from keeneye.percepts.percept import Columns, Percept
-from keeneye.render.queries.occlusion_query import count_unoccluded
+from keeneye.percepts.percept import Percept
+from keeneye.percepts.seal import Columns
+from keeneye.render.queries.occlusion_query import Backdrop, unoccluded_rows
 from keeneye.spatial.blas import Blas
 from keeneye.spatial.tlas import INSTANCE
 
@@ -62,21 +64,35 @@ class StoredObject:
         )
 
 
+class WatchedObjects(NamedTuple):
+    """The objects of some kinds, as a percept's `Remembered`."""
+
+    kinds: frozenset[str]
+    instances: Records
+    most_nodes: int
+    rows_and_ids: Ints
+    by_id: dict[int, StoredObject]  # all of the store's
+
+    def appears_as(self, object_id: int, kind: str | None, properties: dict[str, Any]) -> bool:
+        stored = self.by_id[object_id]
+        return stored.kind == kind and stored.seen == properties
+
+
 class ObjectStore:
     """Row i of the instances is that of the i-th object in `_in_rows`, with no gaps."""
 
     def __init__(self) -> None:
         self.by_id: dict[int, StoredObject] = {}
         self._in_rows: list[StoredObject] = []
+        self._watched: WatchedObjects | None = None
         self._set_rows(bytearray(16 * _SIZE))
         self._most_nodes = 0
-        self._just_seen: list[int] = []
 
     def update(
         self, columns: Columns, attachments: PerceptAttachments, time: float
     ) -> list[tuple[StoredObject | None, StoredObject]]:
         """Stores each sighting. Returns (old, new) for those that differ at all."""
-        pairs, self._just_seen = [], []
+        pairs = []
         instances, noise = attachments.instances.tobytes(), _DEVIATIONS * attachments.depth_noise
         starts = range(0, len(instances), _SIZE)
         for key, kind, seen, distance, shape, at in zip(
@@ -95,46 +111,68 @@ class ObjectStore:
             ):
                 stored.seen, stored.learnt = seen, learnt
                 stored.time, stored.uncertainty = time, noise * distance
-                self._just_seen.append(stored.row)
                 continue
             row = len(self._in_rows) if stored is None else stored.row
             new = StoredObject(
                 key, kind, seen, learnt, instance, shape, time, noise * distance, row
             )
             self.put(new)
-            self._just_seen.append(row)
             pairs.append((stored, new))
         return pairs
+
+    def as_sighted(self, percept: Percept, kinds: Set[str]) -> Iterator[StoredObject]:
+        """What `update` would store for the objects that are remembered as of these kinds."""
+        attachments = percept._attachments
+        for index, (key, kind, seen, distance) in enumerate(zip(*percept._columns(), strict=True)):
+            if (old := self.by_id.get(key)) is not None and old.kind in kinds:
+                instance, shape = attachments.instances[index].tobytes(), attachments.shapes[index]
+                noise = _DEVIATIONS * attachments.depth_noise * distance
+                yield StoredObject(key, kind, seen, {}, instance, shape, old.time, noise, old.row)
 
     def put(self, stored: StoredObject) -> None:
         """Stores an object in its `row`: the one that its id already has, or else the next."""
         if stored.row == len(self._instances):
             self._set_rows(self._bytes * 2)
+        if (old := self.by_id.get(stored.id)) is None or old.kind != stored.kind:
+            self._watched = None
         self._in_rows[stored.row : stored.row + 1] = [stored]
         self.by_id[stored.id] = stored
         self._write(stored)
 
-    def absent_from(self, percept: Percept, least: float) -> list[StoredObject]:
-        """The objects that the latest percept lacks, but should show in `least` readable pixels.
+    def absent_from(
+        self, percept: Percept, seen: list[int], least: Callable[[], float]
+    ) -> list[StoredObject]:
+        """The objects that a percept lacks, but should show in `least()` readable pixels.
 
-        They are drawn over its depth. That gives what the paper's second render of memory gives.
+        `seen` are the ids of its sightings. The others are drawn over its depth, which gives what
+        the paper's second render of memory gives.
         """
-        if len(self._just_seen) == len(self._in_rows):
+        attachments, by_id = percept._attachments, self.by_id
+        shown = {
+            by_id[key].row for key in (*seen, *(attachments.see_through or ())) if key in by_id
+        }
+        if len(shown) == len(self._in_rows):
             return []
-        pixels = np.zeros(len(self._in_rows), np.int32)
-        for row in self._just_seen:
-            pixels[row] = -1
-        see_through = percept._attachments.see_through
-        for key in self.by_id.keys() & (see_through or ()):
-            pixels[self.by_id[key].row] = -1
-        margin = 2 * _DEVIATIONS * percept._attachments.depth_noise
-        drawn = percept.eye, percept.depth, percept.readable, self._instances, self._most_nodes
-        if (
-            count_unoccluded(*drawn, pixels, margin=margin, see_through=see_through is not None)
-            < least
-        ):
-            return []
-        return [self._in_rows[row] for row in np.flatnonzero(pixels >= least).tolist()]
+        skipped = np.zeros(len(self._in_rows), np.int32)
+        for row in shown:
+            skipped[row] = -1
+        margin, judged = (
+            2 * _DEVIATIONS * attachments.depth_noise,
+            attachments.see_through is not None,
+        )
+        backdrop = Backdrop(*percept._eye_and_depth(), percept._readable_at, margin, judged)
+        rows = unoccluded_rows(backdrop, self._instances, self._most_nodes, skipped, least)
+        return [self._in_rows[row] for row in rows]
+
+    def of_kinds(self, kinds: Set[str]) -> "WatchedObjects":
+        """The objects of these kinds. It is kept until the rows or the kinds change."""
+        if self._watched is None or self._watched.kinds != kinds:
+            chosen = {each.id: each.row for each in self._in_rows if each.kind in kinds}
+            table = np.array([(row, key) for key, row in chosen.items()], np.int32).reshape(-1, 2)
+            self._watched = WatchedObjects(
+                frozenset(kinds), self._instances, self._most_nodes, table, self.by_id
+            )
+        return self._watched
 
     def contains(self, stored: StoredObject, point: Triple) -> bool:
         """Whether `point` is within the box of a remembered object, or nearly so."""
@@ -145,6 +183,7 @@ class ObjectStore:
     def drop(self, object_id: int) -> None:
         """The last row moves into the gap."""
         gone, last = self.by_id.pop(object_id), self._in_rows.pop()
+        self._watched = None
         if last is not gone:
             self._in_rows[gone.row], last.row = last, gone.row
             self._write(last)
@@ -152,12 +191,14 @@ class ObjectStore:
     def _set_rows(self, rows: bytearray) -> None:
         """Keeps two views of the rows, since writing a row as bytes is much faster."""
         self._bytes, self._instances = rows, np.frombuffer(rows, INSTANCE)
+        self._watched = None
 
     def _write(self, stored: StoredObject) -> None:
         at = stored.row * _SIZE
         self._bytes[at : at + _SIZE] = stored.instance
         _LINK.pack_into(self._bytes, at + _LINK_AT, stored.row + 1, True, stored.shape.address)
-        self._most_nodes = max(self._most_nodes, stored.shape.solid_nodes)
+        if stored.shape.solid_nodes > self._most_nodes:
+            self._most_nodes, self._watched = stored.shape.solid_nodes, None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has shapes of its own, at other addresses."""

@@ -14,6 +14,7 @@ import numpy as np
 from keeneye.core.arrays import Triple
 from keeneye.mind.memory.store import StoredObject
 from keeneye.mind.navigation.grid.voxel_map import VoxelMap
+from keeneye.mind.navigation.grid.walkable import KNOWN
 from keeneye.mind.navigation.obstacles import Obstacles, touching
 from keeneye.mind.navigation.state import NavState
 from keeneye.mind.navigation.stuck_recovery import BlockedMarks
@@ -29,6 +30,10 @@ _IMMOVABLE = 10.0  # after which someone is taken never to make way
 _SHORTEST_WAIT, _LINGER, _LONGEST_WAIT = 0.8, 0.5, 8.0
 # Body radii.
 _AGAINST, _PASSING, _COMING = 2.5, 4.0, 14.0
+
+# Cells of the map.
+_LANE, _AT_THE_END = 24, 3  # of a path that keep to the right; and its last, which never do
+_SIDESTEPS = np.arange(1, 7) / 2
 
 _WALKING = 0.3  # metres a second
 _SPINNING = 90.0  # degrees a second
@@ -64,15 +69,13 @@ class GiveWay:
             if stalled > _PRESSING:
                 nav.stop(nav.status)
             return
-        x, y, z, i, j, k, w = other.pose[:7]
+        x, y, z = other.pose[:3]
         if nav.held_up is None or nav.held_up[0] != other.id:
             nav.held_up = other.id, (x, y, z), moment.time
         if other.id in nav.immovable or moment.time - nav.held_up[2] > _IMMOVABLE:
             self._marks.mark_immovable(other.id, nav.immovable.get(other.id, (x, y, z)))
             return
-        # The yaw of its quaternion.
-        facing = math.atan2(2 * (i * j + k * w), 1 - 2 * (j * j + k * k))
-        bearing = self._bearing_of(x, y)
+        facing, bearing = _facing_of(other), self._bearing_of(x, y)
         stalled -= _QUEUEING * (math.cos(facing - bearing) > 0.7 or abs(other.pose[15]) > _SPINNING)
         eastward = math.cos(bearing - _EAST) > 0
         if stalled < 0 or (moment.time + eastward * _PERIOD / 2) % _PERIOD >= _SLOT:
@@ -84,6 +87,34 @@ class GiveWay:
             nav.stop(nav.status)
             nav.path, nav.reaches, nav.retreating = way, False, True
             nav.gives_way_to = x, y, z
+
+    def keep_right(self) -> None:
+        """Where a path cannot avoid someone who comes the other way, moves it to the right-hand
+        side. If the other does the same, they pass wherever there is room for two."""
+        nav, moment, cell = self._nav, self._moment, self._grid.cell
+        stop = min(_LANE, len(nav.path) - _AT_THE_END)
+        yaw, reach = math.radians(moment.yaw), _LANE * cell
+        near = touching(self._obstacles.moving, moment.position, reach)
+        oncoming = [held for held in near if math.cos(_facing_of(held) - yaw) < -0.5]
+        if not oncoming or stop < 2:
+            return
+        boxes, lane = (
+            self._obstacles._replace(moving=oncoming).crowd(moment.build),
+            nav.path[1:stop],
+        )
+        if not ((boxes[:, :3] <= lane[:, None]) & (lane[:, None] <= boxes[:, 3:])).all(2).any():
+            return
+        east, north, _ = (nav.path[2 : stop + 1] - nav.path[: stop - 1]).T
+        right = np.c_[north, -east, 0 * east] / np.maximum(np.hypot(east, north), 1e-9)[:, None]
+        tries = lane[:, None] + _SIDESTEPS[:, None] * cell * right[:, None]
+        kinds = self._grid.classify(tries.reshape(-1, 3)).reshape(len(lane), -1)
+        room = np.logical_and.accumulate(kinds == KNOWN, axis=1).sum(axis=1)
+        # It moves over and back by half a cell for each cell that it walks.
+        room = np.r_[1, room, 0]
+        order = np.arange(len(room))
+        room = (room + abs(order - order[:, None])).min(axis=1)[1:-1]
+        nav.path = nav.path.copy()
+        nav.path[1:stop] += _SIDESTEPS[0] * cell * room[:, None] * right
 
     def begin_waiting(self) -> None:
         """For when the passing place is reached."""
@@ -123,6 +154,12 @@ class GiveWay:
 
     def _bearing_of(self, x: float, y: float) -> float:
         return math.atan2(y - self._moment.position[1], x - self._moment.position[0])
+
+
+def _facing_of(held: StoredObject) -> float:
+    """The yaw of its quaternion, in radians."""
+    i, j, k, w = held.pose[3:7]
+    return math.atan2(2 * (i * j + k * w), 1 - 2 * (j * j + k * k))
 
 
 def _hash_of(place: Triple) -> float:

@@ -73,11 +73,21 @@ def obstacles_in(
             and not (held.seen if held.id in untried else properties).get("locked")
         ):
             obstacles.doors.append(held)
-        elif not (held.kind in _PEOPLE or held.shape.base is not None or _moves(held)):
+        elif not _is_alive(held):
             obstacles.fixed.append(held)
         elif time - held.time <= _FLEETING:
             obstacles.moving.append(held)
     return obstacles
+
+
+def company_in(memory: Memory, time: float) -> list[StoredObject]:
+    """The people, and whatever else moves, that it has just seen."""
+    since = time - _FLEETING
+    return [held for held in memory._store.by_id.values() if held.time >= since and _is_alive(held)]
+
+
+def _is_alive(held: StoredObject) -> bool:
+    return held.kind in _PEOPLE or held.shape.base is not None or _moves(held)
 
 
 def _moves(held: StoredObject) -> bool:

@@ -40,7 +40,11 @@ class NavState(SavedState):
     retries_bumps: bool = saved("doubting", False)  # whether it passes through earlier bumps
     planned_at: float = saved("planned_at", -math.inf)
     may_plan_at: float = saved("rested_at", -math.inf)  # when the budget allows an optional plan
+    # Until then, a walk along the path at `pace` needs no steering.
+    coasts_until: float = saved("coasts_until", -math.inf)
+    pace: _Length = saved("pace", 0.0)
 
+    doubts_until: float = saved("doubts_until", -math.inf)  # that a level's map is still right
     mapped_at: float = saved("mapped_at", -math.inf)
     mapped_from: Point = saved("mapped_from", (0.0, 0.0, 0.0))  # the eye's position
     mapped_toward: Point = saved("mapped_toward", (0.0, 0.0, 0.0))  # and its unit forward
@@ -84,6 +88,7 @@ class NavState(SavedState):
     def stop(self, status: Status) -> None:
         self.status, self.path, self.moved_at = status, _no_path(), math.inf
         self.retreating, self.stalled_at, self.gives_way_to = False, math.inf, None
+        self.coasts_until = -math.inf
 
 
 def same_goal(a: Point | None, b: Point | None) -> bool:

@@ -98,7 +98,7 @@ class BlockedMarks:
     def retry_if_due(self) -> bool:
         """For when no path is left. Whether it is time to try the doors and the bumps again."""
         nav, time = self._nav, self._moment.time
-        if not (nav.locked or self._grid.plane(voxels.REBUMPED).any()):
+        if not (nav.locked or self._grid.has_bumps(voxels.REBUMPED)):
             nav.retry_at, nav.retry_after = math.inf, FIRST_RETRY
         elif nav.retry_at == math.inf:
             nav.retry_at = time + nav.retry_after

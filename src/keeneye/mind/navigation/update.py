@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 
 from keeneye.core import checks
-from keeneye.core.arrays import Triple
+from keeneye.core.arrays import Doubles, Triple
 from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.give_way import GiveWay
 from keeneye.mind.navigation.grid import astar, voxels, walkable
@@ -19,21 +19,28 @@ from keeneye.percepts.intent import STILL, Intent, points_of
 from keeneye.percepts.moment import Moment
 
 # Seconds.
-_MAP_SOONEST, _MAP_LATEST = 0.15, 0.45
+_MAP_SOONEST, MAP_LATEST = 0.15, 0.45
 _PLAN_SOONEST, _PLAN_LATEST = 0.25, 2.0
 _PATIENCE = 1.5  # without progress, or at a door that stays shut
 _LONGEST_STALL = 6.0  # without progress, even while turning or among people
 _PUSHING = 0.8  # at an unseen obstacle, in case it is a door
+_DOUBT = 3.0  # of mapping by sight, after a level's map has proved wrong
+_RECHECK = 2.0  # between checks of that map, when it is not in doubt
+_KNOWN_PLAN_LATEST = 8.0  # on a level's map, where little can be learnt on the way
 _SWEEP = 2.6  # for the head to look both ways
 # Cells of the map.
 _URGENT = 10  # ahead, where a blocked path is planned again at once
 _ATTENTION = 20  # ahead, where unseen ground is watched
+_COAST = 8  # that may be walked without steering
+_AT_DOOR = 4  # ahead, where a door is opened
 _STRAYED = 5  # from the path, at which it is dropped
 
+_DRIFT = 0.25  # of the distance to a goal
 _NODES_A_SECOND = 30_000  # the budget for plans that are not urgent
 _NEW_VIEW = 2 * math.sin(math.radians(20) / 2)  # between two unit directions
 _CAREFUL_SPEED = 1.6  # metres a second, just before unseen ground
 _ENDLESS_FALL = 25.0  # metres a second, after a fall of 32 m
+_UNDER_WAY = 0.25  # of the speed that was asked for
 _TURNED = 20.0  # degrees
 _GLANCE, _LOOK_DOWN = math.radians(45), math.radians(15)  # to either side, and down
 
@@ -55,28 +62,25 @@ class NavUpdate:
 
     def learn(self) -> None:
         """Brings the map up to date with the view, the ground underfoot and the bumps."""
-        nav, moment, eye = self._nav, self._moment, self._moment.percept.eye
-        waited = moment.time - nav.mapped_at
-        if waited >= _MAP_SOONEST:
-            (x, y, z), length = eye.forward, math.hypot(*eye.forward)
-            forward = x / length, y / length, z / length
-            turned = math.dist(forward, nav.mapped_toward) > _NEW_VIEW
-            moved = math.dist(eye.position, nav.mapped_from) > 3 * self._grid.cell
-            if turned or moved or waited >= _MAP_LATEST:
-                largest = LARGEST_OBJECT * self._grid.cell
-                self._grid.observe(moment.percept, self._obstacles.larger_than(largest))
-                nav.mapped_at, nav.mapped_from = moment.time, eye.position
-                nav.mapped_toward = forward
+        nav, moment = self._nav, self._moment
+        if moment.time - nav.mapped_at >= _MAP_SOONEST:
+            self._map_by_sight()
         self._grid.set_objects(self._obstacles.instances(), moment.position)
         self._sense_ground()
         self._extend_trail()
         for bump in moment.bumps:
             self._marks.mark_bump(bump)
+        if self._marks.unseen or (nav.goes_nearest and len(nav.path)):  # A way may have opened.
+            nav.doubts_until = moment.time + _DOUBT
         self._marks.review()
 
-    def steer(self, *, nearest: bool = False) -> Intent:
-        """With `nearest`, it goes as near as it can to a goal before reporting it unreachable."""
+    def steer(self, *, nearest: bool = False, short: float = 0.0) -> Intent:
+        """With `nearest`, it goes as near as it can to a goal before reporting it unreachable.
+
+        `short` is the metres before the end of the path at which it must steer again.
+        """
         nav, moment = self._nav, self._moment
+        nav.coasts_until = -math.inf
         if self._falling:
             if moment.velocity[2] < -_ENDLESS_FALL:
                 nav.stop("explored" if nav.goal is None else "unreachable")
@@ -92,18 +96,54 @@ class NavUpdate:
             self._advance()
             kinds = self._classify_path()
         if not len(nav.path):
-            aside = self._gaze(math.radians(moment.yaw) + 2 * _GLANCE)
+            aside = _gaze(moment, math.radians(moment.yaw) + 2 * _GLANCE)
             return STILL if nav.status == "arrived" else Intent(look_at=aside)
         unseen = [at for at, kind in enumerate(kinds[:_ATTENTION]) if at and kind != walkable.KNOWN]
         careful = len(unseen) > astar.GAP and unseen[astar.GAP] < _URGENT
         door = self._door_to_open() or self._marks.unseen
+        nav.pace = float(min(nav.speed, _CAREFUL_SPEED) if careful else nav.speed)
+        if not (unseen or door or nav.retreating or nav.bumps):
+            nav.coasts_until = moment.time + self._plain_metres(short) / max(nav.pace, 1e-3)
         return STILL._with(
             path=points_of(nav.path[1:]),
-            speed=float(min(nav.speed, _CAREFUL_SPEED) if careful else nav.speed),
+            speed=nav.pace,
             look_at=self._marks.unseen or self._look_target(unseen),
             action=None if door is None else "open",
             at=door,
         )
+
+    def _map_by_sight(self) -> None:
+        """A level's map lacks only the objects too large to voxelize, unless it is in doubt."""
+        nav, moment, grid = self._nav, self._moment, self._grid
+        large = self._obstacles.larger_than(LARGEST_OBJECT * grid.cell)
+        if grid.knows_level and not large and moment.time >= nav.doubts_until:
+            return
+        eye = moment.percept.eye
+        (x, y, z), length = eye.forward, math.hypot(*eye.forward)
+        forward = x / length, y / length, z / length
+        turned = math.dist(forward, nav.mapped_toward) > _NEW_VIEW
+        moved = math.dist(eye.position, nav.mapped_from) > 3 * grid.cell
+        if turned or moved or moment.time - nav.mapped_at >= MAP_LATEST:
+            self._integrate(large)
+            nav.mapped_from, nav.mapped_toward = eye.position, forward
+
+    def _integrate(self, large: set[int]) -> None:
+        """A correction to a level's map puts it in doubt, since more may come into view, and makes
+        the plan stale."""
+        nav, grid, time = self._nav, self._grid, self._moment.time
+        before = grid.chunks()[1].tobytes() if grid.knows_level else None
+        grid.observe(self._moment.percept, large)
+        nav.mapped_at = time
+        if before is not None and before != grid.chunks()[1].tobytes():
+            nav.doubts_until, nav.planned_at = time + _DOUBT, -math.inf
+
+    def _plain_metres(self, short: float) -> float:
+        """How far it can walk on before the path ends, or a door may be in the way."""
+        cell, moment = self._grid.cell, self._moment
+        reach = (_COAST + 2 * _AT_DOOR) * cell + moment.build.radius
+        if any(touching(self._obstacles.doors, moment.position, reach)):
+            return 0.0
+        return min(_COAST * cell, (len(self._nav.path) - 1) * cell - short)
 
     def _sort_obstacles(self) -> None:
         nav, moment = self._nav, self._moment
@@ -221,17 +261,26 @@ class NavUpdate:
         # The first places may be nearer to a wall than whole cells allow.
         if max(kinds[2 : None if may_plan else 2 + _URGENT], default=0) >= walkable.DROP:
             return True
-        if not same_goal(nav.goal, nav.planned_for):
+        if not (same_goal(nav.goal, nav.planned_for) or self._is_much_the_same_goal()):
             if nav.goal is None or nav.planned_for is None:
                 return True
             return may_plan or math.dist(nav.goal, nav.planned_for) > _URGENT * self._grid.cell
         seen = not nav.reaches and walkable.KNOWN in kinds[-astar.GAP - 1 :]
         if seen and len(kinds) < _URGENT:
             return True
-        return may_plan and (stale >= _PLAN_LATEST or seen or self._crowd_ahead())
+        latest = _KNOWN_PLAN_LATEST if self._grid.knows_level and nav.reaches else _PLAN_LATEST
+        return may_plan and (stale >= latest or seen or self._crowd_ahead())
+
+    def _is_much_the_same_goal(self) -> bool:
+        """On a level's map, a far goal may move some way before its route is planned again."""
+        goal, planned = self._nav.goal, self._nav.planned_for
+        if not self._grid.knows_level or goal is None or planned is None:
+            return False
+        return math.dist(goal, planned) < _DRIFT * math.dist(goal, self._moment.position)
 
     def _crowd_ahead(self) -> bool:
-        if not self._obstacles.moving:
+        reach = (_ATTENTION + _STRAYED) * self._grid.cell
+        if not any(touching(self._obstacles.moving, self._moment.position, reach)):
             return False
         boxes, ahead = self._obstacles.crowd(self._moment.build), self._nav.path[:_ATTENTION, None]
         return bool(((boxes[:, :3] <= ahead) & (ahead <= boxes[:, 3:])).all(axis=2).any())
@@ -240,6 +289,11 @@ class NavUpdate:
         nav, moment, grid = self._nav, self._moment, self._grid
         if nav.retries_bumps and not same_goal(nav.goal, nav.planned_for):
             grid.erase(voxels.REBUMPED)
+        if grid.knows_level and moment.time >= nav.mapped_at + _RECHECK and not len(nav.path):
+            if nav.speed > _CAREFUL_SPEED:
+                self._integrate(self._obstacles.larger_than(LARGEST_OBJECT * grid.cell))
+            else:  # A walker can check on its next thought, so that no step pays for both.
+                nav.doubts_until = max(nav.doubts_until, moment.time + _MAP_SOONEST)
         planner = Planner(nav, grid, moment.position, self._obstacles.crowd(moment.build))
         route = planner.path(nearest)
         if route is None and self._marks.retry_if_due():
@@ -261,6 +315,8 @@ class NavUpdate:
             nav.reaches, nav.retreating = False, True
         elif route is not None:
             nav.path, nav.reaches = route.points, route.reaches
+            if grid.knows_level and self._obstacles.moving:
+                self._give_way().keep_right()
         elif self._on_ground:
             nav.stop("explored" if nav.goal is None else "unreachable")
         else:
@@ -277,7 +333,7 @@ class NavUpdate:
         """A point on a shut door just ahead on the path. One that stays shut is marked locked."""
         nav, moment, build = self._nav, self._moment, self._moment.build
         tried, nav.door = nav.door, None
-        for x, y, z in nav.path[:4].tolist() if self._obstacles.doors else ():
+        for x, y, z in nav.path[:_AT_DOOR].tolist() if self._obstacles.doors else ():
             for door in touching(self._obstacles.doors, (x, y, z + build.step), build.radius):
                 low, high = np.reshape(box_of(door), (2, 3))
                 middle = nav.door = checks.triple("a door", (low + high) / 2)
@@ -292,16 +348,28 @@ class NavUpdate:
 
     def _look_target(self, unseen: list[int]) -> Triple:
         """Where to look: at unseen ground on the path, or else from side to side."""
-        path, moment = self._nav.path, self._moment
+        path = self._nav.path
         if len(unseen) > astar.GAP or (unseen and unseen[0] < _URGENT):
             x, y, z = path[next((at for at in unseen if at >= 3), unseen[-1])].tolist()
             return x, y, z
-        x, y, _ = path[min(_URGENT, len(path) - 1)].tolist()
-        x, y = x - moment.position[0], y - moment.position[1]
-        bearing = math.atan2(y, x) if len(path) > 3 else math.radians(moment.yaw)
-        return self._gaze(bearing + _GLANCE * math.sin(math.tau * moment.time / _SWEEP))
+        return glance_along(path, self._moment)
 
-    def _gaze(self, bearing: float) -> Triple:
-        (x, y, z), reach = self._moment.percept.eye.position, 10 * self._moment.build.height
-        drop = reach * math.tan(_LOOK_DOWN)
-        return x + reach * math.cos(bearing), y + reach * math.sin(bearing), z - drop
+
+def can_coast(nav: NavState, moment: Moment) -> bool:
+    """Whether the body is walking on as it was last steered, and may go on doing so."""
+    x, y, _ = moment.velocity
+    return moment.time < nav.coasts_until and math.hypot(x, y) > _UNDER_WAY * nav.pace
+
+
+def glance_along(path: Doubles, moment: Moment) -> Triple:
+    """A point to look at, which swings from side to side of the path."""
+    x, y, _ = path[min(_URGENT, len(path) - 1)].tolist()
+    x, y = x - moment.position[0], y - moment.position[1]
+    bearing = math.atan2(y, x) if len(path) > 3 else math.radians(moment.yaw)
+    return _gaze(moment, bearing + _GLANCE * math.sin(math.tau * moment.time / _SWEEP))
+
+
+def _gaze(moment: Moment, bearing: float) -> Triple:
+    (x, y, z), reach = moment.percept.eye.position, 10 * moment.build.height
+    drop = reach * math.tan(_LOOK_DOWN)
+    return x + reach * math.cos(bearing), y + reach * math.sin(bearing), z - drop

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from keeneye.core.atomic_write import written_whole
 from keeneye.core.errors import FileError, InputError
 
-FORMAT, VERSION = "keeneye mind", 1
+FORMAT, VERSION = "keeneye mind", 2
 _DOCUMENT = "mind.json"
 MAX_BYTES = 2**30  # of the file, and of all that it unpacks to
 MAX_DOCUMENT_BYTES = 2**26  # JSON takes many times its size once parsed
@@ -36,10 +36,10 @@ _TYPES = (
 )
 
 
-def pack(sections: dict[str, Any]) -> dict[str, bytes]:
-    """The members of the zip that holds this plain data."""
+def pack(sections: dict[str, Any], version: int) -> dict[str, bytes]:
+    """The members of the zip that holds this plain data. `version` is the lowest that can."""
     arrays: list[bytes] = []
-    document = {"format": FORMAT, "version": VERSION}
+    document = {"format": FORMAT, "version": version}
     document |= {name: _encode(each, arrays, name) for name, each in sections.items()}
     members = {_DOCUMENT: json.dumps(document, separators=(",", ":")).encode()}
     members |= {f"arrays/{index}": data for index, data in enumerate(arrays)}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Doubles, Floats, Ints, Record, Records
+from keeneye.core.arrays import Floats, Ints, Record
 from keeneye.jit.kernel import f64, kernel, subroutine
 from keeneye.jit.pinned import PinnedLayout
 from keeneye.jit.simd import (
@@ -30,13 +30,8 @@ from keeneye.jit.simd import (
 from keeneye.jit.vec3x8 import Vec3x8, dot, exp2, grey, highest, splat3, subtract, taxicab
 from keeneye.render.camera import Camera
 from keeneye.render.channels import Samples
-from keeneye.render.difference.diff_mask import (
-    DiffBuffers,
-    ScenePair,
-    on_target,
-    samples_at,
-    versions,
-)
+from keeneye.render.difference.diff_mask import DiffBuffers, on_target, samples_at
+from keeneye.render.difference.scene_pair import ScenePair, versions
 from keeneye.render.raster.framebuffer import eight_listed
 from keeneye.render.shading.direct_light import has_layers
 from keeneye.render.shading.lit_view import shade, sight_lines
@@ -66,11 +61,9 @@ TALLY = np.dtype(
         ("shadow", PATCH),
     ]
 )
-KEENNESS = np.dtype([(n, "f8") for n in ("threshold", "dark", "edge_falloff", "half_distance")])
 
 # A sample's weight rises from 0 at the threshold toward 1, and is 63% of the way at this much more.
-_CONTRAST_SCALE = 0.25
-_FRAGMENT = 0.2  # the least that a part counts for when the rest of its body blends in
+CONTRAST_SCALE = 0.25
 SQUARE_DEGREES = (180 / math.pi) ** 2
 
 
@@ -102,41 +95,7 @@ def color_distance(a: Vec3x8, b: Vec3x8, keenness: Record) -> F8:
 
 @kernel
 def contrast_of(excess: F8) -> F8:
-    return 1.0 - exp2(maximum(excess, 0.0) * (-1 / _CONTRAST_SCALE / math.log(2)))
-
-
-def counted_share(patches: Records, threshold: Doubles, size: Doubles | float = 1.0) -> Doubles:
-    """The share of each patch's stimulus that counts, were its area `size` times as large."""
-    if not np.count_nonzero(patches["samples"]):  # as most are, which saves time
-        return np.ones(len(patches))
-    return _summed_share(patches, threshold, size) * _wholeness(patches, threshold)
-
-
-def _wholeness(patches: Records, threshold: Doubles) -> Doubles:
-    """A dark shape on a patch of lit floor is not yet a person. A still body counts by its mean
-    step from the background, on a Weibull psychometric curve that is 63% at twice the threshold."""
-    step, twice = patches["step"], 2 * threshold * patches["extent"]
-    ratio = np.divide(step, twice, out=np.full(len(step), np.inf), where=twice > 1e-30)
-    share: Doubles = np.maximum(-np.expm1(-ratio * ratio * ratio), _FRAGMENT)
-    return share
-
-
-def _summed_share(patches: Records, threshold: Doubles, size: Doubles | float) -> Doubles:
-    """Area makes up for low contrast only so far, or a figure that fills the view would go from
-    unseen to glaring as it crossed the threshold.
-
-    Area x contrast counts in full up to a limit, and then as its fourth root. As in an energy
-    detector, the limit grows with the square of the greatest excess over the threshold. It is about
-    1 at half a threshold more.
-    """
-    peak = patches["peak"]
-    # 1 / sqrt(limit). The odds of a low contrast are its excess over `_CONTRAST_SCALE`.
-    faintness = threshold / (2 * _CONTRAST_SCALE) * (1 - peak) / np.maximum(peak, 1e-12)
-    over = patches["contrast"] * size * faintness * faintness
-    # Square roots, unlike powers, round alike on every processor.
-    root = np.sqrt(np.sqrt(np.sqrt(1 + over * over)))
-    share: Doubles = 1 / (root * root * root)
-    return share
+    return 1.0 - exp2(maximum(excess, 0.0) * (-1 / CONTRAST_SCALE / math.log(2)))
 
 
 @kernel
@@ -244,12 +203,16 @@ def _find_body(
 
 @subroutine
 def tally_samples(
-    buffers: DiffBuffers, count: int, pair: ScenePair, camera: Camera, observer: DiffObserver
+    buffers: DiffBuffers,
+    span: tuple[int, int],
+    pair: ScenePair,
+    camera: Camera,
+    observer: DiffObserver,
 ) -> None:
-    """Adds the first `count` listed samples to the observer's tally."""
+    """Adds a span of the listed samples to the observer's tally."""
     target, keenness, tally = pair.first.tlas.instances[pair.row], observer.keenness, observer.tally
-    for start in range(0, count, LANES):
-        pixels, valid = eight_listed(buffers.listed, start, count)
+    for start in range(span[0], span[1], LANES):
+        pixels, valid = eight_listed(buffers.listed, start, span[1])
         first = samples_at(buffers.first, camera, pixels)
         second = samples_at(buffers.second, camera, pixels)
         a = shade(pair.first, camera, pair.owner, first).color

@@ -4,124 +4,156 @@ After superpig and commenters, "Machine Vision", GameDev.net, 2005. The results 
 whole lit views, but only the samples that can differ are shaded.
 """
 
-import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from keeneye.core import thread_pool
-from keeneye.core.arrays import Bools, Ints, Record, Records, Triple
+from keeneye.core.arrays import Bools, Ints, Longs, Record, Records, Triple
+from keeneye.core.color import to_linear
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
-from keeneye.jit.simd import (
-    I8,
-    LANES,
-    M8,
-    bits_of,
-    lane,
-    load_int,
-    lowest_bit,
-    mask_of,
-    select,
-    splat_int,
-    store,
+from keeneye.jit.simd import LANES
+from keeneye.jit.vec3 import dot3, minus3, triple_of
+from keeneye.render.camera import camera_of
+from keeneye.render.difference.contrast import TALLY, DiffObserver, parts_at
+from keeneye.render.difference.diff_mask import DIFF_RASTERS, DiffScope
+from keeneye.render.difference.grids import (
+    FINEST,
+    TOO_FEW,
+    compare,
+    find_clutter,
+    is_plainly_recognized,
+    is_small,
+    refine,
 )
-from keeneye.jit.vec3 import cross3, dot3, minus3, plus3, scale3, triple_of, unit3
-from keeneye.percepts.eye import EYE
-from keeneye.render.camera import Camera, camera_of
-from keeneye.render.difference.contrast import (
-    KEENNESS,
-    DiffObserver,
-    color_distance,
-    exact_total,
-    parts_at,
-    solid_angle,
-    tally_samples,
-)
-from keeneye.render.difference.diff_mask import (
-    DIFF_RASTERS,
+from keeneye.render.difference.jobs import EVERY_SOURCE, FOE
+from keeneye.render.difference.scene_pair import (
+    CasterLists,
     ScenePair,
-    affected_rect,
-    diff_buffers_in,
-    draw,
-    list_candidates,
-    list_marked,
-    samples_at,
-    versions,
+    WholePair,
+    narrowed,
+    relit,
+    widen,
 )
 from keeneye.render.difference.shadow_sampling import sample_shadows
+from keeneye.render.difference.stimulus import clear_patch, conclude, stimulus_of_body
 from keeneye.render.draw_views import raster_size, scratch_at, scratch_for
-from keeneye.render.raster.framebuffer import Rect, eight_listed
-from keeneye.render.raster.projection import sphere_rect
 from keeneye.render.raster.traversal import RasterScratch
 from keeneye.render.shading.direct_light import LitScene
-from keeneye.render.shading.lit_view import shade
+from keeneye.spatial.frame import Frame
 from keeneye.spatial.light_tables import lighting_at
-from keeneye.spatial.ray_query import sight_query
-from keeneye.spatial.tlas import SOLID_LAYER, Tlas, centre_of, row_of, tlas_at
+from keeneye.spatial.tlas import SOLID_LAYER, Tlas, centre_of, tlas_at
 
-JOB = np.dtype(
-    [
-        ("eye", EYE),
-        ("keenness", KEENNESS),
-        ("row", "i8"),  # of the instance
-        ("parts", "i8"),  # this and the rest are addresses
-        ("first", "i8", 2),  # a TLAS and its light tables
-        ("second", "i8", 2),  # likewise, or zeros for the first without the instance
-    ]
-)
+# COUNTS: tallies everything on the eye's own grid.
+# STILL: measures each target as it is, finely where it is small. It starts from any tallies. It
+#     defers a job that need not be weighed, if the target is plainly recognised.
+# MOTION: after that, compares each moving target that was noticed with itself as it just was.
+COUNTS, STILL, MOTION = range(3)
 
-ON_OWN_GRID, FINELY, CLUTTER = range(3)
+# A placeholder has the same grey as the walls only by default, which must not count as camouflage.
+# It is also judged in this sRGB grey, as far from theirs as everyday clothes are.
+_PAINT = 0.45
+_LINEAR_PAINT = float(to_linear(_PAINT))
+_FINEST_RASTER = raster_size(2 * FINEST, 2 * FINEST)
+_NOTHING_MOVES = np.zeros(0, bool)
 
-# A small instance is sampled on a grid aimed at it, this many samples from its middle to the edge
-# of its bounding sphere. The grid moves with the instance, so its stimulus does not flicker.
-_FINE, _FINER = 20, 60
-_TOO_FEW = 48  # differing samples, below which the finer grid is used
-_NEARBY = math.radians(20)  # how far round an instance other motion counts as clutter
+
+class DiffBatch(NamedTuple):
+    """What the stages read and write, for n jobs."""
+
+    eyes: Records
+    keenness: Records  # one for all the eyes, or one for each
+    targets: Records
+    in_turn: int  # Each of this many targets is judged without the later ones of them.
+    jobs: Records
+    measures: Records  # (n, 2) of `MEASURES`: as the target is, and as a placeholder is painted
+    tallies: Records  # (n,) of `TALLY` on the eye's own grid; empty if they are not wanted
+    parts: Ints  # (n, parts): their pixels by part
+    weighs: Bools  # by eye, whether its stimuli are wanted now; empty if all are
+    stirred: Bools  # by eye, set if it has a cue or has recognised a target
+
+
+class Motion(NamedTuple):
+    """A frame as it just was."""
+
+    earlier: Frame
+    moving: Bools  # by row
+
+
+class _Workspace(NamedTuple):
+    """One thread's own copies, of which it changes a row for each job."""
+
+    absent: Bools
+    instances: Records  # these two to be painted
+    appearances: Records
+    earlier_instances: Records  # these two to be painted and set back
+    earlier_appearances: Records
+    solid: Records  # nodes that hold each instance at both times
+    clear: Records
+    caster_rows: Ints
+    caster_bounds: Any
+    tally: Records  # one
 
 
 def measure(
-    how: int,
-    jobs: Records,
-    tallies: Records,
-    parts: Ints,
-    groups: Ints,
-    nodes: int,
+    stage: int,
+    frame: Frame,
+    batch: DiffBatch,
+    size: tuple[int, int],
     threads: int | None,
+    motion: Motion | None = None,
 ) -> None:
-    """Runs `JOB`s, adding to their `TALLY`s. `nodes` is the most in any of their frames.
-
-    ON_OWN_GRID: everything, on the eye's own grid; `parts` (jobs, parts) gets the pixels by part.
-    FINELY: replaces the "body" and "shadow" of such tallies, where they are small in the view.
-    CLUTTER: adds to "body" the area near the instance that other instances change.
-
-    `groups` is empty, or has a number for each instance. Except in CLUTTER, a job's instance is
-    judged without those of its own group that are farther from the eye.
-    """
-    if not len(jobs):
-        return
-    largest = raster_size(int(jobs["eye"]["width"].max()), int(jobs["eye"]["height"].max()))
-    pixels = DIFF_RASTERS * max(largest, raster_size(2 * _FINER, 2 * _FINER))
+    """Runs one stage of the jobs. The last two also fill in the rest of each `JOB`. `size` is the
+    greatest width and height of the eyes."""
+    earlier, moving = motion or Motion(frame, _NOTHING_MOVES)
+    frames = np.array([frame.tlas, frame.lighting(), earlier.tlas, earlier.lighting()], np.int64)
+    largest, count = raster_size(*size), len(frame.instances)
+    pixels, nodes = (
+        DIFF_RASTERS * max(largest, _FINEST_RASTER),
+        max(frame.most_nodes, earlier.most_nodes),
+    )
+    _, solid, clear, _ = frame.built_tlas.tlas.arrays
+    if motion:
+        solid, clear, boxes = _copy_of(solid), _copy_of(clear), np.empty((count, 6), np.float32)
+        widen(solid, frame.instances, earlier.instances, boxes)
+        widen(clear, frame.instances, earlier.instances, boxes)
+    present = frame.instances, frame.light_tables().appearances
+    painting = stage != COUNTS and _has_placeholder(frame.tlas, batch.targets, batch.jobs)
 
     def work(start: int, stop: int) -> None:
-        scratch, absent = scratch_for(pixels, nodes), np.zeros(len(groups) * (how != CLUTTER), bool)
-        _measure(how, scratch.address, jobs, tallies, parts, groups, absent, start, stop)
+        space = (
+            np.zeros(count, bool),
+            *(map(_copy_of, present) if painting else present),
+            *(map(_copy_of, present) if motion else present),
+            solid,
+            clear,
+            np.empty((2, count), np.int32),
+            np.empty((2, 6, count + LANES), np.float32),
+            np.zeros(1, TALLY),
+        )
+        scratch = scratch_for(pixels, nodes).address
+        _measure(stage, scratch, frames, tuple(batch), space, moving, start, stop)
 
-    threads = thread_pool.thread_count(threads, len(jobs), len(jobs) * largest)
-    thread_pool.deal(work, len(jobs), threads)
+    jobs = len(batch.jobs)
+    thread_pool.deal(work, jobs, thread_pool.thread_count(threads, jobs, 4 * jobs * largest))
 
 
 @kernel
-def _scene_at(addresses: Ints, absent: Bools, without: int) -> LitScene:
-    instances, solid, clear, _ = tlas_at(addresses[0])
-    return LitScene(Tlas(instances, solid, clear, absent), lighting_at(addresses[1]), without)
+def _is_placeholder(tlas: Tlas, target: Record) -> bool:
+    return bool(target["placeholder"] and tlas.instances[target["row"]]["color"][0] < 0)
 
 
-@kernel
-def _pair_of(job: Record, absent: Bools) -> ScenePair:
-    first = _scene_at(job["first"], absent, 0)
-    second = _scene_at(job["first"], absent, i64(first.tlas.instances[job["row"]]["id"]))
-    if job["second"][0]:
-        second = _scene_at(job["second"], absent, 0)
-    return ScenePair(first, second, job["row"], i64(job["eye"]["owner"]))
+@entry
+def _has_placeholder(frame: int, targets: Records, jobs: Records) -> bool:
+    found = False
+    for index in range(len(jobs)):
+        found |= _is_placeholder(tlas_at(frame), targets[jobs[index]["target"]])
+    return found
+
+
+def _copy_of(records: Records) -> Records:
+    """NumPy would copy a structured array field by field."""
+    return np.frombuffer(records.view(np.uint8).copy(), records.dtype)
 
 
 @kernel
@@ -131,168 +163,202 @@ def _squared_distance(instance: Record, point: Triple) -> float:
 
 
 @kernel
-def _leave_out_farther(tlas: Tlas, groups: Ints, row: int, eye: Triple) -> None:
+def _leave_out(
+    tlas: Tlas, targets: Records, in_turn: int, index: int, eye: Triple, by_group: bool
+) -> None:
+    row, group = targets[index]["row"], targets[index]["group"] if by_group else 0
     own = _squared_distance(tlas.instances[row], eye)
-    for other in range(len(tlas.absent)):
-        tlas.absent[other] = False
-        if groups[other] == groups[row] and other != row:
-            square = _squared_distance(tlas.instances[other], eye)
-            tlas.absent[other] = square > own or (square == own and other > row)
+    for other in range(len(targets)):
+        theirs, farther = targets[other]["row"], False
+        if group and targets[other]["group"] == group and theirs != row:
+            square = _squared_distance(tlas.instances[theirs], eye)
+            farther = square > own or (square == own and theirs > row)
+        tlas.absent[theirs] = farther
+    for other in range(index + 1, in_turn):
+        tlas.absent[targets[other]["row"]] = True
 
 
 @entry
-def find_left_out(job: Records, groups: Ints, absent: Bools) -> None:
-    """Marks the instances that one `JOB` in an array is judged without."""
-    tlas, eye = _scene_at(job[0]["first"], absent, 0).tlas, triple_of(job[0]["eye"]["position"])
-    _leave_out_farther(tlas, groups, job[0]["row"], eye)
+def find_left_out(
+    frame: int, eye: Records, targets: Records, in_turn: int, index: int, absent: Bools
+) -> None:
+    """Marks the instances that one `EYE` in an array judges a target without."""
+    whole = tlas_at(frame)
+    tlas = Tlas(whole.instances, whole.solid, whole.clear, absent)
+    _leave_out(tlas, targets, in_turn, index, triple_of(eye[0]["position"]), True)
 
 
 @kernel
-def _window(camera: Camera, rect: Rect) -> Camera:
-    """Part of a camera's grid. Its samples come out as they do in the whole, to the bit."""
-    return Camera(
-        camera.position, camera.right, camera.down, camera.forward, camera.focal, camera.far,
-        camera.left + rect.left, camera.top + rect.top,
-        rect.right - rect.left + 1, rect.bottom - rect.top + 1,
-        camera.panorama, camera.slack,
-    )  # fmt: skip
+def _scene_of(tlas: Tlas, lighting: int, appearances: Records, without: int) -> LitScene:
+    tables = lighting_at(lighting)
+    return LitScene(tlas, relit(tables, appearances, tables.casters, tables.shadow_bounds), without)
 
 
 @kernel
-def _aimed(eye: Camera, toward: Triple, tangent: float, half: int) -> Camera:
-    """A square grid from the same place: `half` samples out to an angle with this `tangent`."""
-    forward = unit3(toward)
-    right = unit3(cross3(eye.down, forward))
-    if dot3(right, right) == 0:
-        right = eye.right
-    far = eye.far if eye.panorama else eye.far / max(dot3(forward, eye.forward), 1e-3)
-    return Camera(
-        eye.position, right, cross3(forward, right), forward, half / tangent, far,
-        0.5 - half, 0.5 - half, 2 * half, 2 * half, False, 4e-6 * half,
-    )  # fmt: skip
+def _pair_of(frames: Longs, space: _Workspace, row: int, owner: int, stage: int) -> WholePair:
+    """The scene with the target and either without it, or with it set back."""
+    now = tlas_at(frames[0])
+    tlas = Tlas(space.instances, now.solid, now.clear, space.absent)
+    first = _scene_of(tlas, frames[1], space.appearances, 0)
+    second = LitScene(tlas, first.lighting, i64(now.instances[row]["id"]))
+    if stage == MOTION:
+        tlas = Tlas(space.earlier_instances, space.solid, space.clear, space.absent)
+        second = _scene_of(tlas, frames[1], space.earlier_appearances, 0)
+    lists = CasterLists(space.caster_rows, space.caster_bounds)
+    return WholePair(ScenePair(first, second, row, owner), lighting_at(frames[3]), lists)
+
+
+@kernel
+def _take_row(frames: Longs, row: int, painted: bool, instances: Records, looks: Records) -> None:
+    """Copies one row from the frame whose two addresses start `frames`."""
+    instances[row] = tlas_at(frames[0]).instances[row]
+    looks[row] = lighting_at(frames[1]).appearances[row]
+    for channel in range(3 if painted else 0):
+        instances[row]["color"][channel], looks[row]["color"][channel] = _PAINT, _LINEAR_PAINT
+
+
+@kernel
+def _copy_patch(source: Record, target: Record) -> None:
+    target["samples"], target["area"] = source["samples"], source["area"]
+    target["contrast"], target["peak"] = source["contrast"], source["peak"]
+    target["weighted"], target["stimulus"] = source["weighted"], source["stimulus"]
+    target["extent"], target["step"] = source["extent"], source["step"]
+    for axis in range(3):
+        target["moment"][axis] = source["moment"][axis]
 
 
 @subroutine
-def _compare(
-    scratch: RasterScratch, pair: ScenePair, grid: Camera, observer: DiffObserver, shadows: bool
+def _on_own_grid(
+    scratch: RasterScratch, whole: WholePair, observer: DiffObserver, sources: int, body: bool
+) -> bool:
+    """Starts a tally. It skips a body that is hidden, or that `refine` is going to measure again.
+
+    Returns whether the instance may hide other things.
+    """
+    tally, pair = observer.tally, whole.pair
+    tally["covered"], tally["pixels"], tally["change"] = 0, 0, 0.0
+    clear_patch(tally["body"])
+    clear_patch(tally["shadow"])
+    is_solid = pair.first.tlas.instances[pair.row]["layers"] == SOLID_LAYER
+    scope = DiffScope(body and not (is_solid and is_small(pair, observer.eye)), sources, False, 0)
+    skipped = compare(scratch, whole, observer.eye, observer, scope)
+    return bool(skipped or tally["covered"] or tally["change"] > 0)
+
+
+@kernel
+def _measure_still(
+    scratch: RasterScratch,
+    whole: WholePair,
+    observer: DiffObserver,
+    job: Record,
+    out: Record,
 ) -> None:
-    rect = affected_rect(pair, grid, shadows)
-    if rect.left <= rect.right:
-        camera = _window(grid, rect)
-        buffers = diff_buffers_in(scratch, camera)
-        count = list_candidates(scratch, buffers, pair, camera, shadows)
-        tally_samples(buffers, count, pair, camera, observer)
+    """Goes on from the tally of the eye's own grid."""
+    tally, pair, reach = observer.tally, whole.pair, job["reach"]
+    _copy_patch(tally["shadow"], out["shadow"])
+    if job["body"]:
+        refine(scratch, whole, observer, False)
+    is_solid = pair.first.tlas.instances[pair.row]["layers"] == SOLID_LAYER
+    if is_solid and tally["shadow"]["samples"] < TOO_FEW:
+        clear_patch(tally["shadow"])
+        if job["sources"]:
+            x, y, z = observer.eye.position
+            low = min(reach[0], x), min(reach[1], y), min(reach[2], z)
+            high = max(reach[3], x), max(reach[4], y), max(reach[5], z)
+            sample_shadows(narrowed(whole, (low, high)), observer)
+    # The finer measure leaves out shadows on layers, and can miss one that is mostly hidden.
+    if tally["shadow"]["samples"]:
+        _copy_patch(tally["shadow"], out["shadow"])
+    _copy_patch(tally["body"], out["body"])
+    out["motion_share"] = 1.0
 
 
 @kernel
-def _bounding_sphere(pair: ScenePair, eye: Camera) -> tuple[Triple, float]:
-    """The offset from the eye, and the radius, of a sphere that holds the instance in both."""
-    a = pair.first.tlas.instances[pair.row]["bounds"]
-    b = pair.second.tlas.instances[pair.row]["bounds"]
-    low = (min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]))
-    size = minus3((max(a[3], b[3]), max(a[4], b[4]), max(a[5], b[5])), low)
-    return minus3(plus3(low, scale3(size, 0.5)), eye.position), math.sqrt(dot3(size, size)) / 2
+def _is_noticed(measures: Record) -> bool:
+    """What gives nothing now is not there to be seen, wherever it was a moment ago."""
+    return bool(measures["body"]["samples"] + measures["shadow"]["samples"])
 
 
 @kernel
-def _clear_patch(patch: Record) -> None:
-    patch["samples"] = 0
-    patch["area"] = patch["contrast"] = patch["peak"] = patch["weighted"] = patch["stimulus"] = 0.0
-    patch["extent"] = patch["step"] = 0.0
-    for axis in range(3):
-        patch["moment"][axis] = 0.0
+def _clutter_of(
+    scratch: RasterScratch, frames: Longs, whole: WholePair, observer: DiffObserver
+) -> float:
+    (first, _, row, owner), earlier = whole.pair, tlas_at(frames[2])
+    tlas = Tlas(earlier.instances, earlier.solid, earlier.clear, first.tlas.absent)
+    pair = ScenePair(first, LitScene(tlas, whole.earlier, 0), row, owner)
+    return find_clutter(scratch, WholePair(pair, whole.earlier, whole.lists), observer)
 
 
 @kernel
-def _refine(scratch: RasterScratch, pair: ScenePair, observer: DiffObserver) -> None:
-    eye, body = observer.eye, observer.tally["body"]
-    offset, radius = _bounding_sphere(pair, eye)
-    square = dot3(offset, offset)
-    # Two pixels more catch an instance so small that it lies between the eye's own samples.
-    rect = sphere_rect(eye, offset, radius + 2 * math.sqrt(square) / eye.focal)
-    if square < 2 * radius**2 or rect.left > rect.right:
-        return
-    tangent = max(radius / math.sqrt(square - radius**2), 1e-4)
-    for half in (_FINE, _FINER):
-        if half / tangent > eye.focal and (half == _FINE or body["samples"] < _TOO_FEW):
-            _clear_patch(body)
-            _compare(scratch, pair, _aimed(eye, offset, tangent, half), observer, False)
-
-
-@kernel
-def _moved(pair: ScenePair, ids: I8) -> M8:
-    """Which lanes show an instance that is not the same in both scenes."""
-    moved, waiting = 0, bits_of(ids != 0)
-    while waiting:
-        entity = lane(ids, lowest_bit(waiting))
-        same = bits_of(ids == entity)
-        waiting &= ~same
-        row = row_of(pair.first.tlas.instances, entity)
-        a, b = pair.first.tlas.instances[row], pair.second.tlas.instances[row]
-        changed = a["geometry"] != b["geometry"]
-        for axis in range(3):
-            changed |= a["position"][axis] != b["position"][axis]
-            changed |= a["rotation"][axis] != b["rotation"][axis]
-        moved |= same if changed else 0
-    return mask_of(moved)
-
-
-@kernel
-def _find_clutter(scratch: RasterScratch, pair: ScenePair, observer: DiffObserver) -> None:
-    """Here the two scenes differ in every moving instance."""
-    offset, radius = _bounding_sphere(pair, observer.eye)
-    margin = math.sqrt(dot3(offset, offset)) * math.sin(_NEARBY)
-    rect = sphere_rect(observer.eye, offset, radius + margin)
-    if rect.left > rect.right:
-        return
-    camera, query = _window(observer.eye, rect), sight_query(SOLID_LAYER, pair.owner, 0)
-    buffers, entity = diff_buffers_in(scratch, camera), pair.first.tlas.instances[pair.row]["id"]
-    draw(scratch, buffers.first, pair.first, camera, query)
-    draw(scratch, buffers.second, pair.second, camera, query)
-    for at in range(0, len(buffers.marks), LANES):
-        now, then = load_int(buffers.first.ids, at), load_int(buffers.second.ids, at)
-        others = (_moved(pair, now) | _moved(pair, then)) & (now != entity) & (then != entity)
-        store(buffers.marks, at, select(others, splat_int(1), 0))
-    count = list_marked(buffers, camera)
-    for start in range(0, count, LANES):
-        pixels, valid = eight_listed(buffers.listed, start, count)
-        first = samples_at(buffers.first, camera, pixels)
-        a = shade(pair.first, camera, pair.owner, first).color
-        b = shade(pair.second, camera, pair.owner, samples_at(buffers.second, camera, pixels)).color
-        differs = valid & (color_distance(a, b, observer.keenness) > observer.keenness["threshold"])
-        area = select(differs, solid_angle(camera, first), 0.0)
-        observer.tally["body"]["area"] += exact_total(area)
+def _measure_motion(
+    scratch: RasterScratch, whole: WholePair, observer: DiffObserver, clutter: float, out: Record
+) -> None:
+    _on_own_grid(scratch, whole, observer, EVERY_SOURCE, True)
+    _copy_patch(observer.tally["shadow"], out["moving_shadow"])
+    refine(scratch, whole, observer, False)
+    _copy_patch(observer.tally["body"], out["moving_body"])
+    own = out["moving_body"]["area"] + out["moving_shadow"]["area"]
+    out["motion_share"] = 1 - clutter / max(own + clutter, 1e-300)
 
 
 @entry
 def _measure(
-    how: int,
+    stage: int,
     scratch_address: int,
-    jobs: Records,
-    tallies: Records,
-    parts: Ints,
-    groups: Ints,
-    absent: Bools,
+    frames: Longs,
+    arrays: tuple[Any, ...],
+    workspace: tuple[Any, ...],
+    moving: Bools,
     start: int,
     stop: int,
 ) -> None:
-    scratch = scratch_at(scratch_address)
+    scratch, batch, space = scratch_at(scratch_address), DiffBatch(*arrays), _Workspace(*workspace)
+    movers, earlier = 0, (space.earlier_instances, space.earlier_appearances)
+    for row in range(len(moving)):
+        movers += moving[row]
     for index in range(start, stop):
-        job, tally = jobs[index], tallies[index]
-        pair, eye = _pair_of(job, absent), camera_of(job["eye"])
-        counts = parts[index] if how == ON_OWN_GRID else parts[index][:0]
-        observer = DiffObserver(eye, job["keenness"], parts_at(job["parts"]), tally, counts)
-        target = pair.first.tlas.instances[pair.row]
-        if target["id"] == pair.owner or not target["layers"]:
+        job, measures = batch.jobs[index], batch.measures[index]
+        target, eye, row = batch.targets[job["target"]], batch.eyes[job["eye"]], i64(job["row"])
+        camera, keenness = camera_of(eye), batch.keenness[job["eye"] % len(batch.keenness)]
+        if stage == MOTION and not (job["noticed"] and moving[row] and keenness["motion_gain"]):
             continue
-        _leave_out_farther(pair.first.tlas, groups, pair.row, eye.position)
-        if how == ON_OWN_GRID:
-            _compare(scratch, pair, eye, observer, True)
-        elif how == FINELY:
-            _refine(scratch, pair, observer)
-            small = tally["shadow"]["samples"] < _TOO_FEW
-            if small and versions(pair) == 1 and target["layers"] == SOLID_LAYER:
-                _clear_patch(tally["shadow"])
-                sample_shadows(pair, observer)
-        else:
-            _find_clutter(scratch, pair, observer)
+        whole = _pair_of(frames, space, row, i64(eye["owner"]), stage)
+        tally = batch.tallies[index] if stage == COUNTS else space.tally[0]
+        counts = batch.parts[index][: batch.parts.shape[1] if stage == COUNTS else 0]
+        observer = DiffObserver(camera, keenness, parts_at(target["parts"]), tally, counts)
+        tlas, clutter = whole.pair.first.tlas, 0.0
+        if stage == MOTION and movers > 1:
+            _leave_out(tlas, batch.targets, batch.in_turn, job["target"], camera.position, False)
+            clutter = _clutter_of(scratch, frames, whole, observer)
+        _leave_out(tlas, batch.targets, batch.in_turn, job["target"], camera.position, True)
+        if stage == COUNTS:
+            compare(scratch, whole, camera, observer, DiffScope(True, job["sources"], False, 0))
+            continue
+        looks, hasty = 1 + _is_placeholder(tlas, target), len(batch.weighs) > 0
+        hasty = hasty and stage == STILL and looks == 1 and not batch.weighs[job["eye"]]
+        job["deferred"] = hasty and job["body"] and is_plainly_recognized(scratch, whole, observer)
+        if job["deferred"]:
+            job["recognized"] = batch.stirred[job["eye"]] = True
+            continue
+        for look in range(looks):
+            out = measures[look]
+            if look:
+                _take_row(frames, row, True, space.instances, space.appearances)
+            if stage == STILL:
+                if len(batch.tallies) and not look:
+                    space.tally[0] = batch.tallies[index]
+                elif _on_own_grid(scratch, whole, observer, job["sources"], job["body"]):
+                    job["screens"] |= not look
+                _measure_still(scratch, whole, observer, job, out)
+                job["noticed"] |= _is_noticed(out)
+            elif _is_noticed(out):
+                _take_row(frames[2:], row, look > 0, *earlier)
+                _measure_motion(scratch, whole, observer, clutter, out)
+                _take_row(frames, row, False, *earlier)
+            if look:
+                _take_row(frames, row, False, space.instances, space.appearances)
+        painted = stimulus_of_body(measures[1], keenness) > stimulus_of_body(measures[0], keenness)
+        job["painted"] = painted
+        conclude(job, measures[i64(painted)], keenness, camera)
+        if job["recognized"] or (job["role"] == FOE and job["stimuli"][0] + job["stimuli"][1] > 0):
+            batch.stirred[job["eye"]] = True

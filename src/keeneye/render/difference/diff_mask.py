@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Floats, Ints, Record
+from keeneye.core.arrays import Floats, Ints, Record, Triple
 from keeneye.jit.kernel import i64, kernel, subroutine
 from keeneye.jit.simd import (
     I8,
@@ -16,13 +16,16 @@ from keeneye.jit.simd import (
     bits_of,
     gather,
     gather_int,
+    greatest,
     lane,
     lane_numbers,
+    least,
     load,
     load_int,
     local_floats,
     lowest_bit,
     mask_of,
+    maximum,
     minimum,
     select,
     splat,
@@ -30,9 +33,11 @@ from keeneye.jit.simd import (
     store,
     to_float,
 )
-from keeneye.jit.vec3x8 import dot
+from keeneye.jit.vec3 import plus3
+from keeneye.jit.vec3x8 import dot, grey, highest, lowest, scale, taxicab
 from keeneye.render.camera import Camera, rays_through
 from keeneye.render.channels import Samples
+from keeneye.render.difference.scene_pair import ScenePair, is_among, versions
 from keeneye.render.difference.shadow_volume import (
     VOLUME_SIZE,
     crosses_volume,
@@ -56,9 +61,8 @@ from keeneye.render.raster.framebuffer import (
     strip_count,
     strips_of,
 )
-from keeneye.render.raster.projection import Region, instance_rect
+from keeneye.render.raster.projection import MARGIN, Region, instance_rect
 from keeneye.render.raster.traversal import RasterScratch, draw_instance, rasterise
-from keeneye.render.raster.visibility_pass import trace_panorama
 from keeneye.render.shading.direct_light import LitScene, has_layers
 from keeneye.render.shading.lit_view import sight_lines
 from keeneye.render.triangle_fetch import origins_and_normals
@@ -83,20 +87,20 @@ from keeneye.spatial.tlas import CLEAR_LAYER, SOLID_LAYER
 DIFF_RASTERS = 4  # render targets that scratch must hold
 
 
-class ScenePair(NamedTuple):
-    """Two scenes that differ in the instance in `row`. The second may be without it."""
+class DiffScope(NamedTuple):
+    """Which of the samples that may differ are wanted."""
 
-    first: LitScene
-    second: LitScene
-    row: int
-    owner: int  # of the eye
+    body: bool  # False leaves out those that show a solid instance
+    sources: int  # bits, as in a `JOB`, for the sources whose shadows are wanted
+    until_recognized: bool  # True stops as soon as the body is sure to be recognised
+    elsewhere: int  # with that, the most samples of the body that may lie outside the grid
 
 
 class DiffBuffers(NamedTuple):
     first: RasterTarget
     second: RasterTarget
     layers: RasterTarget  # the nearest see-through layer, where there is one
-    marks: Ints  # laid out as a render target: not 0 where a sample may differ
+    marks: Ints  # laid out as a render target: above 0 where a sample is to be compared
     listed: Ints  # samples, each as row << 16 | column
 
 
@@ -126,26 +130,21 @@ def diff_buffers_in(scratch: RasterScratch, camera: Camera) -> DiffBuffers:
 
 
 @kernel
-def versions(pair: ScenePair) -> int:
-    """How many of the two scenes hold the instance."""
-    return 1 if pair.second.without else 2
-
-
-@kernel
 def _version(pair: ScenePair, index: int) -> LitScene:
     return pair.second if index else pair.first
 
 
 @subroutine
-def affected_rect(pair: ScenePair, camera: Camera, shadows: bool) -> Rect:
-    """The pixels that the instance, and if asked its shadows, can change."""
+def affected_rect(pair: ScenePair, camera: Camera, sources: int) -> Rect:
+    """The pixels that the instance, and its shadows from these sources, can change."""
     rect = no_rect()
     for index in range(versions(pair)):
         scene = _version(pair, index)
         instance = scene.tlas.instances[pair.row]
         rect = join_rects(rect, instance_rect(camera, instance))
-        for source in range(source_count(scene) if shadows else 0):
-            rect = join_rects(rect, shadow_region(camera, scene, source, instance).rect)
+        for source in range(source_count(scene) if sources else 0):
+            if is_among(sources, scene, source):
+                rect = join_rects(rect, shadow_region(camera, scene, source, instance).rect)
     return rect
 
 
@@ -156,11 +155,7 @@ def draw(
     """Draws a layer of the scene on a cleared render target."""
     for at in range(0, raster_length(camera), LANES):
         reset_pixels(raster, at, splat(background_inv_depth(camera.far)), 0)
-    if camera.panorama:
-        trace_panorama(raster, scene.tlas, camera, query)
-    else:
-        onto = RasterScratch(raster, scratch.outer, scratch.inner)
-        rasterise(onto, scene.tlas, camera, query, -1)
+    rasterise(RasterScratch(raster, scratch.outer, scratch.inner), scene.tlas, camera, query, -1)
 
 
 @kernel
@@ -212,9 +207,36 @@ def list_marked(buffers: DiffBuffers, camera: Camera) -> int:
     for strip in range(strip_count(camera.width)):
         inside = lane_numbers() + strip * LANES < camera.width
         for row in range(camera.height):
-            marked = load_int(buffers.marks, raster_index(strip, row, camera.height)) != 0
+            marked = load_int(buffers.marks, raster_index(strip, row, camera.height)) > 0
             count = append_pixels(buffers.listed, count, strip, row, marked & inside)
     return count
+
+
+@kernel
+def shows_body(buffers: DiffBuffers) -> bool:
+    """Whether any sample was left out for showing the instance."""
+    left_out = mask_of(0)
+    for at in range(0, len(buffers.marks), LANES):
+        left_out |= load_int(buffers.marks, at) < 0
+    return bits_of(left_out) != 0
+
+
+@kernel
+def box_round_listed(buffers: DiffBuffers, camera: Camera, count: int) -> tuple[Triple, Triple]:
+    """A box in the world that holds the eye, and all that the listed samples show."""
+    low = high = grey(splat(0.0))
+    for start in range(0, count, LANES):
+        pixels, _ = eight_listed(buffers.listed, start, count)
+        for raster in (buffers.first, buffers.second):
+            samples = samples_at(raster, camera, pixels)
+            # This reaches a sky face, or far off where nothing is met: layers may lie before it.
+            inv_depth = maximum(gather(raster.inv_depth, _raster_indices(camera, pixels)), 1e-12)
+            points = scale(rays_through(camera, samples.x, samples.y), 1.0 / inv_depth)
+            low, high = lowest(low, points), highest(high, points)
+    margin = MARGIN + 2e-4 * greatest(taxicab(low) + taxicab(high))
+    first = least(low.x) - margin, least(low.y) - margin, least(low.z) - margin
+    last = greatest(high.x) + margin, greatest(high.y) + margin, greatest(high.z) + margin
+    return plus3(camera.position, first), plus3(camera.position, last)
 
 
 @kernel
@@ -343,7 +365,7 @@ def _mark_shadow(buffers: DiffBuffers, camera: Camera, shadow: _Shadow, layered:
 
 @subroutine
 def list_candidates(
-    scratch: RasterScratch, buffers: DiffBuffers, pair: ScenePair, camera: Camera, shadows: bool
+    scratch: RasterScratch, buffers: DiffBuffers, pair: ScenePair, camera: Camera, scope: DiffScope
 ) -> int:
     """Draws both versions on `buffers`, lists the samples that may differ, and counts them."""
     _draw_versions(scratch, buffers, pair, camera)
@@ -352,14 +374,19 @@ def list_candidates(
         shown = load_int(buffers.first.ids, at) == entity
         shown |= load_int(buffers.second.ids, at) == entity
         # Its sky faces have no id, but they change the depth.
-        shown |= load(buffers.first.inv_depth, at) != load(buffers.second.inv_depth, at)
-        store(buffers.marks, at, select(shown, splat_int(1), 0))
+        deeper = load(buffers.first.inv_depth, at) != load(buffers.second.inv_depth, at)
+        mark = select(deeper, splat_int(1), 0)
+        store(buffers.marks, at, select(shown, splat_int(1 if scope.body else -1), mark))
     for index in range(versions(pair)):
         scene = _version(pair, index)
         target = scene.tlas.instances[pair.row]
-        layered = _draw_layers(scratch, buffers, scene, camera, pair.owner)
+        # Layers matter only to shadows.
+        layered = not scope.until_recognized and _draw_layers(
+            scratch, buffers, scene, camera, pair.owner
+        )
         if target["layers"] & CLEAR_LAYER:
             _mark_see_through(buffers, scene, camera, pair.row)
-        for source in range(source_count(scene) if shadows else 0):
-            _mark_shadow(buffers, camera, _Shadow(scene, source, target, pair.owner), layered)
+        for source in range(source_count(scene) if scope.sources else 0):
+            if is_among(scope.sources, scene, source):
+                _mark_shadow(buffers, camera, _Shadow(scene, source, target, pair.owner), layered)
     return list_marked(buffers, camera)

@@ -44,7 +44,7 @@ from keeneye.render.difference.contrast import (
     in_view,
     shadow_weight,
 )
-from keeneye.render.difference.diff_mask import ScenePair
+from keeneye.render.difference.scene_pair import ScenePair
 from keeneye.render.difference.shadow_volume import (
     LightView,
     light_view_of,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from keeneye.core.arrays import Ints, Record, Records
+from keeneye.core.arrays import Ints, Record, Records, Triple
 from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.jit.simd import (
     F8,
@@ -62,6 +62,13 @@ def _finish(sighting: Record, camera: Camera, instance: Record) -> None:
     point = sighting["point"]
     ray = rays_through(camera, splat(point[0] + camera.left), splat(point[1] + camera.top))
     offset = scale3((lane(ray.x, 0), lane(ray.y, 0), lane(ray.z, 0)), point[2])
+    place_sighting(sighting, camera, instance, offset)
+
+
+@kernel
+def place_sighting(sighting: Record, camera: Camera, instance: Record, offset: Triple) -> None:
+    """Fills in all that follows from the offset of its point from the eye."""
+    point = sighting["point"]
     sighting["distance"] = math.sqrt(dot3(offset, offset))
     leftward = 0.0 - dot3(offset, camera.right)
     sighting["bearing"] = math.degrees(math.atan2(leftward, dot3(offset, camera.forward)))
@@ -71,7 +78,7 @@ def _finish(sighting: Record, camera: Camera, instance: Record) -> None:
 
 
 @kernel
-def _squared_distance(camera: Camera, samples: Samples) -> F8:
+def squared_distance(camera: Camera, samples: Samples) -> F8:
     """The squared distance to each sample."""
     x, y, spread = samples.x, samples.y, 0.0 if camera.panorama else 1 / camera.focal**2
     return samples.depth * samples.depth * ((x * x + y * y) * spread + 1.0)
@@ -95,7 +102,7 @@ def _count_whole(sighting: Record, camera: Camera, buffer: VisibilityBuffer) -> 
         for column in range(0, camera.width, LANES):
             samples = samples_in_row(camera, buffer, row, column)
             shown = samples.ids == entity
-            squares = minimum(select(shown, _squared_distance(camera, samples), np.inf), squares)
+            squares = minimum(select(shown, squared_distance(camera, samples), np.inf), squares)
             covered = select(shown, covered + 1, covered)
         if bits_of(covered != before):
             box[3] = row + 1
@@ -104,7 +111,7 @@ def _count_whole(sighting: Record, camera: Camera, buffer: VisibilityBuffer) -> 
     bottom = box[3]
     for column in range(0, camera.width, LANES):
         samples = samples_in_row(camera, buffer, nearest_row, column)
-        shown, squares = samples.ids == entity, _squared_distance(camera, samples)
+        shown, squares = samples.ids == entity, squared_distance(camera, samples)
         if bits_of(shown):
             _count(sighting, nearest_row, column, shown, squares, samples.depth)
     box[0], box[2], box[3], sighting["covered"] = 0, camera.width, bottom, 0
@@ -129,13 +136,26 @@ def _fills_half(camera: Camera, buffer: VisibilityBuffer, entity: int) -> bool:
 def scan_ids(
     eye: Records, arrays: tuple[Any, ...], address: int, only_kinds: bool, slots: Ints, out: Records
 ) -> int:
+    """`list_entities` for one `EYE` in an array. `arrays` is the buffer as a plain tuple, whose
+    type Numba finds far sooner."""
+    instances, buffer = tlas_at(address).instances, VisibilityBuffer(*arrays)
+    return list_entities(camera_of(eye[0]), buffer, instances, only_kinds, slots, out)
+
+
+@subroutine
+def list_entities(
+    camera: Camera,
+    buffer: VisibilityBuffer,
+    instances: Records,
+    only_kinds: bool,
+    slots: Ints,
+    out: Records,
+) -> int:
     """Writes a `SIGHTING` for each entity in a view, and returns how many.
 
-    `arrays` is the buffer as a plain tuple, whose type Numba finds far sooner. `only_kinds` skips
-    entities without a kind, which fill most of a view. `slots` is a zero for each instance.
+    `only_kinds` skips entities without a kind, which fill most of a view. `slots` is a zero for
+    each instance, and is left so.
     """
-    instances, camera = tlas_at(address).instances, camera_of(eye[0])
-    buffer = VisibilityBuffer(*arrays)
     count = level = 0
     for row in range(camera.height):
         for column in range(0, camera.width, LANES):
@@ -143,7 +163,7 @@ def scan_ids(
             if not bits_of((shown != level) & (shown != 0)):
                 continue
             samples = samples_in_row(camera, buffer, row, column)
-            ids, squares = samples.ids, _squared_distance(camera, samples)
+            ids, squares = samples.ids, squared_distance(camera, samples)
             waiting = bits_of((ids != level) & (ids != 0))
             while waiting:
                 entity = lane(ids, lowest_bit(waiting))
@@ -165,5 +185,7 @@ def scan_ids(
                         continue
                 _count(out[slots[owner] - 1], row, column, ids == entity, squares, samples.depth)
     for index in range(count):
-        _finish(out[index], camera, instances[row_of(instances, out[index]["id"])])
+        owner = row_of(instances, out[index]["id"])
+        slots[owner] = 0
+        _finish(out[index], camera, instances[owner])
     return count

@@ -3,8 +3,11 @@
 Kuffner and Latombe (1999) find what has gone by rendering memory a second time. Whatever is still
 there is already in the view's depth, so only the missing instances are drawn, over a copy of it.
 Most of those are behind a wall, so their boxes are tried first, and little or nothing is copied.
+Light is worked out only at the pixels where one of them would show.
 """
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +18,9 @@ from keeneye.jit.simd import (
     F8,
     LANES,
     bits_of,
-    count_bits,
     lane,
     lane_numbers,
     load,
-    load_flags,
     load_int,
     local_floats,
     lowest_bit,
@@ -30,7 +31,6 @@ from keeneye.jit.simd import (
     to_float,
 )
 from keeneye.jit.vec3 import dot3, minus3, triple_of
-from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render.camera import Camera, camera_of, rays_through
 from keeneye.render.draw_views import raster_size, scratch_at, scratch_for
 from keeneye.render.raster.framebuffer import (
@@ -48,26 +48,27 @@ from keeneye.render.raster.traversal import draw_instance
 from keeneye.spatial.ray_query import SIGHT, no_hits, rays_from, trace_instance
 from keeneye.spatial.tlas import CLEAR_LAYER, SOLID_LAYER, centre_of
 
+_USUAL = 4096  # pixels that are listed at the first try
+
 
 class _OcclusionView(NamedTuple):
-    """A percept's arrays, flat."""
+    """A percept's depth, flat."""
 
     depth: Floats
-    readable: Bools
     margin: float  # the share by which an instance must be nearer than `depth`
 
 
 @kernel
 def _inv_depth_to_beat(view: _OcclusionView, camera: Camera, strip: int, row: int) -> F8:
-    """Pixels that cannot be read are made infinitely near, so that nothing is drawn on them."""
+    """Lanes past the end of the row are made infinitely near, so that nothing is drawn on them."""
     pixel = row * camera.width + strip * LANES
     if pixel + LANES <= len(view.depth):
-        depth = select(load_flags(view.readable, pixel), load(view.depth, pixel), 0.0)
+        depth = load(view.depth, pixel)
     else:
         last = local_floats(LANES)
         store(last, 0, 0.0)
         for at in range(pixel, len(view.depth)):
-            last[at - pixel] = view.depth[at] if view.readable[at] else 0.0
+            last[at - pixel] = view.depth[at]
         depth = load(last, 0)
     inv_depth = maximum((1.0 + view.margin) / depth, background_inv_depth(camera.far))
     return select(lane_numbers() + strip * LANES < camera.width, inv_depth, np.inf)
@@ -118,34 +119,37 @@ def _trace_onto(raster: RasterTarget, camera: Camera, instance: Record, solid: b
 
 
 @kernel
-def _count(raster: RasterTarget, camera: Camera, rect: Rect, pixels: Ints) -> int:
-    most = 0
+def _list_drawn(raster: RasterTarget, camera: Camera, rect: Rect, counts: Ints, out: Ints) -> int:
+    count = 0
     for strip in strips_of(rect):
         for row in range(rect.top, rect.bottom + 1):
             ids = load_int(raster.ids, raster_index(strip, row, camera.height))
             waiting = bits_of(ids != 0)
             while waiting:
-                number = lane(ids, lowest_bit(waiting))
-                same = bits_of(ids == number)
-                pixels[number - 1] += count_bits(same)
-                most = max(most, pixels[number - 1])
-                waiting &= ~same
-    return most
+                slot = lowest_bit(waiting)
+                waiting &= waiting - 1
+                if count < out.shape[1]:
+                    out[0, count] = row * camera.width + strip * LANES + slot
+                    out[1, count] = lane(ids, slot) - 1
+                counts[lane(ids, slot) - 1] += 1
+                count += 1
+    return count
 
 
 @entry
-def _count_unoccluded(
+def _find_unoccluded(
     scratch_address: int,
     eye: Records,
     depth: Floats,
-    readable: Bools,
     margin: float,
     see_through: bool,
     instances: Records,
     pixels: Ints,
+    out: Ints,
 ) -> int:
+    """Counts the pixels where instances would show, and lists in `out` (2, n) each with its row."""
     scratch, camera = scratch_at(scratch_address), camera_of(eye[0])
-    view, window = _OcclusionView(depth, readable, margin), no_rect()
+    view, window = _OcclusionView(depth, margin), no_rect()
     for row in range(len(pixels)):
         if pixels[row] == 0:
             pixels[row] = -1
@@ -164,48 +168,58 @@ def _count_unoccluded(
                 draw_instance(scratch, camera, instances[row])
             if see_through and instances[row]["layers"] & CLEAR_LAYER:
                 _trace_onto(scratch.raster, camera, instances[row], False)
-    return _count(scratch.raster, camera, window, pixels)
+    return _list_drawn(scratch.raster, camera, window, pixels, out)
 
 
-def count_unoccluded(
-    eye: Eye,
-    depth: Floats,
-    readable: Bools,
+class Backdrop(NamedTuple):
+    """What a percept shows, for instances to be drawn over."""
+
+    eye: Records  # one `EYE`
+    depth: Floats
+    readable_at: Callable[[Ints], Bools]  # as `Percept._readable_at`
+    margin: float = 0.0  # the share by which an instance must be nearer than `depth`
+    see_through: bool = True  # whether see-through faces count, as if they were solid
+
+
+def unoccluded_rows(
+    backdrop: Backdrop,
     instances: Records,
     most_nodes: int,
-    pixels: Ints,
-    *,
-    margin: float,
-    see_through: bool,
-) -> int:
-    """Each of `pixels` that is 0 becomes the readable pixels where its instance would be seen, or
-    -1 if its box is hidden. Returns the greatest count.
+    counts: Ints,
+    least: Callable[[], float],
+) -> list[int]:
+    """The rows of the instances that would be seen in at least `least()` readable pixels, >= 1.
 
-    An instance's id is its row plus 1. It must be nearer than `depth` by the share `margin`.
-    See-through faces count, as if they were solid, only with `see_through`.
+    An instance's id is its row plus 1. `counts` has 0 for each row that is to be drawn, and -1 for
+    the others. It is overwritten.
     """
-    scratch = scratch_for(raster_size(*eye.size), most_nodes).address
+    eye, depth, readable_at, margin, see_through = backdrop
+    scratch = scratch_for(raster_size(*depth.shape[::-1]), most_nodes).address
     # Contiguous and read-only, so that the kernel is compiled for one type of array.
-    depth = read_only(np.asarray(depth, np.float32).ravel())
-    readable = read_only(np.asarray(readable, np.bool_).ravel())
-    return _count_unoccluded(
-        scratch, rows_of([eye]), depth, readable, margin, see_through, instances, pixels
-    )
+    flat, drawn = read_only(np.asarray(depth, np.float32).ravel()), np.empty((2, _USUAL), np.int32)
+    count = _find_unoccluded(scratch, eye, flat, margin, see_through, instances, counts, drawn)
+    if not count or count < (needed := least()):
+        return []
+    if count > _USUAL:
+        counts, drawn = np.minimum(counts, 0), np.empty((2, count), np.int32)
+        _find_unoccluded(scratch, eye, flat, margin, see_through, instances, counts, drawn)
+    found = []
+    for row in np.flatnonzero(counts >= needed).tolist():
+        pixels = drawn[0, :count][drawn[1, :count] == row]
+        # Most are in good light, which some of their pixels are enough to show.
+        some = pixels[: math.ceil(needed)]
+        if readable_at(some).all() or np.count_nonzero(readable_at(pixels)) >= needed:
+            found.append(row)
+    return found
 
 
-def ids_in_view(
-    eye: Eye, depth: Floats, readable: Bools, instances: Records, most_nodes: int
-) -> frozenset[int]:
+def ids_in_view(backdrop: Backdrop, instances: Records, most_nodes: int) -> frozenset[int]:
     """The ids of the instances that lie over any readable pixel. They do not hide each other."""
-    if not len(instances):
-        return frozenset()
     numbered, found = instances.copy(), np.zeros(len(instances), bool)
     numbered["id"] = np.arange(len(instances)) + 1
-    while not found.all():  # Each pass peels off the front ones.
-        pixels = -found.astype(np.int32)
-        if not count_unoccluded(
-            eye, depth, readable, numbered, most_nodes, pixels, margin=0.0, see_through=True
-        ):
-            break
-        found |= pixels > 0
+    # Each pass peels off the front ones.
+    while rows := unoccluded_rows(
+        backdrop, numbered, most_nodes, -found.astype(np.int32), lambda: 1
+    ):
+        found[rows] = True
     return frozenset(instances["id"][found].tolist())

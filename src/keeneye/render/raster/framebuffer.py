@@ -65,6 +65,17 @@ def no_rect() -> Rect:
 
 
 @kernel
+def window_of(camera: Camera, rect: Rect) -> Camera:
+    """Part of a camera's grid. Its samples come out as they do in the whole, to the bit."""
+    return Camera(
+        camera.position, camera.right, camera.down, camera.forward, camera.focal, camera.far,
+        camera.left + rect.left, camera.top + rect.top,
+        rect.right - rect.left + 1, rect.bottom - rect.top + 1,
+        camera.panorama, camera.slack,
+    )  # fmt: skip
+
+
+@kernel
 def raster_index(strip: int, row: int, height: int) -> int:
     """The index in a `RasterTarget` of one row of a strip."""
     return (strip * height + row) * LANES

@@ -2,6 +2,9 @@
 
 A projected point is homogeneous, (X, Y, W): W is its depth, and (X / W, Y / W) its screen
 coordinates. Boxes are made relative to the eye before they are rounded to float32.
+
+A panorama is drawn in sectors, each projected on the plane that touches its cylinder in the middle.
+A column of the cylinder is a straight line on that plane, so only the samples' places differ.
 """
 
 import math
@@ -27,17 +30,21 @@ from keeneye.jit.simd import (
     minimum,
     select,
     splat,
+    sqrt,
+    to_float,
     to_int,
 )
-from keeneye.jit.vec3 import dot3, minus3, scale3, triple_of
+from keeneye.jit.vec3 import dot3, minus3, plus3, scale3, triple_of
 from keeneye.jit.vec3x8 import (
     Vec3x8,
     add,
+    atan2,
     dot,
     grey,
     highest,
     lowest,
     scale,
+    sine_and_cosine,
     splat3,
     subtract,
     taxicab,
@@ -50,6 +57,8 @@ NEAR = 1e-6  # metres; with a usual near plane, an eye against a wall would see 
 
 MARGIN = 0.01  # metres round a padded box; more than shadow rays are lifted off their surfaces
 
+SECTORS = 3  # of a panorama, whatever its field of view, so that no window moves their borders
+_SECTOR_ANGLE = 2 * math.pi / SECTORS
 
 # A projection is 15 floats: an anchor in the mesh, where that projects to, and a 3x3 matrix.
 _ANCHOR, _OFFSET, _COLUMNS = 0, 3, 6
@@ -59,13 +68,19 @@ PROJECTION_SIZE = 15
 class ScreenGrid(NamedTuple):
     """What the rasteriser needs of a camera, in float32."""
 
-    left: float  # the screen coordinates of the outermost samples
+    left: float  # bounds on where its samples are on the plane of projection
     right: float
     top: float
     bottom: float
+    x: float  # the screen coordinates of column 0 and row 0
+    y: float
+    first: int  # the columns to draw, both ends included
+    last: int
+    height: int
     focal: float
     slack: float
-    height: int
+    curved: bool  # whether it is a sector of a panorama
+    middle: float  # the screen coordinate at which a sector touches its plane
 
 
 class Extent(NamedTuple):
@@ -94,11 +109,47 @@ class Region(NamedTuple):
 
 @kernel
 def screen_of(camera: Camera) -> ScreenGrid:
+    """The screen of a perspective camera."""
     right, bottom = camera.left + camera.width - 1, camera.top + camera.height - 1
     return ScreenGrid(
         f32(camera.left), f32(right), f32(camera.top), f32(bottom),
-        f32(camera.focal), f32(camera.slack), camera.height,
+        f32(camera.left), f32(camera.top), 0, camera.width - 1, camera.height,
+        f32(camera.focal), f32(camera.slack), False, f32(0),
     )  # fmt: skip
+
+
+@subroutine
+def sector_of(camera: Camera, index: int) -> tuple[Camera, ScreenGrid]:
+    """A camera that faces one sector of a panorama, and its screen, which may have no columns."""
+    position, right, down, forward, focal, far, x, y, width, height, _, slack = camera
+    angle = (index - SECTORS // 2) * _SECTOR_ANGLE
+    border = f64(f32(focal * _SECTOR_ANGLE / 2))  # rounded, so that every window subtracts exactly
+    first = max(math.ceil((2 * index - SECTORS) * border - x), 0) if index else 0
+    beyond = math.ceil((2 * index + 2 - SECTORS) * border - x) if index < SECTORS - 1 else width
+    last = min(beyond, width) - 1
+    left = math.tan((x + first) / focal - angle)
+    rightmost = math.tan((x + last) / focal - angle)
+    secant = math.sqrt(1 + max(left * left, rightmost * rightmost))
+    top, bottom = min(y, y * secant), max(y + height - 1, (y + height - 1) * secant)
+    screen = ScreenGrid(
+        f32(left * focal), f32(rightmost * focal), f32(top), f32(bottom),
+        f32(x), f32(y), first, last, height,
+        f32(focal), f32(2 * slack), True, f32(angle * focal),
+    )  # fmt: skip
+    cosine, sine = (-0.5, math.copysign(math.sqrt(0.75), angle)) if angle else (1.0, 0.0)
+    ahead = plus3(scale3(forward, cosine), scale3(right, sine))
+    aside = minus3(scale3(right, cosine), scale3(forward, sine))
+    return Camera(
+        position, aside, down, ahead, focal, far, x, y, width, height, True, slack
+    ), screen
+
+
+@kernel
+def on_plane(screen: ScreenGrid, columns: I8) -> tuple[F8, F8]:
+    """Where a sector's columns are on its plane, and their cosines: y there is y / cosine."""
+    across = to_float(columns) + screen.x - screen.middle
+    sine, cosine = sine_and_cosine(across * (1.0 / screen.focal))
+    return sine / cosine * screen.focal, cosine
 
 
 @kernel
@@ -180,17 +231,35 @@ def choose_extent(mask: M8, a: Extent, b: Extent) -> Extent:
     )
 
 
+@subroutine
+def _on_cylinder(extent: Extent, margin: F8, focal: float, middle: float) -> Extent:
+    """Bounds in screen coordinates for what is within `margin` of `extent` on a sector's plane."""
+    left = minimum(maximum((extent.left - margin) / focal, -2.0), 2.0)  # Tangents reach 1.74.
+    right = maximum(minimum((extent.right + margin) / focal, 2.0), -2.0)
+    inner, outer = maximum(maximum(left, -right), 0.0), maximum(-left, right)
+    most, fewest = 1.0 / sqrt(inner * inner + 1.0), 1.0 / sqrt(outer * outer + 1.0)  # cosines
+    top, bottom, one = extent.top - margin, extent.bottom + margin, splat(1.0)
+    return Extent(
+        atan2(left, one) * focal + middle,
+        atan2(right, one) * focal + middle,
+        minimum(top * most, top * fewest),
+        maximum(bottom * most, bottom * fewest),
+    )
+
+
 @kernel
 def pixels_within(screen: ScreenGrid, extent: Extent, margin: F8) -> Pixels:
     """The samples inside `extent` or within `margin` of it. A NaN bound is no bound."""
-    columns, rows = screen.right - screen.left, screen.bottom - screen.top
-    left = maximum(ceil(extent.left - margin - screen.left), 0.0)
-    right = minimum(floor(extent.right + margin - screen.left), columns)
-    top = maximum(ceil(extent.top - margin - screen.top), 0.0)
-    bottom = minimum(floor(extent.bottom + margin - screen.top), rows)
+    if screen.curved:
+        extent = _on_cylinder(extent, margin, screen.focal, screen.middle)
+    first, last, rows = splat(screen.first), splat(screen.last), splat(screen.height - 1)
+    left = maximum(ceil(extent.left - margin - screen.x), first)
+    right = minimum(floor(extent.right + margin - screen.x), last)
+    top = maximum(ceil(extent.top - margin - screen.y), 0.0)
+    bottom = minimum(floor(extent.bottom + margin - screen.y), rows)
     return Pixels(
-        to_int(minimum(left, columns)),
-        to_int(maximum(right, 0.0)),
+        to_int(minimum(left, last)),
+        to_int(maximum(right, first)),
         to_int(minimum(top, rows)),
         to_int(maximum(bottom, 0.0)),
         (left <= right) & (top <= bottom),

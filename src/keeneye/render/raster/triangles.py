@@ -24,7 +24,9 @@ from keeneye.jit.simd import (
     bits_of,
     ceil,
     floor,
+    greatest,
     lane_numbers,
+    least,
     load,
     load_int,
     local_floats,
@@ -61,6 +63,7 @@ from keeneye.render.raster.projection import (
     choose_extent,
     extent_of,
     join_extents,
+    on_plane,
     pixels_within,
     project,
 )
@@ -111,9 +114,9 @@ def _least3(values: Vec3x8) -> F8:
 
 
 @kernel
-def _strip_of(screen: ScreenGrid, triangle: _ScreenTriangle, strip: int) -> _Strip:
-    setup, rect, columns = triangle.setup, triangle.rect, lane_numbers() + strip * LANES
-    x, within = to_float(columns) + screen.left, (columns >= rect.left) & (columns <= rect.right)
+def _strip_at(triangle: _ScreenTriangle, columns: I8, x: F8) -> _Strip:
+    setup, rect = triangle.setup, triangle.rect
+    within = (columns >= rect.left) & (columns <= rect.right)
     rises, plane = scale(splat_stored(setup, _SLOPES), x), splat_stored(setup, _PLANE)
     return _Strip(
         select(within, _greatest3(add(rises, splat_stored(setup, _TOPS))), np.inf),
@@ -122,6 +125,28 @@ def _strip_of(screen: ScreenGrid, triangle: _ScreenTriangle, strip: int) -> _Str
         plane.y,
         splat(setup[_NEAREST]),
         splat_int(triangle.triangle_id),
+    )
+
+
+@kernel
+def _flat_strip(screen: ScreenGrid, triangle: _ScreenTriangle, index: int) -> _Strip:
+    columns = lane_numbers() + index * LANES
+    return _strip_at(triangle, columns, to_float(columns) + screen.x)
+
+
+@kernel
+def _any_strip(screen: ScreenGrid, triangle: _ScreenTriangle, index: int) -> tuple[_Strip, F8, F8]:
+    """Also gives the columns' x on the plane, and the factor that takes y there."""
+    columns = lane_numbers() + index * LANES
+    x, cosine = to_float(columns) + screen.x, splat(1.0)
+    if screen.curved:
+        x, cosine = on_plane(screen, minimum(maximum(columns, screen.first), screen.last))
+    top, bottom, level, tilt, nearest, triangle_id = _strip_at(triangle, columns, x)
+    secant = 1.0 / cosine
+    return (
+        _Strip(top * cosine, bottom * cosine, level, tilt * secant, nearest, triangle_id),
+        x,
+        secant,
     )
 
 
@@ -164,12 +189,13 @@ def _fill_strip(
     raster: RasterTarget,
     screen: ScreenGrid,
     triangle: _ScreenTriangle,
-    index: int,
-    rows: tuple[int, int],
+    strip: _Strip,
+    place: tuple[int, int, int],
     test_first: bool,
 ) -> None:
-    strip, (top, bottom) = _strip_of(screen, triangle, index), rows
-    y = to_float(splat_int(top)) + screen.top
+    """`place` is the strip's index, and its top and bottom row."""
+    index, top, bottom = place
+    y = to_float(splat_int(top)) + screen.y
     at, last = raster_index(index, top, screen.height), raster_index(index, bottom, screen.height)
     if test_first and not _may_win(raster, strip, y, at, last):
         return
@@ -185,12 +211,12 @@ def _find_rows(screen: ScreenGrid, triangle: _ScreenTriangle, first: int, rows: 
     """Stores the top and bottom row in eight strips, and returns a bit for each that has any."""
     setup, rect, columns = triangle.setup, triangle.rect, (lane_numbers() + first) * LANES
     slopes = splat_stored(setup, _SLOPES)
-    left = scale(slopes, to_float(maximum(columns, rect.left)) + screen.left)
-    right = scale(slopes, to_float(minimum(columns + (LANES - 1), rect.right)) + screen.left)
+    left = scale(slopes, to_float(maximum(columns, rect.left)) + screen.x)
+    right = scale(slopes, to_float(minimum(columns + (LANES - 1), rect.right)) + screen.x)
     top = _greatest3(add(lowest(left, right), splat_stored(setup, _TOPS)))
     bottom = _least3(add(highest(left, right), splat_stored(setup, _BOTTOMS)))
-    top = maximum(ceil(top - screen.top), rect.top)
-    bottom = minimum(floor(bottom - screen.top), rect.bottom)
+    top = maximum(ceil(top - screen.y), rect.top)
+    bottom = minimum(floor(bottom - screen.y), rect.bottom)
     store(rows, 0, to_int(minimum(top, rect.bottom)))
     store(rows, LANES, to_int(maximum(bottom, rect.top)))
     return bits_of((top <= bottom) & (columns <= rect.right))
@@ -204,8 +230,9 @@ def _fill(
     rect = triangle.rect
     first, last = rect.left >> 3, rect.right >> 3
     if (last - first + 1) * (rect.bottom - rect.top + 1) <= _FEW_ROWS:
-        for strip in range(first, last + 1):
-            _fill_strip(raster, screen, triangle, strip, (rect.top, rect.bottom), False)
+        for index in range(first, last + 1):
+            strip = _flat_strip(screen, triangle, index)
+            _fill_strip(raster, screen, triangle, strip, (index, rect.top, rect.bottom), False)
         return
     rows = local_ints(16)
     while first <= last:
@@ -213,9 +240,27 @@ def _fill(
         while strips:
             slot = lowest_bit(strips)
             strips &= strips - 1
-            span = i64(rows[slot]), i64(rows[LANES + slot])
-            _fill_strip(raster, screen, triangle, first + slot, span, test_first)
+            place = first + slot, i64(rows[slot]), i64(rows[LANES + slot])
+            strip = _flat_strip(screen, triangle, first + slot)
+            _fill_strip(raster, screen, triangle, strip, place, test_first)
         first += LANES
+
+
+@subroutine
+def _fill_curved(raster: RasterTarget, screen: ScreenGrid, triangle: _ScreenTriangle) -> None:
+    """On a cylinder an edge is not straight, so each strip finds its rows from its own columns."""
+    rect = triangle.rect
+    for index in strips_of(rect):
+        strip = _any_strip(screen, triangle, index)[0]
+        top = maximum(ceil(strip.top - screen.y) - 1.0, rect.top)  # a row more, for rounding
+        bottom = minimum(floor(strip.bottom - screen.y) + 1.0, rect.bottom)
+        covered = (top <= bottom) & (strip.top <= strip.bottom)
+        if bits_of(covered):
+            first, last = (
+                least(select(covered, top, np.inf)),
+                greatest(select(covered, bottom, 0.0)),
+            )
+            _fill_strip(raster, screen, triangle, strip, (index, i64(first), i64(last)), False)
 
 
 @kernel
@@ -230,12 +275,12 @@ def _fill_cutout(
     """Fills the pixels at which the face's texture blocks sight."""
     table, (setup, rect, _, _) = geometry_at(geometry).material_table, triangle
     for index in strips_of(rect):
-        strip = _strip_of(screen, triangle, index)
-        x = to_float(lane_numbers() + index * LANES) + screen.left
+        strip, x, secant = _any_strip(screen, triangle, index)
         for row in range(rect.top, rect.bottom + 1):
-            y, at = splat(row) + screen.top, raster_index(index, row, screen.height)
+            y, at = splat(row) + screen.y, raster_index(index, row, screen.height)
             wins, inv_depth = _test_row(raster, strip, y, at)
             if bits_of(wins):
+                y *= secant
                 second = _value_of(splat_stored(setup, _BARYCENTRICS + 3 * LANES), x, y)
                 third = _value_of(splat_stored(setup, _BARYCENTRICS + 6 * LANES), x, y)
                 total = _value_of(splat_stored(setup, _BARYCENTRICS), x, y) + second + third
@@ -368,10 +413,14 @@ def draw_leaf(
     projection: Floats,
     instance: Record,
     leaf: Record,
-    wanted: int,
+    faces: tuple[int, int],
     write_ids: bool,
 ) -> None:
-    """Draws the triangles with a bit in `wanted`. Without `write_ids`, only the sky writes ids."""
+    """`faces` is a bit for each triangle to draw, and for each to draw as a cut-out.
+
+    Without `write_ids`, only the sky writes ids.
+    """
+    wanted, cutouts = faces
     setup, rects = local_floats(_SETUP_SIZE), local_ints(32)
     live, backs = _set_up(screen, projection, leaf, is_mirrored(instance), setup, rects)
     live &= wanted
@@ -385,7 +434,9 @@ def draw_leaf(
         entity, triangle_id = ids_of_face(instance, leaf, slot)
         entity = entity if write_ids or entity == 0 else _KEEP_IDS
         triangle = _ScreenTriangle(setup[slot:], rect_at(rects, slot), entity, triangle_id)
-        if leaf["cutout"] >> slot & 1:
+        if cutouts >> slot & 1:
             _fill_cutout(raster, screen, triangle, instance["geometry"], i64(leaf["faces"][slot]))
+        elif screen.curved:
+            _fill_curved(raster, screen, triangle)
         else:
             _fill(raster, screen, triangle, behind)

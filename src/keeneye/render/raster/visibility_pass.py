@@ -15,7 +15,6 @@ from keeneye.jit.simd import (
     LANES,
     end_streaming,
     lane,
-    lane_numbers,
     load,
     load_int,
     select,
@@ -23,20 +22,20 @@ from keeneye.jit.simd import (
     splat_int,
     store,
     stream,
-    to_float,
 )
-from keeneye.render.camera import Camera, rays_through
+from keeneye.render.camera import Camera
 from keeneye.render.raster.framebuffer import (
     RasterTarget,
     VisibilityBuffer,
     background_inv_depth,
     raster_index,
     raster_length,
+    reset_pixels,
     strip_count,
 )
-from keeneye.render.raster.traversal import RasterScratch, rasterise
+from keeneye.render.raster.traversal import OUTLINE, RasterScratch, rasterise
 from keeneye.spatial.blas import geometry_at
-from keeneye.spatial.ray_query import FARTHEST, RayQuery, rays_from, trace
+from keeneye.spatial.ray_query import RayQuery
 from keeneye.spatial.tlas import Tlas
 
 _LEAST_INT = -(2**31)
@@ -54,35 +53,30 @@ class VisibilityPass(NamedTuple):
     length: I8
 
 
-@subroutine
-def trace_panorama(raster: RasterTarget, tlas: Tlas, camera: Camera, query: RayQuery) -> None:
-    """Fills `raster` from one layer of the TLAS by rays, since a panorama bends straight edges."""
-    far = splat(min(camera.far, FARTHEST))
-    for strip in range(strip_count(camera.width)):
-        x = to_float(lane_numbers() + strip * LANES) + camera.left
-        for row in range(camera.height):
-            directions = rays_through(camera, x, splat(row + camera.top))
-            hits = trace(tlas, rays_from(camera.position, directions, far), query)
-            at = raster_index(strip, row, camera.height)
-            store(raster.inv_depth, at, 1.0 / hits.distance)
-            store(raster.ids, at, hits.ids)
-            store(raster.triangle_ids, at, hits.triangle_ids)
-
-
 @kernel
-def as_drawn(raster: RasterTarget) -> VisibilityPass:
-    """The pass of a target on which every id was written."""
-    return VisibilityPass(raster, splat(-1.0), splat_int(0), splat_int(0), splat_int(_LEAST_INT))
+def draw_layer(scratch: RasterScratch, tlas: Tlas, camera: Camera, query: RayQuery) -> None:
+    """Draws ids, on a target that has been reset, wherever `query`'s rays may meet its layer.
+
+    Cut-outs are drawn whole, since at the edge of a gap a ray may round the other way.
+    """
+    rasterise(
+        scratch, tlas, camera, RayQuery(query.layer, OUTLINE, query.skip, query.also_skip), -1
+    )
 
 
 @kernel
 def draw_view(
     scratch: RasterScratch, tlas: Tlas, largest: int, camera: Camera, query: RayQuery
 ) -> VisibilityPass:
-    """Rasterises a perspective view. `largest` is `BuiltTlas.largest`."""
+    """Rasterises a view. `largest` is `BuiltTlas.largest`."""
     raster, nothing = scratch.raster, splat(background_inv_depth(camera.far))
-    for at in range(0, raster_length(camera), LANES):
-        store(raster.inv_depth, at, nothing)
+    if camera.panorama:  # Rescaling rounds the background's depth, so only ids can tell of it.
+        for at in range(0, raster_length(camera), LANES):
+            reset_pixels(raster, at, nothing, 0)
+        nothing, largest = splat(-1.0), -1
+    else:
+        for at in range(0, raster_length(camera), LANES):
+            store(raster.inv_depth, at, nothing)
     rasterise(scratch, tlas, camera, query, largest)
     entity = first = count = 0
     if largest >= 0:

@@ -30,13 +30,13 @@ from keeneye.jit.vec3x8 import (
     splat3,
     taxicab,
 )
-from keeneye.render.shading.lamps import LightSample, lamp_rays, sample_light
+from keeneye.render.shading.glass import LAMP, MOST_GAIN, SHARP_LIGHT, LightBeam, through_layers
+from keeneye.render.shading.lamps import LightSample, lamp_rays, lamp_width, sample_light
 from keeneye.render.shading.probe_light import probe_light
-from keeneye.render.shading.surface_sample import SurfaceSamples, sample_surfaces
+from keeneye.render.shading.surface_sample import SurfaceSamples
 from keeneye.spatial.light_tables import SHADOW_LENGTH, LightTables
 from keeneye.spatial.ray_query import (
     CASTER,
-    RayQuery,
     Rays,
     admits,
     no_hits,
@@ -44,10 +44,11 @@ from keeneye.spatial.ray_query import (
     shadow_query,
     trace,
     trace_instance,
-    trace_on,
     with_span,
 )
-from keeneye.spatial.tlas import CLEAR_LAYER, Tlas
+from keeneye.spatial.tlas import Tlas
+
+_USUAL_GLOSS = 0.06  # what gloss adds to an albedo
 
 
 class LitScene(NamedTuple):
@@ -64,25 +65,28 @@ def has_layers(tlas: Tlas) -> bool:
 
 
 @kernel
-def layer_transmittance(scene: LitScene, rays: Rays) -> Vec3x8:
-    """The share of light that the see-through layers along `rays` let pass."""
-    share = grey(splat(1.0))
-    if has_layers(scene.tlas):
-        query = RayQuery(CLEAR_LAYER, CASTER, scene.without, 0)
-        hits = trace(scene.tlas, rays, query)
-        while bits_of(hits.ids != 0):
-            layer = sample_surfaces(
-                scene.tlas, scene.lighting.appearances, rays, hits, splat(0.0), True
-            )
-            share, hits = multiply(share, layer.through), trace_on(scene.tlas, rays, query, hits)
-    return share
+def layer_transmittance(scene: LitScene, rays: Rays, beam: LightBeam) -> Vec3x8:
+    """The share of `beam` that the see-through layers along `rays` let pass."""
+    if not has_layers(scene.tlas):
+        return grey(splat(1.0))
+    return through_layers(scene.tlas, scene.lighting.appearances, scene.without, rays, beam)
 
 
-@subroutine
-def transmittance(scene: LitScene, rays: Rays) -> Vec3x8:
-    """The share of light that travels the length of `rays`."""
+@kernel
+def transmittance(scene: LitScene, rays: Rays, beam: LightBeam) -> Vec3x8:
+    """The share of `beam` that travels the length of `rays`."""
     clear = trace(scene.tlas, rays, shadow_query(scene.without, 0)).ids == 0
-    return scale(layer_transmittance(scene, only(rays, clear)), select(clear, splat(1.0), 0.0))
+    share = layer_transmittance(scene, only(rays, clear), beam)
+    return scale(share, select(clear, splat(1.0), 0.0))
+
+
+@kernel
+def beam_of(light: Record, lamp: LightSample, albedo: F8) -> LightBeam:
+    """Glass spreads the sun too widely for a shadow ray, so its caustic is in the bake."""
+    arriving = lamp.strength * mean_of(splat3(light["power"]))
+    return LightBeam(
+        arriving, lamp_width(light, lamp), albedo, SHARP_LIGHT if light["sun"] else LAMP
+    )
 
 
 @kernel
@@ -102,14 +106,16 @@ def lamplight(
     arriving, reached = scale(splat3(light["power"]), amount), amount > 0.0
     if light["shadows"] and bits_of(reached):
         rays = lamp_rays(lamp, base, sampled.point, reached)
-        return multiply(arriving, transmittance(scene, rays))
+        albedo = mean_of(sampled.albedo) + select(sampled.finished, splat(_USUAL_GLOSS), 0.0)
+        return multiply(arriving, transmittance(scene, rays, beam_of(light, lamp, albedo)))
     return arriving
 
 
 @kernel
-def _most_from(light: Record, base: Triple, sampled: SurfaceSamples) -> F8:
+def _most_from(scene: LitScene, light: Record, base: Triple, sampled: SurfaceSamples) -> F8:
     lamp = sample_light(light, base, sampled.point)
-    return _unshadowed(lamp, sampled) * mean_of(splat3(light["power"]))
+    gain = MOST_GAIN if has_layers(scene.tlas) and not light["sun"] else 1.0
+    return _unshadowed(lamp, sampled) * mean_of(splat3(light["power"])) * gain
 
 
 @kernel
@@ -119,13 +125,13 @@ def lamplight_up_to(
     """Adds lamps to `light`, until it is known whether the total exceeds `low` and `high`."""
     lamps, untried = scene.lighting.lights, splat(0.0)
     for index in range(len(lamps)):
-        untried += _most_from(lamps[index], base, sampled) * 1.001
+        untried += _most_from(scene, lamps[index], base, sampled) * 1.001
     for index in range(len(lamps)):
         open_ = (light <= high) & (light + untried > select(light > low, high, low))
         if not bits_of(open_):
             break
         light += mean_of(lamplight(scene, lamps[index], base, sampled, open_))
-        untried -= _most_from(lamps[index], base, sampled)
+        untried -= _most_from(scene, lamps[index], base, sampled)
     return light
 
 

@@ -84,6 +84,15 @@ def sample_light(light: Record, base: Triple, points: Vec3x8) -> LightSample:
 
 
 @kernel
+def lamp_width(light: Record, lamp: LightSample) -> F8:
+    """The square of its angular radius."""
+    if light["sun"]:
+        return splat(light["half_width"] ** 2)
+    square: float = light["half_width"] ** 2
+    return square / maximum(lamp.distance * lamp.distance, square + 1e-12)
+
+
+@kernel
 def lamp_rays(lamp: LightSample, base: Triple, points: Vec3x8, wanted: M8) -> Rays:
     """Shadow rays. They stop 1 mm short, which lets a lamp sit exactly on a wall."""
     far = select(wanted & (lamp.strength > 0.0), lamp.distance * (1 - 1e-5) - 1e-3, -1.0)

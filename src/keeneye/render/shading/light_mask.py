@@ -1,16 +1,16 @@
-"""Grades each pixel of a view as unlit, lit or readable, without shading the whole view.
+"""Grades chosen pixels of a view as unlit, lit or readable, without shading them.
 
 Only two levels of light matter, so each pixel takes the first of three ways that settles it: its
 baked light alone; probes and lamps, until enough has arrived; or, behind a see-through layer, full
 shading. The light grid's soft shadows are left out, since they darken the floor and nothing on it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Floats, Ints, Records, Triple
-from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
+from keeneye.core.arrays import Floats, Ints, Record, Triple
+from keeneye.jit.kernel import f64, i64, kernel, subroutine
 from keeneye.jit.simd import (
     F8,
     I8,
@@ -24,7 +24,6 @@ from keeneye.jit.simd import (
     load_int,
     local_floats,
     local_ints,
-    lowest_bit,
     mask_of,
     maximum,
     select,
@@ -35,10 +34,10 @@ from keeneye.jit.simd import (
 )
 from keeneye.jit.vec3 import dot3, plus3, scale3, triple_of
 from keeneye.jit.vec3x8 import Vec3x8, add, dot, mean_of, splat3
-from keeneye.render.camera import Camera, camera_of
+from keeneye.render.camera import Camera
 from keeneye.render.channels import Samples, offsets_of, samples_in_row
-from keeneye.render.draw_views import scratch_at
 from keeneye.render.raster.framebuffer import (
+    Rect,
     VisibilityBuffer,
     append_pixels,
     background_inv_depth,
@@ -48,6 +47,8 @@ from keeneye.render.raster.framebuffer import (
     raster_index,
     raster_length,
     reset_pixels,
+    strips_of,
+    window_of,
 )
 from keeneye.render.raster.projection import Region, boxes_region, padded
 from keeneye.render.raster.traversal import RasterScratch, rasterise
@@ -61,13 +62,13 @@ from keeneye.spatial.blas import geometry_at
 from keeneye.spatial.light_tables import LightTables, lighting_at
 from keeneye.spatial.material_table import material_of
 from keeneye.spatial.ray_query import LIGHT, RayQuery
-from keeneye.spatial.tlas import CLEAR_LAYER, row_of, tlas_at
+from keeneye.spatial.tlas import CLEAR_LAYER, Tlas
 
-UNLIT, LIT, READABLE = range(3)
+UNGRADED, UNLIT, LIT, READABLE = range(-1, 3)
 _HAZIEST = 0.25  # the least share of its light that layers and fog must leave a pixel
 
 
-class _GradedView(NamedTuple):
+class GradedView(NamedTuple):
     scene: LitScene
     camera: Camera
     buffer: VisibilityBuffer
@@ -142,7 +143,7 @@ def _cache_face(
 
 @kernel
 def _baked_light(
-    view: _GradedView, faces: _FaceCache, samples: Samples, waiting: int, low: F8, high: F8
+    view: GradedView, faces: _FaceCache, samples: Samples, waiting: int, low: F8, high: F8
 ) -> tuple[F8, int]:
     """The least baked light on the `waiting` lanes, and a bit for each where that is all.
 
@@ -180,24 +181,25 @@ def _baked_light(
 
 
 @kernel
-def _grade(view: _GradedView, light: F8, clarity: F8) -> I8:
+def _grade(view: GradedView, light: F8, clarity: F8) -> I8:
     light = select(clarity >= _HAZIEST, light * clarity, 0.0)
     lit = select(light > view.lit, splat_int(LIT), UNLIT)
     return select(light > view.readable, splat_int(READABLE), lit)
 
 
 @subroutine
-def _draw_layers(scratch: RasterScratch, view: _GradedView) -> None:
-    """Leaves ids on the render target wherever a layer may lie before the solid surface."""
+def _draw_layers(scratch: RasterScratch, view: GradedView, rect: Rect) -> None:
+    """Leaves ids on the render target wherever a layer may lie before the solid surface. The target
+    is laid out for `rect`, which starts a strip."""
     scene, camera, buffer, owner, _, _ = view
-    for row in range(camera.height):
-        for column in range(0, camera.width, LANES):
-            at = raster_index(column // LANES, row, camera.height)
-            inv_depth = (1 - 3e-4) / samples_in_row(camera, buffer, row, column).depth
-            inv_depth = maximum(inv_depth, background_inv_depth(camera.far))
-            reset_pixels(scratch.raster, at, inv_depth, i64(camera.panorama))
-    if not camera.panorama:
-        rasterise(scratch, scene.tlas, camera, RayQuery(CLEAR_LAYER, LIGHT, owner, 0), -1)
+    window = window_of(camera, rect)
+    for row in range(window.height):
+        for column in range(0, window.width, LANES):
+            at = raster_index(column // LANES, row, window.height)
+            depth = samples_in_row(camera, buffer, rect.top + row, rect.left + column).depth
+            inv_depth = maximum((1 - 3e-4) / depth, background_inv_depth(camera.far))
+            reset_pixels(scratch.raster, at, inv_depth, 0)
+    rasterise(scratch, scene.tlas, window, RayQuery(CLEAR_LAYER, LIGHT, owner, 0), -1)
 
 
 @subroutine
@@ -236,7 +238,7 @@ def _skylight(scene: LitScene, camera: Camera, samples: Samples) -> F8:
 
 @kernel
 def _grade_by_baked(
-    view: _GradedView, faces: _FaceCache, samples: Samples, wanted: M8, low: F8, high: F8
+    view: GradedView, faces: _FaceCache, samples: Samples, wanted: M8, low: F8, high: F8
 ) -> tuple[I8, M8]:
     """Grades by whether baked light, or the sky's, exceeds `low` and `high`. Also says which of
     `wanted` other light may change."""
@@ -252,7 +254,7 @@ def _grade_by_baked(
 
 
 @subroutine
-def _grade_by_lamps(view: _GradedView, samples: Samples) -> I8:
+def _grade_by_lamps(view: GradedView, samples: Samples) -> I8:
     """Grades surfaces that have no layer before them."""
     scene, (rays, hits, spread_angle) = view.scene, sight_lines(view.camera, samples)
     sampled = sample_surfaces(
@@ -266,7 +268,7 @@ def _grade_by_lamps(view: _GradedView, samples: Samples) -> I8:
 
 
 @kernel
-def _grade_listed(view: _GradedView, listed: Ints, layered: bool, grades: Ints) -> None:
+def _grade_listed(view: GradedView, listed: Ints, layered: bool, grades: Ints) -> None:
     scene, camera, buffer, owner, _, _ = view
     for first in range(0, len(listed), LANES):
         pixels, _ = eight_listed(listed, first, len(listed))
@@ -289,72 +291,101 @@ def _grade_listed(view: _GradedView, listed: Ints, layered: bool, grades: Ints) 
 
 
 @kernel
-def _has_unlit_entity(view: _GradedView, grades: Ints) -> bool:
-    instances, pixels, level = view.scene.tlas.instances, view.camera.width * view.camera.height, 0
-    for at in range(0, pixels, LANES):
-        ids = load_int(view.buffer.ids, at)
-        unlit = (load_int(grades, at) == UNLIT) & (lane_numbers() < pixels - at)
-        waiting = bits_of(unlit & (ids != 0) & (ids != level))
-        while waiting:
-            level = lane(ids, lowest_bit(waiting))
-            waiting &= ~bits_of(ids == level)
-            if instances[row_of(instances, level)]["has_kind"]:
-                return True
-    return False
-
-
-@kernel
 def _without_grid_shadows(lighting: LightTables) -> LightTables:
     background, lights, fogs, appearances, casters, bounds, display = lighting
     return LightTables(background, lights, fogs, appearances, casters[:0], bounds, display)
 
 
-@entry
-def grade_pixels(
-    scratch_address: int,
-    eye: Records,
-    arrays: tuple[Any, ...],
-    tlas: int,
+@kernel
+def graded_view(
+    tlas: Tlas,
     lighting: int,
-    lit: float,
-    readable: float,
-    grades: Ints,
-) -> bool:
-    """Grades each pixel by whether a white thing there would show more light than `lit`, or than
-    `readable`. Returns whether an entity with a kind has an unlit pixel.
+    camera: Camera,
+    buffer: VisibilityBuffer,
+    owner: int,
+    keenness: Record,
+) -> GradedView:
+    """`keenness` has the light that a white thing must exceed to be "lit", and to be "readable"."""
+    scene = LitScene(tlas, _without_grid_shadows(lighting_at(lighting)), 0)
+    return GradedView(scene, camera, buffer, owner, keenness["lit"], keenness["readable"])
+
+
+@subroutine
+def grade_within(scratch: RasterScratch, view: GradedView, within: Rect, grades: Ints) -> None:
+    """Grades the pixels of a rectangle that are `UNGRADED`. No grade depends on which those are.
 
     The scratch must hold two render targets, and `grades` a vector's worth of padding.
     """
-    scene = LitScene(tlas_at(tlas), _without_grid_shadows(lighting_at(lighting)), 0)
-    scratch, camera = scratch_at(scratch_address), camera_of(eye[0])
-    buffer, layers = VisibilityBuffer(*arrays), has_layers(scene.tlas)
-    view = _GradedView(scene, camera, buffer, i64(eye[0]["owner"]), lit, readable)
+    scene, camera, buffer, _, lit, readable = view
+    right = min(within.right | LANES - 1, camera.width - 1)
+    rect, layers = (
+        Rect(within.left & -LANES, right, within.top, within.bottom),
+        has_layers(scene.tlas),
+    )
     faces = _FaceCache(local_floats(3072), local_ints(1280))  # _CACHE_SIZE rows of each
     for at in range(_CACHE_SIZE):
         faces.ints[at * _INTS + _ENTITY] = 0
     if layers:
-        _draw_layers(scratch, view)
-    raster, spare = scratch.raster, raster_length(camera)
+        _draw_layers(scratch, view, rect)
+    raster, spare, height = scratch.raster, raster_length(camera), rect.bottom - rect.top + 1
     unsettled, behind_layers = raster.ids[spare:], raster.triangle_ids[spare:]
     foggy, ambient = _foggy_region(scene, camera), _mean3(scene.lighting.background[0]["ambient"])
     open_count = layered_count = 0
-    for row in range(camera.height):
-        for column in range(0, camera.width, LANES):
-            samples, strip = samples_in_row(camera, buffer, row, column), column // LANES
-            inside, hazy = lane_numbers() + column < camera.width, mask_of(0)
+    for row in range(rect.top, rect.bottom + 1):
+        for strip in strips_of(rect):
+            column, hazy, clarity = strip * LANES, mask_of(0), splat(1.0)
+            before = load_int(grades, row * camera.width + column)
+            wanted = (before == UNGRADED) & (lane_numbers() + column < camera.width)
+            if not bits_of(wanted):
+                continue
+            samples = samples_in_row(camera, buffer, row, column)
             if layers:
-                hazy = load_int(raster.ids, raster_index(strip, row, camera.height)) != 0
-            low, high = splat(lit - ambient), splat(readable - ambient)
+                at = raster_index(strip - rect.left // LANES, row - rect.top, height)
+                hazy = load_int(raster.ids, at) != 0
             if _may_reach(foggy, samples, row, column):
                 hazy |= samples.ids == 0  # The distance to the sky needs a ray.
                 clarity = _clarity(scene, camera, samples)
-                low = select(clarity >= _HAZIEST, lit / clarity - ambient, np.inf)
-                high = select(clarity >= _HAZIEST, readable / clarity - ambient, np.inf)
-            found, undecided = _grade_by_baked(view, faces, samples, inside & ~hazy, low, high)
-            store(grades, row * camera.width + column, found)
+            low = select(clarity >= _HAZIEST, lit / clarity - ambient, np.inf)
+            high = select(clarity >= _HAZIEST, readable / clarity - ambient, np.inf)
+            found, undecided = _grade_by_baked(view, faces, samples, wanted & ~hazy, low, high)
+            store(grades, row * camera.width + column, select(wanted, found, before))
             open_count = append_pixels(unsettled, open_count, strip, row, undecided)
-            layered_count = append_pixels(behind_layers, layered_count, strip, row, inside & hazy)
+            layered_count = append_pixels(behind_layers, layered_count, strip, row, wanted & hazy)
     for layered in range(2):
         listed = behind_layers[:layered_count] if layered else unsettled[:open_count]
         _grade_listed(view, listed, layered > 0, grades)
-    return _has_unlit_entity(view, grades)
+
+
+@subroutine
+def shows_lit(
+    scratch: RasterScratch, view: GradedView, entity: int, box: Rect, grades: Ints
+) -> bool:
+    """Whether any pixel of an entity within `box` is lit. It stops soon after the first.
+
+    `grades` is scratch, in which nothing is `UNGRADED`.
+    """
+    width, ids, most = view.camera.width, view.buffer.ids, LANES
+    marked, count = no_rect(), 0
+    for row in range(box.top, box.bottom + 1):
+        for column in range(box.left, box.right + 1):
+            if ids[row * width + column] == entity:
+                grades[row * width + column], count = UNGRADED, count + 1
+                marked = join_rects(marked, Rect(column, column, row, row))
+            is_last = row == box.bottom and column == box.right
+            if count == most or (count and (is_last or (most == LANES and column == box.right))):
+                grade_within(scratch, view, marked, grades)
+                if _any_lit(view, entity, marked, row * width + column, grades):
+                    return True
+                marked, count, most = no_rect(), 0, 8 * most
+    return False
+
+
+@kernel
+def _any_lit(view: GradedView, entity: int, rect: Rect, last: int, grades: Ints) -> bool:
+    """Of the entity's pixels up to `last`, which have all been graded."""
+    for row in range(rect.top, rect.bottom + 1):
+        start = row * view.camera.width
+        for at in range(start + rect.left, min(start + rect.right, last) + 1):
+            if view.buffer.ids[at] == entity and grades[at] != UNLIT:
+                return True
+    return False

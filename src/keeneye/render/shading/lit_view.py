@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from keeneye.core.arrays import Floats, Record, Records
-from keeneye.jit.kernel import entry, i64, kernel, subroutine
-from keeneye.jit.simd import F8, LANES, bits_of, maximum, minimum, select, splat, sqrt
+from keeneye.core.arrays import Record, Records
+from keeneye.jit.kernel import kernel, subroutine
+from keeneye.jit.simd import F8, bits_of, maximum, minimum, select, splat, sqrt
 from keeneye.jit.vec3x8 import (
     Vec3x8,
     add,
@@ -19,16 +19,15 @@ from keeneye.jit.vec3x8 import (
     scale,
     splat3,
 )
-from keeneye.render.camera import Camera, camera_of, rays_through
-from keeneye.render.channels import Samples, samples_in_row, write_pixels
-from keeneye.render.raster.framebuffer import VisibilityBuffer
+from keeneye.render.camera import Camera, rays_through
+from keeneye.render.channels import Samples
 from keeneye.render.shading.direct_light import LitScene, has_layers, light_on
+from keeneye.render.shading.finished_light import finished_light, shows_finishes
 from keeneye.render.shading.fixed_function import fixed_function_light, has_light_sets
-from keeneye.render.shading.gamma_space import gamma_product
-from keeneye.render.shading.surface_sample import sample_surfaces
+from keeneye.render.shading.gamma_space import gamma_product, linear_of
+from keeneye.render.shading.surface_sample import SurfaceSamples, sample_surfaces, sample_with
 from keeneye.spatial import mipmap
 from keeneye.spatial.display import displayed
-from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.ray_query import (
     FARTHEST,
     Hits,
@@ -40,7 +39,7 @@ from keeneye.spatial.ray_query import (
     trace_on,
     with_span,
 )
-from keeneye.spatial.tlas import CLEAR_LAYER, SOLID_LAYER, tlas_at
+from keeneye.spatial.tlas import CLEAR_LAYER, SOLID_LAYER
 
 
 class Shade(NamedTuple):
@@ -119,6 +118,19 @@ def sky_toward(background: Record, direction: Vec3x8, spread_angle: F8) -> Vec3x
     return multiply(mipmap.linear_color(texel), splat3(background["sky"]))
 
 
+@kernel
+def _reflected(scene: LitScene, sampled: SurfaceSamples, light: Vec3x8) -> Vec3x8:
+    if not scene.lighting.background[0]["gamma"]:
+        return multiply(sampled.albedo, light)
+    # Under its lightmap alone, a plain face's screen values are known, and need not be found again.
+    alone = (light.x == sampled.baked.x) & (light.y == sampled.baked.y)
+    known = alone & (light.z == sampled.baked.z) & (sampled.levels.x >= 0.0)
+    reflected = linear_of(sampled.levels)
+    if bits_of(~known):
+        return choose(known, reflected, gamma_product(sampled.albedo, light))
+    return reflected
+
+
 @subroutine
 def _shade_hits(
     scene: LitScene, rays: Rays, hits: Hits, spread_angle: F8, layer: bool, path: _Path
@@ -131,11 +143,11 @@ def _shade_hits(
     )
     if has_light_sets(scene):
         reflected, light = fixed_function_light(scene, rays, hits, spread_angle, layer, sampled)
+    elif bits_of(sampled.finished) and shows_finishes(scene):
+        reflected, light = finished_light(scene, rays, hits, spread_angle, layer, sampled)
     else:
         light = light_on(scene, rays.base, sampled, found)
-        reflected = multiply(sampled.albedo, light)
-        if scene.lighting.background[0]["gamma"]:
-            reflected = gamma_product(sampled.albedo, light)
+        reflected = _reflected(scene, sampled, light)
     shown = multiply(path.through, add(reflected, sampled.emitted))
     through = multiply(path.through, sampled.through) if layer else path.through
     brightness = mean_of(add(light, sampled.emitted))
@@ -181,11 +193,19 @@ def shade(scene: LitScene, camera: Camera, owner: int, samples: Samples) -> Shad
     return shade_rays(scene, owner, rays, solid, spread_angle)
 
 
-@subroutine
+@kernel
 def shade_rays(scene: LitScene, owner: int, rays: Rays, solid: Hits, spread_angle: F8) -> Shade:
+    return shade_behind(scene, owner, rays, solid, spread_angle, has_layers(scene.tlas))
+
+
+@subroutine
+def shade_behind(
+    scene: LitScene, owner: int, rays: Rays, solid: Hits, spread_angle: F8, layered: bool
+) -> Shade:
+    """`layered` may be false if no see-through layer lies before `solid`."""
     zero = splat(0.0)
     path = _Path(grey(zero), grey(splat(1.0)), zero, zero)
-    if has_layers(scene.tlas):
+    if layered:
         path = _through_layers(scene, rays, solid, owner, spread_angle, path)
     path = _shade_hits(scene, rays, solid, spread_angle, False, path)
     color, through, light, seen = path.color, path.through, path.light, solid.ids != 0
@@ -200,14 +220,26 @@ def shade_rays(scene: LitScene, owner: int, rays: Rays, solid: Hits, spread_angl
     return Shade(displayed(scene.lighting.display, color), color, light, mean_of(through))
 
 
-@entry
-def shade_picture(
-    eye: Records, buffer: VisibilityBuffer, tlas: int, lighting: int, linear: bool, out: Floats
-) -> None:
-    """The lit view of one `EYE` in an array, as three floats a pixel: radiance or colour."""
-    scene, camera = LitScene(tlas_at(tlas), lighting_at(lighting), 0), camera_of(eye[0])
-    owner = i64(eye[0]["owner"])
-    for row in range(camera.height):
-        for column in range(0, camera.width, LANES):
-            shaded = shade(scene, camera, owner, samples_in_row(camera, buffer, row, column))
-            write_pixels(camera, row, column, shaded.radiance if linear else shaded.color, out)
+@kernel
+def is_prelit(scene: LitScene) -> bool:
+    """Whether the only light is the ambient, and that which surfaces and the light grid hold."""
+    lighting = scene.lighting
+    return not (len(lighting.lights) or lighting.background[0]["probes"] or has_light_sets(scene))
+
+
+@kernel
+def prelit_radiance(
+    scene: LitScene, faces: Records, rays: Rays, solid: Hits, spread_angle: F8
+) -> Vec3x8:
+    """The radiance of `shade_rays`, to the bit, if the scene `is_prelit` and the rays meet no
+    layer, fog or shadow. `faces` is the cache of `sample_with`."""
+    background, seen = scene.lighting.background[0], solid.ids != 0
+    radiance = grey(splat(0.0))
+    if bits_of(seen):
+        appearances = scene.lighting.appearances
+        sampled = sample_with(faces, scene.tlas, appearances, rays, solid, spread_angle, False)
+        light = add(splat3(background["ambient"]), sampled.baked)
+        radiance = add(_reflected(scene, sampled, light), sampled.emitted)
+    if bits_of(~seen):
+        radiance = choose(seen, radiance, sky_toward(background, rays.direction, spread_angle))
+    return radiance

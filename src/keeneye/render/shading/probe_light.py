@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Doubles, Floats, Triple
+from keeneye.core.arrays import Doubles, Floats, Ints, Triple
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
 from keeneye.jit.simd import (
     F8,
@@ -19,7 +19,6 @@ from keeneye.jit.simd import (
     M8,
     bits_of,
     floor,
-    gather_int,
     lane,
     lane_numbers,
     load,
@@ -54,6 +53,7 @@ from keeneye.spatial.tlas import tlas_at
 
 CLEARANCE = 0.002  # metres that a point is lifted off its surface
 _SLIDE = 0.25  # the most metres that it moves along the line of sight to get there
+_DEEPEST = 23  # levels of an octree; no bake makes more than 20
 _RETREATS = 4  # times that a point which sees no probe is moved toward the eye
 
 
@@ -79,35 +79,54 @@ def _corner_offsets(corners: I8) -> Vec3x8:
 
 
 @kernel
-def _locate(volume: ProbeVolume, base: Triple, points: Vec3x8) -> tuple[I8, Vec3x8, F8]:
-    """Walks down the octrees. A point outside the volume is taken to its edge."""
+def _in_roots(volume: ProbeVolume, base: Triple, points: Vec3x8) -> tuple[I8, Vec3x8]:
+    """Each point's root, and its place there. A point outside the volume is taken to its edge."""
     grid = volume.grid[0]
-    size, counts = splat(grid["size"]), grid["counts"]
-    offset = splat3(minus3(base, triple_of(grid["origin"])))
+    offset, counts = splat3(minus3(base, triple_of(grid["origin"]))), grid["counts"]
     places = scale(add(points, offset), splat(1 / grid["size"]))
     i, x = _root_along(places.x, counts[0])
     j, y = _root_along(places.y, counts[1])
     k, z = _root_along(places.z, counts[2])
-    node, fraction = gather_int(volume.nodes, (i * counts[1] + j) * counts[2] + k), Vec3x8(x, y, z)
-    while bits_of(node >= 0):
-        inner, child = node >= 0, select(fraction.x >= 0.5, splat_int(4), 0)
-        child |= select(fraction.y >= 0.5, splat_int(2), 0)
-        child |= select(fraction.z >= 0.5, splat_int(1), 0)
-        halved = subtract(add(fraction, fraction), _corner_offsets(child))
-        fraction, size = choose(inner, halved, fraction), select(inner, size * 0.5, size)
-        node = select(inner, gather_int(volume.nodes, maximum(node, 0) + child), node)
-    return -1 - node, fraction, size
+    return (i * counts[1] + j) * counts[2] + k, Vec3x8(x, y, z)
+
+
+@kernel
+def _path_along(place: F8) -> I8:
+    """A bit for each level, from the highest: whether `place` is in the upper half of its node."""
+    return minimum(to_int(place * (1 << _DEEPEST)), (1 << _DEEPEST) - 1)
+
+
+@kernel
+def _descend(nodes: Ints, root: int, x: int, y: int, z: int) -> tuple[int, int]:
+    """The cell at the end of three paths, and how many of their bits were not needed."""
+    node, left = i64(nodes[root]), _DEEPEST
+    while node >= 0:
+        left -= 1
+        node = i64(nodes[node + ((x >> left & 1) << 2 | (y >> left & 1) << 1 | z >> left & 1)])
+    return ~node, left
 
 
 @kernel
 def _by_planes(volume: ProbeVolume, base: Triple, points: Vec3x8, wanted: M8) -> Neighbours:
-    """No corner is usable where the planes cannot tell."""
-    cells, fraction, size = _locate(volume, base, points)
+    """No corner is usable where the planes cannot tell.
+
+    Eight points are mostly in one cell, so one walks down the octree and the rest are compared.
+    """
+    roots, places = _in_roots(volume, base, points)
+    x, y, z = _path_along(places.x), _path_along(places.y), _path_along(places.z)
+    cells, fraction, size = splat_int(0), places, splat(0.0)
     usable, waiting = splat_int(0), bits_of(wanted)
     while waiting:
-        index = lane(cells, lowest_bit(waiting))
-        cell, same, code = volume.cells[index], wanted & (cells == index), splat_int(0)
+        slot = lowest_bit(waiting)
+        root, a, b, c = lane(roots, slot), lane(x, slot), lane(y, slot), lane(z, slot)
+        index, left = _descend(volume.nodes, i64(root), i64(a), i64(b), i64(c))
+        same = wanted & (roots == root) & (((x ^ a) | (y ^ b) | (z ^ c)) >> left == 0)
         waiting &= ~bits_of(same)
+        across = splat(1 << _DEEPEST - left)  # cells of this size in a root
+        corner = Vec3x8(to_float(x >> left), to_float(y >> left), to_float(z >> left))
+        fraction = choose(same, subtract(scale(places, across), corner), fraction)
+        cells, cell, code = select(same, splat_int(index), cells), volume.cells[index], splat_int(0)
+        size = select(same, volume.grid[0]["size"] / across, size)
         for number in range(cell["plane_count"]):
             plane = cell["planes"][number]
             code |= select(dot(fraction, splat3(plane)) > plane[3], splat_int(1 << number), 0)
@@ -188,6 +207,16 @@ def find_neighbours(
     return near
 
 
+@subroutine
+def neighbours_in_place(
+    volume: ProbeVolume, base: Triple, points: Vec3x8, normals: Vec3x8, wanted: M8
+) -> Neighbours:
+    """For points that are clear of their surfaces, and have no line of sight to retreat along."""
+    near = _by_planes(volume, base, points, wanted)
+    usable = _by_rays(volume, base, points, normals, near, wanted)
+    return Neighbours(near.cell, near.fraction, near.size, usable)
+
+
 @kernel
 def corner_weights(fraction: Vec3x8, usable: I8, out: Floats) -> F8:
     """Writes a vector of trilinear weights for each corner, and returns what normalises them."""
@@ -223,8 +252,22 @@ def probe_light(
     """The linear light on surfaces with these face normals and shading normals."""
     volume = volume_at(address)
     near = find_neighbours(volume, base, points, faces, wanted)
-    by_corner, by_normal = local_floats(64), local_floats(72)
+    by_corner = local_floats(64)
     normaliser = corner_weights(near.fraction, near.usable, by_corner)
+    return blended_light(volume, near, by_corner, normaliser, normals, wanted)
+
+
+@kernel
+def blended_light(
+    volume: ProbeVolume,
+    near: Neighbours,
+    by_corner: Floats,
+    normaliser: F8,
+    normals: Vec3x8,
+    wanted: M8,
+) -> Vec3x8:
+    """The light of the probes, with the weights that `corner_weights` gave."""
+    by_normal = local_floats(72)
     used, total, waiting = normal_weights(normals, by_normal), grey(splat(0.0)), bits_of(wanted)
     while waiting:
         index = lane(near.cell, lowest_bit(waiting))

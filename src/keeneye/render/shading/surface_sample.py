@@ -1,15 +1,10 @@
-"""Evaluates materials at eight ray hits, before any light falls on them.
-
-Textures are filtered by ray cones: the footprint of a pixel's cone on the surface (Akenine-Möller
-and others, "Texture Level of Detail Strategies for Real-Time Ray Tracing", 2019).
-"""
+"""Evaluates materials at eight ray hits, before any light falls on them."""
 
 from typing import NamedTuple
 
 from keeneye.core.arrays import Floats, Record, Records
-from keeneye.jit.kernel import f64, kernel, subroutine
-from keeneye.jit.simd import F8, M8, bits_of, mask_of, maximum, select, splat, sqrt
-from keeneye.jit.vec3 import dot3, plus3, scale3
+from keeneye.jit.kernel import kernel, subroutine
+from keeneye.jit.simd import F8, M8, bits_of, local_ints, mask_of, maximum, select, splat
 from keeneye.jit.vec3x8 import (
     Vec3x8,
     add,
@@ -21,6 +16,16 @@ from keeneye.jit.vec3x8 import (
     scale,
     splat3,
     unit,
+)
+from keeneye.render.shading.face_cache import (
+    FACE,
+    FACE_INTS,
+    blur_across,
+    cached_face,
+    lightmap_coordinates,
+    own_color,
+    texture_patch,
+    triangle_of,
 )
 from keeneye.render.shading.gamma_space import linear_of
 from keeneye.render.triangle_fetch import (
@@ -38,7 +43,6 @@ from keeneye.spatial.material_table import (
     MaterialTable,
     alpha_and_transmission,
     interpolate_vec,
-    material_of,
     no_blur,
     texel_at,
 )
@@ -57,6 +61,8 @@ class SurfaceSamples(NamedTuple):
     baked: Vec3x8
     through: Vec3x8
     mapped: M8  # whether `baked` is the surface's own, and not the light grid's
+    finished: M8  # whether it is more than matte: see `finish`
+    levels: Vec3x8  # of a `plain` face: texture x lightmap, as screen values; else negative
 
 
 class Footprint(NamedTuple):
@@ -71,20 +77,7 @@ class Footprint(NamedTuple):
 
 @kernel
 def _blur(at: Footprint, uvs: Floats, column: int) -> F8:
-    """How much one texture coordinate changes across the footprint.
-
-    A step s across the ray moves the hit by s - d (n.s) / (n.d), so a coordinate with gradient g
-    changes by s . (g - n (g.d) / (n.d)). As g is perpendicular to n, that vector's length follows.
-    """
-    triangle, corners = at.triangle, at.table.faces[at.bary.face]
-    first = uvs[corners[0], column]
-    gradient = plus3(
-        scale3(triangle.second, f64(uvs[corners[1], column] - first)),
-        scale3(triangle.third, f64(uvs[corners[2], column] - first)),
-    )
-    facing = maximum(abs(dot(at.direction, splat3(triangle.normal))), 1e-4)
-    stretch = dot(at.direction, splat3(gradient)) / facing
-    return at.width * sqrt(stretch * stretch + dot3(gradient, gradient))
+    return blur_across(at.triangle, at.table, uvs, column, at.direction) * at.width
 
 
 @kernel
@@ -97,36 +90,38 @@ def vertex_normal(instance: Record, geometry: BlasGeometry, bary: Barycentric) -
 
 
 @kernel
-def _shading_normal(
-    instance: Record, geometry: BlasGeometry, bary: Barycentric, side: Vec3x8
-) -> Vec3x8:
+def _shading_normal(instance: Record, at: Footprint) -> Vec3x8:
+    geometry, side = geometry_at(instance["geometry"]), splat3(at.triangle.normal)
     if not len(geometry.normals):
         return side
-    normal = vertex_normal(instance, geometry, bary)
+    normal = vertex_normal(instance, geometry, at.bary)
     agreement = dot(normal, side)
     normal = scale(normal, select(agreement < 0.0, splat(-1.0), 1.0))
     return choose(agreement != 0.0, normal, side)
 
 
+@kernel
+def texel_over(at: Footprint, address: int, uvs: Floats) -> mipmap.Texel:
+    """A texture's stored values, averaged over the footprint."""
+    return texel_at(at.table, address, uvs, at.bary, (_blur(at, uvs, 0), _blur(at, uvs, 1)))
+
+
 @subroutine
 def texture_color(at: Footprint, address: int, uvs: Floats) -> Vec3x8:
     """A texture's linear colour, averaged over the footprint."""
-    blur = _blur(at, uvs, 0), _blur(at, uvs, 1)
-    return mipmap.linear_color(texel_at(at.table, address, uvs, at.bary, blur))
+    return mipmap.linear_color(texel_over(at, address, uvs))
 
 
 @kernel
-def _baked(table: MaterialTable, appearance: Record, bary: Barycentric, normal: Vec3x8) -> Vec3x8:
-    material = material_of(table, bary.face)
-    if material["lightmap"]:
-        # Blurring would mix an atlas's unrelated tiles.
-        texel = texel_at(table, material["lightmap"], table.lightmap_uvs, bary, no_blur())
-        return mipmap.linear_color(texel)
+def _without_lightmap(
+    material: Record, instance: Record, appearance: Record, at: Footprint
+) -> Vec3x8:
+    """The baked light of a face's corners, or else of the light grid."""
     if material["has_vertex_light"]:
-        return interpolate_vec(table, table.vertex_light, bary)
+        return interpolate_vec(at.table, at.table.vertex_light, at.bary)
     if appearance["grid_scale"] == 0:
         return grey(splat(0.0))
-    facing = maximum(dot(normal, splat3(appearance["toward"])), 0.0)
+    facing = maximum(dot(_shading_normal(instance, at), splat3(appearance["toward"])), 0.0)
     directed = scale(splat3(appearance["directed_level"]), facing)
     light = linear_of(add(splat3(appearance["ambient_level"]), directed))
     return scale(light, splat(appearance["grid_scale"]))
@@ -135,7 +130,7 @@ def _baked(table: MaterialTable, appearance: Record, bary: Barycentric, normal: 
 @kernel
 def base_color(instance: Record, appearance: Record, material: Record) -> Vec3x8:
     """The linear colour before textures and vertex colours."""
-    return splat3(material["color"]) if instance["color"][0] < 0 else splat3(appearance["color"])
+    return splat3(own_color(instance, appearance, material))
 
 
 @kernel
@@ -148,28 +143,34 @@ def layer_alpha(instance: Record, at: Footprint) -> tuple[F8, F8]:
 
 
 @kernel
-def _albedo_and_emission(at: Footprint, material: Record, color: Vec3x8) -> tuple[Vec3x8, Vec3x8]:
-    table, emission = at.table, splat3(material["emission"])
-    if material["has_colors"]:
-        color = multiply(color, interpolate_vec(table, table.colors, at.bary))
-    if material["texture"]:
-        color = multiply(color, texture_color(at, material["texture"], table.uvs))
+def _emission(face: Record, material: Record, at: Footprint) -> Vec3x8:
+    emission = splat3(face["emission"])
     if material["emission_texture"]:
-        emission = multiply(
-            emission, texture_color(at, material["emission_texture"], table.emission_uvs)
-        )
-    return color, emission
+        uvs = at.table.emission_uvs
+        emission = multiply(emission, texture_color(at, material["emission_texture"], uvs))
+    return add(emission, splat3(face["glow"]))
 
 
 @kernel
-def _sample_triangle(
-    instance: Record, appearance: Record, at: Footprint, points: Vec3x8, layer: bool
+def _sample_face(
+    face: Record, instance: Record, appearance: Record, at: Footprint, points: Vec3x8, layer: bool
 ) -> SurfaceSamples:
-    table, bary, side = at.table, at.bary, splat3(at.triangle.normal)
-    material = material_of(table, bary.face)
-    normal = _shading_normal(instance, geometry_at(instance["geometry"]), bary, side)
-    albedo, emitted = _albedo_and_emission(at, material, base_color(instance, appearance, material))
-    emitted, through = add(emitted, splat3(appearance["emission"])), grey(splat(0.0))
+    material, albedo = at.table.materials[face["material"]], splat3(face["color"])
+    emitted, levels, through = _emission(face, material, at), grey(splat(1.0)), grey(splat(0.0))
+    if material["has_colors"]:
+        albedo = multiply(albedo, interpolate_vec(at.table, at.table.colors, at.bary))
+    if face["texture"]:
+        u, v, blur_u, blur_v = texture_patch(face, at.bary, at.direction, at.width)
+        texel = mipmap.sample(face["texture"], u, v, blur_u, blur_v)
+        albedo, levels = multiply(albedo, mipmap.linear_color(texel)), mipmap.screen_color(texel)
+    if face["lightmap"]:  # Blurring would mix an atlas's unrelated tiles.
+        u, v = lightmap_coordinates(face, at.bary)
+        texel = mipmap.sample_finest(face["lightmap"], u, v)
+        baked, levels = mipmap.linear_color(texel), multiply(levels, mipmap.screen_color(texel))
+    else:
+        baked = _without_lightmap(material, instance, appearance, at)
+    if layer or not face["plain"]:
+        levels = grey(splat(-1.0))
     if layer:
         alpha, transmission = layer_alpha(instance, at)
         through = add(grey(1.0 - alpha), scale(albedo, alpha * transmission))
@@ -179,9 +180,12 @@ def _sample_triangle(
     if material["unlit"]:
         albedo, emitted = grey(splat(0.0)), add(emitted, albedo)
     mapped = mask_of(-1 if material["lightmap"] or material["has_vertex_light"] else 0)
-    baked = _baked(table, appearance, bary, normal)
+    finished = mask_of(-1 if material["finished"] else 0)
     origins = shadow_origins(at.triangle, points, at.direction)
-    return SurfaceSamples(origins, side, normal, albedo, emitted, baked, through, mapped)
+    side, normal = splat3(at.triangle.normal), _shading_normal(instance, at)
+    return SurfaceSamples(
+        origins, side, normal, albedo, emitted, baked, through, mapped, finished, levels
+    )
 
 
 @kernel
@@ -203,16 +207,36 @@ def sample_surfaces(
 
     `spread_angle` is a pixel's, in radians. Only a `layer` lets anything through.
     """
+    faces = local_ints(FACE_INTS).view(FACE)
+    faces[0]["entity"] = 0
+    return sample_with(faces, tlas, appearances, rays, hits, spread_angle, layer)
+
+
+@kernel
+def sample_with(
+    faces: Records,
+    tlas: Tlas,
+    appearances: Records,
+    rays: Rays,
+    hits: Hits,
+    spread_angle: F8,
+    layer: bool,
+) -> SurfaceSamples:
+    """`sample_surfaces`, with a cache of faces that serves all rays of one base."""
     distance = select(hits.ids != 0, hits.distance, 0.0)
     points = add(rays.origin, scale(rays.direction, distance))
     width, zero = distance * spread_angle, grey(splat(0.0))
-    found = SurfaceSamples(points, zero, zero, zero, zero, zero, grey(splat(1.0)), mask_of(0))
+    one, none = grey(splat(1.0)), grey(splat(-1.0))
+    found = SurfaceSamples(points, zero, zero, zero, zero, zero, one, mask_of(0), mask_of(0), none)
     waiting = bits_of(hits.ids != 0)
     while waiting:
-        at, same = next_footprint(tlas, rays, hits, points, width, waiting)
+        entity, triangle_id, same = next_triangle(hits.ids, hits.triangle_ids, waiting)
         waiting &= ~bits_of(same)
-        row = at.triangle.row
-        new = _sample_triangle(tlas.instances[row], appearances[row], at, points, layer)
+        face = cached_face(faces, tlas, appearances, entity, triangle_id, rays.base)
+        triangle, table = triangle_of(face), geometry_at(face["geometry"]).material_table
+        at = Footprint(table, triangle, barycentric_on(triangle, points), rays.direction, width)
+        row = triangle.row
+        new = _sample_face(face, tlas.instances[row], appearances[row], at, points, layer)
         found = SurfaceSamples(
             choose(same, new.point, found.point),
             choose(same, new.face_normal, found.face_normal),
@@ -222,5 +246,7 @@ def sample_surfaces(
             choose(same, new.baked, found.baked),
             choose(same, new.through, found.through),
             found.mapped | (same & new.mapped),
+            found.finished | (same & new.finished),
+            choose(same, new.levels, found.levels),
         )
     return found

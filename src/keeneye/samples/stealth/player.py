@@ -13,10 +13,12 @@ from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
 from keeneye.samples.stealth.rules import Use
 
+RATE = 30  # steps a second
 SNEAK, WALK, RUN = 1.2, 1.9, 4.4  # metres a second; a guard chases at 4
 # Options of `Simulation.add`. It responds at once. Its eye is unused: the window draws its view.
 BODY: dict[str, Any] = {
     "kind": "player",
+    "think_rate": RATE,
     "eye": Eye(size=(1, 1)),
     "acceleration": 40.0,
     "turn_rate": 1440.0,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keeneye.sim.time_slicing import RATE
+from keeneye.samples.stealth.player import RATE
 
 PERIOD = 1 / RATE  # seconds
 _MAX_STEPS = 3  # in one frame; beyond that the game slows down

@@ -15,7 +15,6 @@ from keeneye.samples.stealth.player import Player
 from keeneye.samples.stealth.rules import StealthGame, Use
 from keeneye.senses.gauge import SlicedGauge
 from keeneye.sim.character import Character
-from keeneye.sim.time_slicing import TimeSlicedSimulation
 from keeneye.sim.user_code import user_code_errors
 from keeneye.sim.warmup import rehearse
 from keeneye.viewer.drawing import Color
@@ -203,12 +202,10 @@ class StealthScreen(Screen):
         )
         self._gauge += _SMOOTHING * (self._sliced_gauge.value - self._gauge)
         self.offer = self.player.choose(self.game.uses(), head)
-        assert isinstance(self.simulation, TimeSlicedSimulation)
-        if steps > 1 or not self.simulation.was_busy:
-            self._refresh_overlay()
+        self._refresh_overlay()
 
     def _refresh_overlay(self) -> None:
-        """Refreshes the gauge and the guard's pictures in turn, on frames with time to spare."""
+        """Refreshes the gauge and the guard's pictures in turn, so that no frame pays for both."""
         self._refreshes += 1
         if self._refreshes % 2:
             self._sliced_gauge.refresh()

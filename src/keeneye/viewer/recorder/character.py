@@ -23,7 +23,6 @@ from keeneye.percepts.percept import Percept
 from keeneye.render.camera import axes_of
 from keeneye.render.motion_colors import encode_motion
 from keeneye.scene.snapshot import Snapshot
-from keeneye.senses.perceive import without_the_revealed
 from keeneye.senses.view import View, view_of
 from keeneye.sim.trace import plain
 from keeneye.viewer.belief import MindState
@@ -301,9 +300,11 @@ def _channels(percept: Percept, snapshot: Snapshot) -> tuple[Floats, Floats, Flo
     """Renders the channels that the percept lacks, without the targets that it missed."""
     view = truth = view_of(snapshot, percept.eye)
     things = truth._id_scan(only_things=True)["id"]
-    if len(missed := things[~np.isin(things, percept._columns()[0])]):
-        without = snapshot._replace(frame=snapshot.frame.hiding(snapshot.rows_of(missed)))
-        view = without_the_revealed(view_of(without, percept.eye), truth)
+    sighted, frame = percept._columns()[0], snapshot.frame
+    while len(missed := things[~np.isin(things, sighted)]):  # One may have hidden another.
+        frame = frame.hiding(snapshot.rows_of(missed))
+        view = view_of(snapshot._replace(frame=frame), percept.eye)
+        things = view._id_scan(only_things=True)["id"]
     view, shown = view._as_it_appears(view._visibility_buffer), (percept.ids != 0)[..., None]
     static = view.static * shown if percept.static is None else percept.static
     velocity = view.velocity * shown if percept.velocity is None else percept.velocity

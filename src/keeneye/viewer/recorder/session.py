@@ -66,9 +66,7 @@ class Session:
             self.stream.log_event(event_words(plain(event), characters))
         if self._limiter.is_due(self.time):
             self._show(snapshot_of(world))
-        steps = simulation._steps
-        if simulation._thoughts_by(steps) != simulation._thoughts_by(steps - 1):
-            self._next_view = self.time, snapshot_of(world)
+        self._next_view = self.time, snapshot_of(world)
 
     def close(self) -> None:
         """Ends the file with a blueprint."""

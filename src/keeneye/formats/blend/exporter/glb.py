@@ -12,11 +12,13 @@ from mathutils import Matrix
 
 LIGHTING = "KEENEYE_lighting"
 PUNCTUAL = "KHR_lights_punctual"
+SPECULAR = "KHR_materials_specular"
 TRUE_NAME = "KEENEYE_name"  # a property of a copy, whose own name Blender has made unique
 
 _Z_UP_TO_Y_UP = Matrix(((1, 0, 0, 0), (0, 0, 1, 0), (0, -1, 0, 0), (0, 0, 0, 1)))
 _BARE = {  # How Cycles shows a face with no material. In glTF it would be white metal.
     "pbrMetallicRoughness": {"baseColorFactor": [0.8, 0.8, 0.8, 1], "metallicFactor": 0},
+    "extensions": {SPECULAR: {"specularFactor": 0}},
     "doubleSided": True,
 }
 
@@ -29,7 +31,7 @@ class Glb:
         self.lights: list[dict[str, Any]] = []
         self._nodes: list[tuple[dict[str, Any], Sequence[str]]] = []
         self._images: list[tuple[bytes, dict[str, Any], str]] = []
-        self._patches: list[dict[str, Any]] = []
+        self._patches: list[tuple[dict[str, Any], ...]] = []
 
     def add_node(self, names: Sequence[str], matrix: Any, extensions: dict[str, Any]) -> None:
         """`names` are its own and then its ancestors', so that hiding any of them hides it."""
@@ -45,10 +47,10 @@ class Glb:
         self._images.append((_png(pixels), user, key))
         return user
 
-    def patch(self, material: Any, values: dict[str, Any]) -> None:
-        """Has `values` laid over whatever the exporter writes for a Blender `material`."""
+    def patch(self, material: Any, *layers: dict[str, Any]) -> None:
+        """Has `layers` laid in turn over whatever the exporter writes for a Blender `material`."""
         material[LIGHTING] = len(self._patches)
-        self._patches.append(values)
+        self._patches.append(layers)
 
     def merge_into(self, path: Path) -> None:
         """Rewrites the exporter's file at `path`."""
@@ -63,7 +65,8 @@ class Glb:
         if self.lights:
             extensions[PUNCTUAL] = {"lights": self.lights}
         used = {*document.get("extensionsUsed", ()), *extensions}
-        used.update(name for each in self._patches for name in each.get("extensions", ()))
+        materials = document.get("materials", ())
+        used.update(name for each in materials for name in each.get("extensions", ()))
         document["extensionsUsed"] = sorted(used)
         text = json.dumps(document, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
@@ -86,9 +89,8 @@ class Glb:
     def _merge_materials(self, document: dict[str, Any]) -> None:
         for material in document.get("materials", ()):
             if (index := material.get("extras", {}).pop(LIGHTING, None)) is not None:
-                extensions = material.get("extensions", {})
-                material.update(self._patches[index])
-                material["extensions"] = extensions | material.get("extensions", {})
+                for layer in self._patches[index]:
+                    _lay_over(material, layer)
         primitives = [each for mesh in document.get("meshes", ()) for each in mesh["primitives"]]
         if bare := [each for each in primitives if "material" not in each]:
             index = _append(document, "materials", _BARE)
@@ -111,6 +113,17 @@ def encode_srgb(linear: Any) -> Any:
     """Linear values as sRGB, clipped to 0..1."""
     linear = np.clip(linear, 0, 1)
     return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def _lay_over(owner: dict[str, Any], values: dict[str, Any]) -> None:
+    """Merges nested objects. None takes a key away."""
+    for key, value in values.items():
+        if isinstance(value, dict):
+            _lay_over(owner.setdefault(key, {}), value)
+        elif value is None:
+            owner.pop(key, None)
+        else:
+            owner[key] = value
 
 
 def _append(owner: dict[str, Any], key: str, value: Any) -> int:

@@ -36,10 +36,11 @@ def add_lamps(glb: Glb, lamps: list[PlacedLamp]) -> None:
         glb.lights.append(light)
 
 
-def sun(name: str, toward: Any, irradiance: Any) -> PlacedLamp:
-    """A sun in the direction `toward`, that gives this RGB in watts to a square metre."""
+def sun(name: str, toward: Any, irradiance: Any, degrees: float) -> PlacedLamp:
+    """A sun so wide in the direction `toward`, that gives this RGB in watts to a square metre."""
     matrix = Vector(toward).to_track_quat("Z", "Y").to_matrix().to_4x4()
-    return PlacedLamp([name], matrix, {"type": "directional", **_photometric(irradiance)})
+    light = {"type": "directional", "extensions": {LIGHTING: {"angle": degrees}}}
+    return PlacedLamp([name], matrix, light | _photometric(irradiance))
 
 
 def lamps_of(scene: Any) -> list[PlacedLamp]:
@@ -64,7 +65,7 @@ def lamps_of(scene: Any) -> list[PlacedLamp]:
         light, more = _light(lamp.original if lamp.use_nodes else lamp, matrix, names[0])
         more["shadows"] = getattr(lamp.cycles, "cast_shadow", lamp.use_shadow)
         if lamp.type in ("POINT", "SPOT"):
-            more["radius"] = lamp.shadow_soft_size
+            more["radius"], more["diameter"] = lamp.shadow_soft_size, 2 * lamp.shadow_soft_size
         position, turn, _ = matrix.decompose()
         facing = matrix.col[2].xyz if matrix.col[2].xyz.length else turn @ Vector((0, 0, 1))
         if facing.dot(turn @ Vector((0, 0, 1))) < 0:  # It is mirrored.
@@ -117,7 +118,7 @@ def _light(lamp: Any, matrix: Any, name: str) -> tuple[dict[str, Any], dict[str,
         power *= lamp.area(matrix_world=matrix)
     x, y, z = (max(matrix.col[axis].xyz.length, 1e-6) for axis in range(3))
     if lamp.type == "SUN":
-        return {"type": "directional", **_photometric(power)}, {}
+        return {"type": "directional", **_photometric(power)}, {"angle": math.degrees(lamp.angle)}
     if lamp.type == "AREA":
         return _area_light(lamp, power, x, y)
     light = {"type": "point", **_photometric(power / (4 * math.pi))}
@@ -143,8 +144,9 @@ def _area_light(lamp: Any, power: Any, x: float, y: float) -> tuple[dict[str, An
         size = [max(width * side, 1e-6), max(height * side, 1e-6)]
         return _photometric(power / math.pi) | _cone(0, math.pi / 2), {"size": size}
     outer = math.atan(math.tan(lamp.spread / 2) + math.sqrt(width * height) / 2 / _THROW)
+    diameter = 2 * side * math.sqrt(width * height / math.pi)
     solid_angle = 2 * math.pi * (1 - math.cos(outer)) / 3  # A squared ramp's mean is a third.
-    return _photometric(power / max(solid_angle, 1e-9)) | _cone(0, outer), {}
+    return _photometric(power / max(solid_angle, 1e-9)) | _cone(0, outer), {"diameter": diameter}
 
 
 def _cone(inner: float, outer: float) -> dict[str, Any]:

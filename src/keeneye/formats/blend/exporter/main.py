@@ -19,6 +19,7 @@ from .sky import add_sky
 from .volumes import add_fog
 
 _OLDEST = (3, 4)
+_UNCLAMPED = 1e12  # With no clamp at all, glass would not be read as Cycles'.
 _CURVES = {"Standard": "srgb", "AgX": "agx", "Filmic": "filmic"}
 
 
@@ -72,7 +73,9 @@ def _export(path: Path) -> None:
     lamps = lamps_of(scene)
     objects = rendered_objects(scene)
     glb = Glb()
-    glb.lighting.update(display=_display(scene))
+    glb.lighting.update(
+        display=_display(scene), clamp=scene.cycles.sample_clamp_indirect or _UNCLAMPED
+    )
     if scene.unit_settings.system != "NONE":
         glb.lighting.update(unit=scene.unit_settings.scale_length)
     lamps += [lamp for each in objects.unseen for lamp in lamps_for_unseen(each)]

@@ -12,13 +12,16 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from .glb import LIGHTING, Glb, encode_srgb
+from .finishes import GLASS, finish_of, has_plain_finish
+from .glb import LIGHTING, SPECULAR, Glb, encode_srgb
 from .shaders import (
     BLACK,
     Reading,
     bake,
     baked_square,
-    is_closure,
+    closures_of,
+    feed,
+    input_of,
     mean_in_cube,
     mixed,
     new_material,
@@ -36,8 +39,7 @@ MAX_BAKED_MESHES, MAX_BAKED_TEXELS, MAX_BAKED_FACES = 256, 12_000_000, 100_000
 _MAX_UV_LAYERS = 8
 _PACKING = 0.6  # the share of an atlas that faces cover
 _SPATIAL = {"NEW_GEOMETRY", "OBJECT_INFO", "ATTRIBUTE", "VERTEX_COLOR", "AMBIENT_OCCLUSION"}
-_GLASS = {"BSDF_GLASS", "BSDF_REFRACTION"}
-_NO_SHADOW = {LIGHTING: {"shadows": False}}
+_LUMA = (0.2126, 0.7152, 0.0722)
 
 
 class _Channels(NamedTuple):
@@ -82,11 +84,13 @@ class PortableMaterials:
     def _portable(self, material: Any, baked: dict[str, Any] | None, shadows: bool) -> Any:
         values = baked or self._anywhere(material)
         key = material, id(values), shadows
-        if key not in self._made and (values or not shadows):
-            made = material.copy() if material and not values else new_material()
-            made.name = material.name if material else "Material"
-            extensions = values.get("extensions", {}) | ({} if shadows else _NO_SHADOW)
-            self._glb.patch(made, values | {"extensions": extensions})
+        if key not in self._made and (material or not shadows):
+            made = material
+            if values or not shadows:
+                made = material.copy() if material and not values else new_material()
+                made.name = material.name if material else "Material"
+            no_shadow = {} if shadows else {"extensions": {LIGHTING: {"shadows": False}}}
+            self._glb.patch(made, _finish(material, not values), values, no_shadow)
             self._made[key] = made
         return self._made.get(key, material)
 
@@ -97,12 +101,12 @@ class PortableMaterials:
                 self._shared[material] = {}
             elif _is_spatial(material):
                 means = _measure(material, lambda shader: mean_in_cube(shader)[None, None])
-                self._shared[material] = self._as_gltf(means, 0)
+                self._shared[material] = self._as_gltf(material, means, 0)
             else:
                 images = [each.image for each in _nodes(material) if each.type == "TEX_IMAGE"]
                 size = min(max([2, *(max(each.size) for each in images if each)]), MAX_SIDE)
                 tile = _measure(material, partial(baked_square, size=size))
-                self._shared[material] = self._as_gltf(tile, 0)
+                self._shared[material] = self._as_gltf(material, tile, 0)
         return self._shared[material]
 
     def _atlas(self, owner: Any, materials: tuple[Any, ...]) -> dict[Any, dict[str, Any]]:
@@ -126,10 +130,10 @@ class PortableMaterials:
         for material in dict.fromkeys(wanted):
             slots = [each == material for each in materials]
             channels = _measure(material, partial(_baked_faces, target, slots, size))
-            result[material] = self._as_gltf(channels, layer)
+            result[material] = self._as_gltf(material, channels, layer)
         return result
 
-    def _as_gltf(self, channels: _Channels, layer: int) -> dict[str, Any]:
+    def _as_gltf(self, material: Any, channels: _Channels, layer: int) -> dict[str, Any]:
         def factor_and_texture(owner: dict[str, Any], name: str, values: Any) -> list[float]:
             """`values` are linear RGB or RGBA, in 0..1."""
             if np.ptp(values, axis=(0, 1)).max() <= 0.004 * values[..., :3].max():
@@ -143,9 +147,12 @@ class PortableMaterials:
         base = np.concatenate([np.clip(albedo / np.maximum(alpha, 1e-3), 0, 1), alpha], axis=2)
         if (shown := alpha[..., 0] > 0.01).any():  # Filtering would mix in the black of the holes.
             base[~shown, :3] = base[shown, :3].mean(axis=0)
-        physical: dict[str, Any] = {"metallicFactor": 0}
+        physical: dict[str, Any] = {}
         physical["baseColorFactor"] = factor_and_texture(physical, "baseColorTexture", base)
         result: dict[str, Any] = {"pbrMetallicRoughness": physical, "extensions": {}}
+        if translucent := finish_of(material).translucent:
+            share = translucent / max(float(albedo.mean(axis=(0, 1)) @ _LUMA), translucent)
+            result["extensions"][LIGHTING] = {"translucency": share}
         if alpha.min() < 0.99:
             is_cut_out = np.mean((alpha > 0.05) & (alpha < 0.95)) < 0.2
             result["alphaMode"] = "MASK" if is_cut_out else "BLEND"
@@ -164,45 +171,71 @@ class PortableMaterials:
         return result
 
 
+def _finish(material: Any, is_exported: bool) -> dict[str, Any]:
+    """The glTF of a material's gloss. `is_exported` says that the exporter writes the rest."""
+    if material is None:
+        return {"extensions": {SPECULAR: {"specularFactor": 0}}}
+    if not material.use_nodes:
+        return {}
+    finish = finish_of(material)
+    physical = {"metallicFactor": finish.metallic, "roughnessFactor": finish.roughness}
+    result: dict[str, Any] = physical | {"metallicRoughnessTexture": None}
+    if is_exported:
+        node = output_of(material, "Surface").node
+        result = {} if has_plain_finish(node, _is_plain_image) else result
+        base, glass = node.inputs["Base Color"], _transmission(node)
+        if bpy.app.version >= (4, 0) and not (source_of(base) or source_of(glass)):
+            color, share = np.clip(base.default_value[:3], 0, 1), min(glass.default_value, 1)
+            alpha = 1 if source_of(node.inputs["Alpha"]) else node.inputs["Alpha"].default_value
+            tint = [*(color + (np.sqrt(color) - color) * share).tolist(), alpha]
+            result |= {"baseColorFactor": tint} if share > 0 else {}
+    own = {} if _has_caustics(material) else {LIGHTING: {"caustics": False}}
+    gloss: dict[str, Any] = {"specularFactor": 1, "specularColorFactor": [2 * finish.level] * 3}
+    gloss |= dict.fromkeys(("specularTexture", "specularColorTexture"))
+    extensions = {SPECULAR: gloss, "KHR_materials_ior": {"ior": finish.ior}, **own}
+    return {"pbrMetallicRoughness": result, "extensions": extensions}
+
+
 @cache
 def mean_glow(material: Any) -> Any:
     """The RGB radiance that a material gives off."""
-    if not any(map(_glows, _closures(material))):
+    if not any(map(_glows, closures_of(material))):
         return np.zeros(3)
     return mean_in_cube(probe(material, _emission))
 
 
-def _closures(material: Any) -> list[Any]:
-    return [each.node for each in upstream(output_of(material, "Surface")) if is_closure(each)]
-
-
-def _input(node: Any, *names: str) -> Any:
-    """The first of these inputs that the node has. Blender 4 renamed some."""
-    return next((node.inputs[name] for name in names if name in node.inputs), None)
+def _transmission(principled: Any) -> Any:
+    return input_of(principled, "Transmission Weight", "Transmission")
 
 
 def _albedo(node: Any) -> tuple[Any, Any]:
     if node.type == "BSDF_PRINCIPLED":
-        return node.inputs["Base Color"], node.inputs["Alpha"]
-    color = _input(node, "Color", "Base Color")
+        color = node.inputs["Base Color"]
+        if bpy.app.version >= (4, 0) and not _is_constant(_transmission(node), 0):
+            root = node.id_data.nodes.new("ShaderNodeGamma")  # A pane's two faces share its tint.
+            feed(root.inputs[0], color)
+            feed(root.inputs[1], 0.5)
+            color = mixed(node, "MIX", _transmission(node), color, root.outputs[0])
+        return color, node.inputs["Alpha"]
+    color = input_of(node, "Color", "Base Color")
     return (BLACK, 0) if node.type in ("EMISSION", "BSDF_TRANSPARENT") or not color else (color, 1)
 
 
 def _emission(node: Any) -> tuple[Any, Any]:
     if node.type == "BSDF_PRINCIPLED":
-        return _input(node, "Emission Color", "Emission"), node.inputs["Emission Strength"]
+        return input_of(node, "Emission Color", "Emission"), node.inputs["Emission Strength"]
     return (node.inputs[0], node.inputs[1]) if node.type == "EMISSION" else (BLACK, 0)
 
 
 def _cover(node: Any) -> tuple[Any, Any]:
     if node.type == "BSDF_TRANSPARENT":
         return (1, 0, 0), node.inputs["Color"]
-    if node.type not in (*_GLASS, "BSDF_PRINCIPLED"):
+    if node.type not in (*GLASS, "BSDF_PRINCIPLED"):
         return BLACK, 0
     glass = mixed(node, "MIX", node.inputs["Roughness"], (0, 1, 0), (0, 1, 1))
-    if node.type in _GLASS:
+    if node.type in GLASS:
         return glass, 1
-    glass = mixed(node, "MIX", _input(node, "Transmission Weight", "Transmission"), BLACK, glass)
+    glass = mixed(node, "MIX", _transmission(node), BLACK, glass)
     return mixed(node, "MIX", node.inputs["Alpha"], (1, 0, 0), glass), 1
 
 
@@ -217,14 +250,13 @@ def _glows(node: Any) -> bool:
 
 def _is_see_through(node: Any) -> bool:
     if node.type != "BSDF_PRINCIPLED":
-        return node.type in (*_GLASS, "BSDF_TRANSPARENT")
-    transmission = _input(node, "Transmission Weight", "Transmission")
-    return not (_is_constant(node.inputs["Alpha"], 1) and _is_constant(transmission, 0))
+        return node.type in (*GLASS, "BSDF_TRANSPARENT")
+    return not (_is_constant(node.inputs["Alpha"], 1) and _is_constant(_transmission(node), 0))
 
 
 def _measure(material: Any, evaluate: Callable[[Any], Any]) -> _Channels:
     """Has `evaluate` turn a probe into RGB, for each channel that is not plainly zero."""
-    closures = _closures(material)
+    closures = closures_of(material)
 
     def channel(reading: Reading, needed: bool) -> Any:
         return evaluate(probe(material, reading)) if needed else np.zeros((1, 1, 3))
@@ -237,8 +269,12 @@ def _measure(material: Any, evaluate: Callable[[Any], Any]) -> _Channels:
 
 
 def _seen_inputs(principled: Any) -> list[Any]:
-    """Those that decide how a Principled BSDF looks here, where nothing is glossy or bumpy."""
-    inputs = [*_albedo(principled), _input(principled, "Transmission Weight", "Transmission")]
+    """Those that decide the colour of a Principled BSDF, and what it hides."""
+    inputs = [
+        principled.inputs["Base Color"],
+        principled.inputs["Alpha"],
+        _transmission(principled),
+    ]
     return inputs + (list(_emission(principled)) if _glows(principled) else [])
 
 
@@ -318,6 +354,12 @@ def _lets_shadow_rays_pass(material: Any) -> bool:
     outputs = upstream(output_of(material, "Surface"))
     asks = any(each.name in ("Is Shadow Ray", "Is Camera Ray") for each in outputs)
     return asks and any(each.node.type == "BSDF_TRANSPARENT" for each in outputs)
+
+
+def _has_caustics(material: Any) -> bool:
+    """Whether bounced light meets its glass. A Light Path node can keep that for the camera."""
+    names = {each.name for each in upstream(output_of(material, "Surface"))}
+    return not (_lets_shadow_rays_pass(material) and names & {"Is Camera Ray", "Is Diffuse Ray"})
 
 
 def _unwrap(owner: Any, unit: float) -> int:

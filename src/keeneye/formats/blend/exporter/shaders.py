@@ -55,6 +55,16 @@ def is_closure(output: Any) -> bool:
     return output.type == "SHADER" and output.node.type not in _PASSING
 
 
+def closures_of(material: Any) -> list[Any]:
+    """The nodes of the BSDFs and emitters that make its surface."""
+    return [each.node for each in upstream(output_of(material, "Surface")) if is_closure(each)]
+
+
+def input_of(node: Any, *names: str) -> Any:
+    """The first of these inputs that the node has. Blender 4 renamed some."""
+    return next((node.inputs[name] for name in names if name in node.inputs), None)
+
+
 def own_trees(tree: Any) -> Iterator[Any]:
     """`tree` and the groups within it, each replaced by a copy that can be changed."""
     for node in list(tree.nodes):
@@ -102,6 +112,14 @@ def mixed(node: Any, blend: str, share: Any, first: Any, second: Any) -> Any:
     for socket, value in zip(mix.inputs, (share, first, second), strict=True):
         feed(socket, value)
     return mix.outputs[0]
+
+
+def combined(node: Any, *values: Any) -> Any:
+    """The output of a new node beside `node`, which makes a colour of three numbers."""
+    combine = node.id_data.nodes.new("ShaderNodeCombineXYZ")
+    for socket, value in zip(combine.inputs, values, strict=True):
+        feed(socket, value)
+    return combine.outputs[0]
 
 
 def new_material() -> Any:

@@ -115,7 +115,10 @@ def _measured_sun(world: Any, toward: Any, ceiling: float) -> list[PlacedLamp]:
         return []
     centre = Vector((np.average(right, weights=weights), np.average(up, weights=weights), -1))
     irradiance = excess.sum(axis=(0, 1), dtype=float) * step**2
-    return [sun(f"{world.name.rpartition('.')[0]} sun", _aim(toward) @ centre, irradiance)]
+    # The width of an even disc that is as concentrated.
+    radius = step * weights.sum(dtype=float) / math.sqrt(math.pi * (weights**2).sum(dtype=float))
+    name = f"{world.name.rpartition('.')[0]} sun"
+    return [sun(name, _aim(toward) @ centre, irradiance, math.degrees(2 * radius))]
 
 
 def _aim(toward: Any) -> Any:

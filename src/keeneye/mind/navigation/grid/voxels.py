@@ -2,17 +2,21 @@
 
 A column's voxels are bits of one word, so a body's whole height is tested at once. Sizes follow
 the body, which is three cells wide and nine layers tall.
+
+If a map knows its level, its voxels hold only what differs from the level's tiles.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.core.arrays import Bytes, Doubles, Ints, Triple
+from keeneye.core.arrays import Bytes, Doubles, Ints, Longs, Triple
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
 from keeneye.jit.pinned import Pinned, PinnedLayout
+from keeneye.jit.simd import count_bits
+from keeneye.mind.navigation.grid.block_sets import WORDS, add_blocks_round, holds
 from keeneye.percepts.build import Build
 
 # What may be known of a voxel. Saved maps hold these planes in this order.
@@ -31,6 +35,8 @@ COLUMNS = SIDE * SIDE
 _SPAN = 2.0**31 - 2**20  # cells either side of the origin: an int32, with room for neighbours
 # Levels are built on round numbers. A face on a voxel's boundary would fill both sides of it.
 _OFFSET, _LIFT = 0.3137, 8.3137
+CHUNKS, FULL = 0, 1  # in `Voxels.counts`: how many chunks, and whether one more was refused
+NO_LEVEL: Longs = np.zeros(0, np.int64)
 
 
 class VoxelScale(NamedTuple):
@@ -47,11 +53,16 @@ class Voxels(NamedTuple):
     """The chunks, and a hash table with open addressing that finds them by place."""
 
     slots: Ints  # a chunk's index, or -1; a power of two of them
-    used: NDArray[np.int64]  # one number: how many chunks
+    counts: Longs  # CHUNKS and FULL; and at BUMPED and REBUMPED, the voxels in those planes
     places: Ints  # (chunks, 3)
     planes: NDArray[np.uint32]  # (chunks, COLUMNS, PLANES), with a bit for each layer
     tops: Bytes  # (chunks, COLUMNS, LAYERS): the highest surface, in 256ths of a layer
     scale: Doubles
+    level: Longs  # the header of the level's tiles, or NO_LEVEL
+    # With a level, sets of its blocks: those with a voxel within a column of them, and those of
+    # them where the voxels may make a way that the level lacks, as `find_openings` last found.
+    touched: Longs
+    openings: Longs
 
 
 def scale_of(build: Build) -> VoxelScale:
@@ -60,30 +71,38 @@ def scale_of(build: Build) -> VoxelScale:
     return VoxelScale(cell, build.height / 9, max(build.step, climb), build.height, math.cos(slope))
 
 
-def _blank(chunks: int, scale: VoxelScale) -> Voxels:
+def _blank(chunks: int, scale: VoxelScale, level: Longs) -> Voxels:
     return Voxels(
         np.full(1 << (2 * chunks).bit_length(), -1, np.int32),
-        np.zeros(1, np.int64),
+        np.zeros(PLANES, np.int64),
         np.zeros((chunks, 3), np.int32),
         np.zeros((chunks, COLUMNS, PLANES), np.uint32),
         np.zeros((chunks, COLUMNS, LAYERS), np.uint8),
         np.array(scale),
+        level,
+        *np.zeros((2, WORDS if len(level) else 0), np.int64),
     )
 
 
-_LAYOUT = PinnedLayout(_blank(0, scale_of(Build())))
+_LAYOUT = PinnedLayout(_blank(0, scale_of(Build()), NO_LEVEL))
 voxels_at = _LAYOUT.reader
 
 
+def no_chunks() -> tuple[NDArray[Any], ...]:
+    return _blank(0, scale_of(Build()), NO_LEVEL)[2:5]
+
+
 def pinned_voxels(
-    scale: VoxelScale, places: Ints, planes: NDArray[np.uint32], tops: Bytes
+    scale: VoxelScale, level: Longs, room: int, *chunks: NDArray[Any]
 ) -> Pinned[Voxels]:
-    """A copy of these chunks, whose places are distinct, with room for half as many again."""
+    """A copy of these places, planes and tops, with `room` for more. The places are distinct."""
+    places, planes, tops = chunks
     count = len(places)
-    voxels = _blank(count + count // 2 + 64, scale)
+    voxels = _blank(count + room, scale, level)
     voxels.places[:count], voxels.planes[:count], voxels.tops[:count] = places, planes, tops
     pinned = _LAYOUT.pin(voxels)
     _index(pinned.address, count)
+    recount(pinned.address)
     return pinned
 
 
@@ -91,6 +110,17 @@ def pinned_voxels(
 def scale_in(voxels: Voxels) -> VoxelScale:
     sizes = voxels.scale
     return VoxelScale(sizes[0], sizes[1], sizes[2], sizes[3], sizes[4])
+
+
+@kernel
+def knows_level(voxels: Voxels) -> bool:
+    return len(voxels.level) > 0
+
+
+@kernel
+def is_touched(voxels: Voxels, x: int, y: int) -> bool:
+    """With a level, whether the map's own voxels may matter to a body in this column."""
+    return holds(voxels.touched, x, y)
 
 
 @kernel
@@ -146,11 +176,12 @@ def _chunk_of(voxels: Voxels, x: int, y: int, layer: int) -> int:
 @subroutine
 def _claim(voxels: Voxels, x: int, y: int, layer: int) -> int:
     """The chunk that holds a voxel, which is made if need be; or -1 if there is no room."""
-    slot, chunk = _slot_of(voxels, x >> 3, y >> 3, layer >> 5), voxels.used[0]
+    slot, chunk = _slot_of(voxels, x >> 3, y >> 3, layer >> 5), voxels.counts[CHUNKS]
     if voxels.slots[slot] < 0 and chunk < len(voxels.places):
         place = voxels.places[chunk]
         place[0], place[1], place[2] = x >> 3, y >> 3, layer >> 5
-        voxels.slots[slot], voxels.used[0] = chunk, chunk + 1
+        voxels.slots[slot], voxels.counts[CHUNKS] = chunk, chunk + 1
+    voxels.counts[FULL] |= voxels.slots[slot] < 0
     return i64(voxels.slots[slot])
 
 
@@ -160,7 +191,25 @@ def _index(address: int, count: int) -> None:
     for chunk in range(count):
         place = voxels.places[chunk]
         voxels.slots[_slot_of(voxels, i64(place[0]), i64(place[1]), i64(place[2]))] = chunk
-    voxels.used[0] = count
+    voxels.counts[CHUNKS] = count
+
+
+@entry
+def recount(address: int) -> None:
+    """Works out the counts of bumps and the touched blocks again, after voxels were cleared."""
+    voxels = voxels_at(address)
+    voxels.touched[:], voxels.counts[BUMPED], voxels.counts[REBUMPED] = 0, 0, 0
+    for chunk in range(voxels.counts[CHUNKS]):
+        place = voxels.places[chunk]
+        for column in range(COLUMNS):
+            planes, anything = voxels.planes[chunk, column], 0
+            voxels.counts[BUMPED] += count_bits(i64(planes[BUMPED]))
+            voxels.counts[REBUMPED] += count_bits(i64(planes[REBUMPED]))
+            for plane in range(PLANES if knows_level(voxels) else 0):
+                anything |= planes[plane]
+            if anything:
+                x, y = place[0] * SIDE + column // SIDE, place[1] * SIDE + column % SIDE
+                add_blocks_round(voxels.touched, x, y, 1)
 
 
 @kernel
@@ -174,6 +223,8 @@ def mark(voxels: Voxels, point: Triple, planes: int) -> None:
         if chunk < 0:
             return
     column, bit = _column_of(x, y), layer & LAYERS - 1
+    if knows_level(voxels):
+        add_blocks_round(voxels.touched, x, y, 1)
     for plane in range(PLANES):
         if planes >> plane & 1:
             voxels.planes[chunk, column, plane] |= 1 << bit

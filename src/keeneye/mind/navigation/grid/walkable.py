@@ -4,31 +4,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Doubles, Ints, Triple
-from keeneye.jit.kernel import entry, i64, kernel, subroutine
+from keeneye.core.arrays import Triple
+from keeneye.jit.kernel import f64, kernel, subroutine
 from keeneye.jit.simd import highest_bit, lowest_bit
+from keeneye.mind.navigation.grid.level_tiles import (
+    DATUM,
+    SLACK,
+    column_at,
+    overlaps,
+    span_under,
+    span_within,
+)
 from keeneye.mind.navigation.grid.voxels import (
-    BUMPED,
-    COLUMNS,
+    CLEARED,
     EMPTY,
     FLOOR,
-    LAYERS,
     OBJECT,
-    REBUMPED,
-    SIDE,
     SOLID,
     STEEP,
     Voxels,
     bits,
     cell_at,
-    clear_bits,
     height_of,
+    is_touched,
+    knows_level,
     layer_at,
-    mark,
-    middle_of,
     scale_in,
     top_of,
-    voxels_at,
     window,
 )
 
@@ -44,13 +46,77 @@ class Footing(NamedTuple):
     height: float
 
 
+@kernel
+def is_as_built(voxels: Voxels, x: int, y: int) -> bool:
+    """Whether the level alone decides for a body in this column."""
+    return knows_level(voxels) and not is_touched(voxels, x, y)
+
+
+@kernel
+def all_marked(voxels: Voxels, x: int, y: int, low: float, high: float, plane: int) -> bool:
+    """Whether every voxel from `low` to `high`, at most a body's height, is in a plane."""
+    scale = scale_in(voxels)
+    at = window(voxels, x, y, layer_at(scale, low), layer_at(scale, high))
+    return bits(voxels, at, plane) == at.mask
+
+
+@subroutine
+def level_floor(voxels: Voxels, x: int, y: int, high: float) -> float:
+    """The level's highest floor up to `high` that has not been seen to be gone, or -inf."""
+    column, datum = column_at(voxels.level, x, y), voxels.level[DATUM]
+    for index in range(column.end - 1, column.first - 1, -1):
+        floor = f64(column.spans[index]["floor"]) + f64(datum)
+        if -np.inf < floor <= high + SLACK and not all_marked(voxels, x, y, floor, floor, EMPTY):
+            return floor
+    return -np.inf
+
+
+@subroutine
+def level_blocks(voxels: Voxels, x: int, y: int, low: float, high: float) -> bool:
+    """Whether the level has anything from `low` to `high` that has not been seen through."""
+    column, datum = column_at(voxels.level, x, y), voxels.level[DATUM]
+    for index in range(column.first, column.end):
+        if overlaps(column.spans, index, low - datum, high - datum):
+            span = column.spans[index]
+            bottom, top = max(f64(span["low"]) + datum, low), min(f64(span["high"]) + datum, high)
+            if not (is_touched(voxels, x, y) and all_marked(voxels, x, y, bottom, top, CLEARED)):
+                return True
+    return False
+
+
+@kernel
+def built_ground_at(voxels: Voxels, x: int, y: int, height: float) -> tuple[Footing, bool]:
+    """By the level alone, what a body would step onto, and whether it fits there."""
+    column, datum = column_at(voxels.level, x, y), voxels.level[DATUM]
+    index = span_within(column, height - datum, scale_in(voxels).step)
+    if index < 0:
+        return Footing(DROP, height), False
+    span = column.spans[index]
+    return Footing(KNOWN, f64(span["floor"]) + datum), span["region"] >= 0
+
+
+@kernel
+def inland_height(voxels: Voxels, point: Triple) -> float:
+    """The height of the level's floor near `point`, if there is room all round it; or else -inf."""
+    scale = scale_in(voxels)
+    x, y = cell_at(scale, point[0]), cell_at(scale, point[1])
+    if is_as_built(voxels, x, y):
+        column, datum = column_at(voxels.level, x, y), voxels.level[DATUM]
+        index = span_within(column, point[2] - datum, scale.step)
+        if index >= 0 and column.spans[index]["inland"]:
+            return f64(column.spans[index]["floor"]) + f64(datum)
+    return -np.inf
+
+
 @subroutine
 def ground_at(voxels: Voxels, x: int, y: int, height: float) -> Footing:
     """What a body would step onto in a column, from feet at `height`.
 
     Unseen ground is assumed to continue level, up a stair of which only the risers were seen, or
-    down under the lines of sight that pass over an edge.
+    down under the lines of sight that pass over an edge. A known level has no unseen ground.
     """
+    if is_as_built(voxels, x, y):
+        return built_ground_at(voxels, x, y, height)[0]
     scale = scale_in(voxels)
     low, high = height - scale.step, height + scale.step
     at = window(voxels, x, y, layer_at(scale, low) - 2, layer_at(scale, high))
@@ -68,6 +134,10 @@ def ground_at(voxels: Voxels, x: int, y: int, height: float) -> Footing:
     objects = bits(voxels, at, OBJECT)
     if objects:
         found = max(found, min(height_of(scale, at.first + highest_bit(objects) + 0.5), high))
+    if knows_level(voxels):
+        built = level_floor(voxels, x, y, high)
+        if built >= low - SLACK:
+            return Footing(KNOWN, max(found, built))
     if found > -np.inf:
         return Footing(KNOWN if found >= low else DROP, found)
     if surface >= 0:
@@ -76,6 +146,10 @@ def ground_at(voxels: Voxels, x: int, y: int, height: float) -> Footing:
         top = top_of(voxels, at, surface)
         if top >= height - scale.layer:
             return Footing(ASSUMED, top)
+    if knows_level(voxels):  # Where a wall has gone, the floor is taken to go on through its foot.
+        gone = all_marked(voxels, x, y, high, high, CLEARED)
+        foot = gone and level_blocks(voxels, x, y, height - scale.layer, height + scale.layer)
+        return Footing(KNOWN if foot else DROP, height)
     assumed = height
     empty = bits(voxels, at, EMPTY)
     if empty:
@@ -89,6 +163,11 @@ def column_is_clear(voxels: Voxels, x: int, y: int, height: float, trusted: int)
     """From a step above `height` up to the head. `trusted` is the plane of bumps that count."""
     scale = scale_in(voxels)
     low, high = height + scale.step, height + scale.height
+    if knows_level(voxels):
+        if level_blocks(voxels, x, y, low, high):
+            return False
+        if not is_touched(voxels, x, y):
+            return True
     at = window(voxels, x, y, layer_at(scale, low), layer_at(scale, high))
     # The first and last voxels are only partly in that span, so their exact heights decide.
     solid, ends = bits(voxels, at, SOLID), at.mask ^ at.mask >> 1 | 1
@@ -101,6 +180,11 @@ def column_is_clear(voxels: Voxels, x: int, y: int, height: float, trusted: int)
 
 @subroutine
 def has_room(voxels: Voxels, x: int, y: int, height: float, trusted: int) -> bool:
+    if is_as_built(voxels, x, y):
+        column, above = column_at(voxels.level, x, y), height - voxels.level[DATUM]
+        index = span_under(column, above)
+        if index >= 0 and column.spans[index]["floor"] >= above - SLACK:
+            return bool(column.spans[index]["region"] >= 0)
     for near_x in range(x - 1, x + 2):
         for near_y in range(y - 1, y + 2):
             if not column_is_clear(voxels, near_x, near_y, height, trusted):
@@ -113,99 +197,11 @@ def footing_at(voxels: Voxels, point: Triple, trusted: int) -> Footing:
     """The ground near `point`, if the body would fit there."""
     scale = scale_in(voxels)
     x, y = cell_at(scale, point[0]), cell_at(scale, point[1])
+    if is_as_built(voxels, x, y):
+        ground, fits = built_ground_at(voxels, x, y, point[2])
+        if ground.kind == KNOWN:
+            return Footing(KNOWN if fits else BLOCKED, ground.height)
     ground = ground_at(voxels, x, y, point[2])
     if has_room(voxels, x, y, point[2] if ground.kind == DROP else ground.height, trusted):
         return ground
     return Footing(BLOCKED, ground.height)
-
-
-@entry
-def classify(address: int, points: Doubles, trusted: int, as_path: bool, kinds: Ints) -> None:
-    """Writes the kind of ground at each point. On a path, each is stepped onto from the last."""
-    voxels, kind = voxels_at(address), KNOWN
-    for row in range(len(points)):
-        point = points[row, 0], points[row, 1], points[max(row - 1, 0) if as_path else row, 2]
-        ground = footing_at(voxels, point, trusted)
-        lost = kind == STEP_DOWN and ground.kind != KNOWN
-        strayed = abs(ground.height - points[row, 2]) > scale_in(voxels).step
-        kind = DROP if as_path and ground.kind < DROP and (lost or strayed) else ground.kind
-        kinds[row] = kind
-
-
-@entry
-def count_barriers(address: int, start: Triple, ends: Doubles, counts: Ints) -> None:
-    """Writes how many columns obstruct the line to each end, over the higher of the two feet.
-
-    The column of `start` is left out. A step is along one axis, so none slips through a diagonal.
-    """
-    voxels = voxels_at(address)
-    scale = scale_in(voxels)
-    for row in range(len(ends)):
-        x, y = cell_at(scale, start[0]), cell_at(scale, start[1])
-        east, north = cell_at(scale, ends[row, 0]) - x, cell_at(scale, ends[row, 1]) - y
-        height, across, along, counts[row] = max(start[2], ends[row, 2]), 0, 0, 0
-        for _ in range(abs(east) + abs(north)):
-            # The line next leaves a column at (across + 1/2) / east, or (along + 1/2) / north.
-            if (2 * across + 1) * abs(north) < (2 * along + 1) * abs(east):
-                x, across = x + (1 if east > 0 else -1), across + 1
-            else:
-                y, along = y + (1 if north > 0 else -1), along + 1
-            counts[row] += not column_is_clear(voxels, x, y, height, BUMPED)
-
-
-@entry
-def list_voxels(address: int, plane: int, out: Doubles) -> None:
-    """Writes the top of each voxel of a plane. `out` must have a row for each."""
-    voxels, count = voxels_at(address), 0
-    scale = scale_in(voxels)
-    for chunk in range(voxels.used[0]):
-        place = voxels.places[chunk]
-        for column in range(COLUMNS):
-            remaining = i64(voxels.planes[chunk, column, plane])
-            while remaining:
-                bit = lowest_bit(remaining)
-                remaining &= remaining - 1
-                top = voxels.tops[chunk, column, bit] if plane <= STEEP else 127.5
-                out[count, 0] = middle_of(scale, place[0] * SIDE + column // SIDE)
-                out[count, 1] = middle_of(scale, place[1] * SIDE + column % SIDE)
-                out[count, 2] = height_of(scale, place[2] * LAYERS + bit + (top + 0.5) / 256)
-                count += 1
-
-
-@entry
-def mark_floor(address: int, feet: Triple) -> None:
-    """Marks floor under a body that stands there, unless it is known already."""
-    voxels = voxels_at(address)
-    scale = scale_in(voxels)
-    if ground_at(voxels, cell_at(scale, feet[0]), cell_at(scale, feet[1]), feet[2]).kind != KNOWN:
-        mark(voxels, feet, 1 << FLOOR)
-
-
-@entry
-def mark_point(address: int, point: Triple, planes: int) -> None:
-    mark(voxels_at(address), point, planes)
-
-
-@entry
-def clear_bumps(address: int, point: Triple, height: float) -> None:
-    """Clears the bumps in one column, from `point` to `height` metres above it."""
-    voxels = voxels_at(address)
-    scale, (x, y, z) = scale_in(voxels), point
-    first, last = layer_at(scale, z), layer_at(scale, z + height)
-    at = window(voxels, cell_at(scale, x), cell_at(scale, y), first, last)
-    clear_bits(voxels, at, BUMPED)
-    clear_bits(voxels, at, REBUMPED)
-
-
-@entry
-def find_obstacles(address: int, points: Doubles, out: Bools) -> None:
-    """Whether each point is at body height over floor that was seen in or beside its column."""
-    voxels = voxels_at(address)
-    scale = scale_in(voxels)
-    for row in range(len(points)):
-        x, y, top = cell_at(scale, points[row, 0]), cell_at(scale, points[row, 1]), points[row, 2]
-        first, last = layer_at(scale, top - scale.height) + 1, layer_at(scale, top - scale.step) - 1
-        out[row] = False
-        for near in range(9 if first <= last else 0):
-            at = window(voxels, x + near // 3 - 1, y + near % 3 - 1, first, last)
-            out[row] |= bits(voxels, at, FLOOR) != 0

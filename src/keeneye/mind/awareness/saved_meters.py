@@ -1,0 +1,126 @@
+"""One watcher's meters in their saved form, which has names where a table has numbers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from keeneye.mind.awareness.config import SuspicionConfig
+from keeneye.mind.awareness.ledger import CHANGE, CLUE_PLACE, METER, SAME_LEVEL, SILENT
+from keeneye.mind.awareness.meter_table import WatcherRows
+from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, EventKind, Level
+from keeneye.mind.storage.schema import Amount, Index, Share, Stored, Time, Vector, checked
+from keeneye.percepts.evidence import GLIMPSED, NO_TARGET, SIGHTED, kind_code, kind_named
+
+_PLACE = ("position", "time", "radius", "velocity")
+
+
+class _StoredPlace(Stored):
+    position: Vector
+    time: Time
+    radius: Amount
+    velocity: Vector
+
+
+class _StoredChange(Stored):
+    time: Time
+    event: EventKind | None
+    level: Level | None
+    position: Vector
+
+
+class _StoredMeter(Stored):
+    target: Index | None
+    kind: str | None
+    value: Share
+    last: _StoredPlace
+    own_stimulus: Amount
+    total_stimulus: Amount
+    level_reached: Level
+    level_shown: Level
+    noticed: bool
+    watched: bool
+    seen_until: Time
+    pending: list[_StoredChange]
+
+
+class _StoredMeters(Stored):
+    time: Time | None
+    looked: Time
+    meters: list[_StoredMeter]
+    friends_in_view: set[Index]
+    clues_seen: set[Index]
+    clue_places: list[_StoredPlace]
+
+
+def saved_form(rows: WatcherRows) -> dict[str, Any]:
+    """All but the settings, in JSON's own types."""
+    time, at_rest = float(rows.head["time"][0]), {"radius": 0.0, "velocity": [0.0, 0.0, 0.0]}
+    return {
+        "time": None if time == -math.inf else time,
+        "looked": float(rows.head["looked_at"][0]),
+        "meters": [_saved_meter(meter, rows.pending) for meter in rows.meters],
+        "friends_in_view": sorted(set(rows.friend_ids.tolist())),
+        "clues_seen": sorted(rows.clue_ids.tolist()),
+        "clue_places": [_plain(place, "position", "time") | at_rest for place in rows.clue_places],
+    }
+
+
+def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
+    """What `saved_form` gave, with every type and range checked."""
+    stored, blank = checked("suspicion", data, _StoredMeters), WatcherRows.blank(config)
+    meters, changes = np.zeros(len(stored.meters), METER), []
+    for index, (meter, own) in enumerate(zip(meters, stored.meters, strict=True)):
+        cause = GLIMPSED if own.target is None else SIGHTED  # The saved form does not say.
+        for name in _PLACE:
+            meter[name] = getattr(own.last, name)
+        for name in ("value", "own_stimulus", "total_stimulus", "seen_until", "noticed"):
+            meter[name] = getattr(own, name)
+        for name in ("level_reached", "level_shown"):
+            meter[name] = LEVELS.index(getattr(own, name))
+        meter["target"] = NO_TARGET if own.target is None else own.target
+        meter["kind"], meter["tracked"] = kind_code(own.kind), own.watched
+        meter["index"], meter["cause"] = index, cause
+        for change in own.pending:
+            kind = SILENT if change.event is None else EVENT_KINDS.index(change.event)
+            level = SAME_LEVEL if change.level is None else LEVELS.index(change.level)
+            changes.append((change.time, change.position, index, kind, level, cause))
+    changes.sort(key=lambda change: (change[0], change[3] == SILENT))
+    glimpsing = any(each.target is None and each.total_stimulus for each in stored.meters)
+    head = blank.head
+    head["time"] = -math.inf if stored.time is None else stored.time
+    head["looked_at"], head["level"] = stored.looked, meters["level_shown"].max(initial=0)
+    head["stirred"] = glimpsing or meters["own_stimulus"].any()
+    return blank._replace(
+        meters=meters,
+        pending=np.array(changes, CHANGE),
+        clue_places=np.array([(at.position, at.time) for at in stored.clue_places], CLUE_PLACE),
+        friend_ids=np.array(sorted(stored.friends_in_view) if glimpsing else [], np.int64),
+        clue_ids=np.array(sorted(stored.clues_seen), np.int64),
+    )
+
+
+def _saved_meter(meter: Any, pending: Any) -> dict[str, Any]:
+    changes = [
+        {
+            "time": float(change["time"]),
+            "event": None if change["kind"] == SILENT else EVENT_KINDS[change["kind"]],
+            "level": None if change["level"] == SAME_LEVEL else LEVELS[change["level"]],
+            "position": change["position"].tolist(),
+        }
+        for change in pending[pending["meter"] == meter["index"]]
+    ]
+    return {
+        "target": None if meter["target"] == NO_TARGET else int(meter["target"]),
+        "kind": kind_named(meter["kind"]),
+        **_plain(meter, "value", "own_stimulus", "total_stimulus", "seen_until", "noticed"),
+        "last": _plain(meter, *_PLACE),
+        "level_reached": LEVELS[meter["level_reached"]],
+        "level_shown": LEVELS[meter["level_shown"]],
+        "watched": bool(meter["tracked"]),
+        "pending": changes,
+    }
+
+
+def _plain(record: Any, *names: str) -> dict[str, Any]:
+    return {name: record[name].tolist() for name in names}

@@ -1,0 +1,202 @@
+"""The state of one `Suspicion`: a table of one watcher, with objects going in and coming out."""
+
+import math
+import struct
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from keeneye.core import checks
+from keeneye.core.errors import InputError
+from keeneye.mind.awareness.config import SuspicionConfig
+from keeneye.mind.awareness.meter_set import HOLD
+from keeneye.mind.awareness.meter_table import MeterTable, WatcherRows
+from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, Event, Level, Meter
+from keeneye.mind.awareness.saved_meters import restored_rows, saved_form
+from keeneye.percepts.cue import Cue
+from keeneye.percepts.evidence import (
+    EVERYTHING,
+    EVIDENCE,
+    GLIMPSED,
+    NO_KIND,
+    NO_TARGET,
+    SETTLED,
+    SIGHTED,
+    Concern,
+    kind_code,
+    kind_named,
+    pack_evidence,
+)
+from keeneye.percepts.percept import Percept
+
+ItemT = TypeVar("ItemT")
+
+# Reading a few numbers through `struct` is ten times as quick as through NumPy's fields.
+_CLOCK = struct.Struct("=2d")  # the start of a HEAD
+_SUMMARY = struct.Struct("=16x2q8xq8xq")  # its level, stirred, and counts of meters and clue places
+_EVENT = struct.Struct("=4dq4x3bx")
+_READING = struct.Struct("=8x4q8x9d")
+_SOURCE = struct.Struct("=i")  # the start of a row of EVIDENCE
+_LOOKS = np.array([False]), np.array([True])
+
+
+class SuspicionState:
+    """Keeps what is read on every thought in plain attributes.
+
+    Attributes:
+        sought: The kinds whose sighting can raise a meter.
+        time: That of the latest update, or -inf.
+        idle: Whether it has no meters.
+        stirred: Whether the next percept matters even if it has nothing sought and no cue.
+    """
+
+    _meters: tuple[Meter, ...] | None  # None until they are read
+
+    def __init__(self, config: SuspicionConfig, rows: WatcherRows | None = None) -> None:
+        self._table, self._offsets = MeterTable(), np.zeros(2, np.int64)
+        self._table.append(WatcherRows.blank(config) if rows is None else rows)
+        self._head = self._table.heads.view(np.uint8).data
+        self.time, self._looked_at = _CLOCK.unpack_from(self._head)
+        self._glimpsed = True  # whether the latest percept may have had a cue
+        self._take_up(config)
+
+    def rows(self) -> WatcherRows:
+        _CLOCK.pack_into(self._head, 0, self.time, self._looked_at)
+        return self._table.read(0)
+
+    def to_data(self) -> Any:
+        """All but the config, in JSON's own types."""
+        return saved_form(self.rows())
+
+    def restored(self, data: Any) -> "SuspicionState":
+        """A state with this one's config, and the meters that `to_data` gave."""
+        return SuspicionState(self.config, restored_rows(data, self.config))
+
+    def reconfigure(self, config: SuspicionConfig) -> None:
+        self._table.write(0, self.rows().tuned(config))
+        self._take_up(config)
+
+    def update(self, time: float, looks: bool, evidence: bytes) -> list[Event]:
+        """`evidence` is rows of `EVIDENCE`, and `looks` is whether a percept is among them."""
+        events = None
+        if evidence or not self._at_rest:
+            rows = np.frombuffer(bytearray(evidence), EVIDENCE)
+            self._offsets[1] = len(rows)
+            _CLOCK.pack_into(self._head, 0, self.time, self._looked_at)
+            events = self._table.update(time, _LOOKS[looks], self._offsets, rows)
+            self._sum_up()
+        self.time = time
+        if looks:
+            self._looked_at = time
+        return [] if events is None else [_event(*row) for row in _EVENT.iter_unpack(events.data)]
+
+    def meters(self) -> tuple[Meter, ...]:
+        if self._meters is None:
+            rows = _READING.iter_unpack(self._table.readings(self._count).tobytes())
+            self._meters = tuple([_reading(row, self.time) for row in rows])
+        return self._meters
+
+    def evidence_in(self, percept: Percept, time: float) -> bytes:
+        """Its sightings and its cues, but none that cannot matter.
+
+        Any stimulus keeps a full meter full while it is held, so that need not be measured. Friends
+        matter only just after a glimpse.
+        """
+        concern = EVERYTHING
+        if self.level == "alert" and time <= self._looked_at + HOLD:
+            values = {m.target: m.value for m in self.meters() if m.in_sight and m.target}
+            settled = {target for target, value in values.items() if value == 1}
+            concern = Concern(settled, None if self._glimpsed else self.sought, values.keys())
+        rows = percept_evidence(percept, concern)
+        self._glimpsed = bool(rows) and _SOURCE.unpack_from(rows, -EVIDENCE.itemsize) != (SIGHTED,)
+        return rows
+
+    def _take_up(self, config: SuspicionConfig) -> None:
+        self.config = config
+        self.foes = frozenset(filter(config.is_foe, config.foes))
+        self.sought = self.foes.union(config.clues)
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        level, self.stirred, self._count, clue_places = _SUMMARY.unpack_from(self._head)
+        self.level: Level = LEVELS[level]
+        self.idle, self._at_rest = not self._count, not (self._count or clue_places)
+        self._meters = None if self._count else ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = self.rows()
+        return _unpickled, (self.config, rows, [kind_named(code) for code in rows.meters["kind"]])
+
+
+def _unpickled(config: SuspicionConfig, rows: WatcherRows, kinds: list[str | None]) -> Any:
+    """The numbers of kinds are those of the process that pickled it."""
+    rows = rows._replace(roles=rows.roles[:0]).tuned(config)
+    rows.meters["kind"] = [kind_code(kind) for kind in kinds]
+    return SuspicionState(config, rows)
+
+
+def _event(
+    time: float, x: float, y: float, z: float, target: int, kind: int, level: int, overall: int
+) -> Event:
+    return Event(
+        kind=EVENT_KINDS[kind],
+        time=time,
+        target=None if target == NO_TARGET else target,
+        position=(x, y, z),
+        level=LEVELS[level],
+        overall=LEVELS[overall],
+    )
+
+
+def _reading(row: tuple[Any, ...], now: float) -> Meter:
+    target, kind, level, in_sight, value, radius, time, x, y, z, vx, vy, vz = row
+    return Meter(
+        target=None if target == NO_TARGET else target,
+        kind=kind_named(kind),
+        value=value,
+        level=LEVELS[level],
+        in_sight=bool(in_sight),
+        position=(x, y, z),
+        radius=radius,
+        velocity=(vx, vy, vz),
+        time=time,
+        as_of=0.0 if now == -math.inf else now,
+    )
+
+
+def percept_evidence(percept: Percept, concern: Concern = EVERYTHING) -> bytes:
+    """Its sightings and its cues."""
+    if (rows := percept._evidence(concern)) is not None:
+        return rows
+    packed = []
+    for each in percept.sightings:
+        target = checks.whole("a sighting's id", each.id, 0, 2**31 - 1)
+        stimulus = checks.number("a stimulus", percept.stimuli.get(each.id, 0), 0)
+        stimulus = SETTLED if stimulus and target in concern.settled else stimulus
+        place = *each.point, 0.0, *each.velocity
+        packed.append(pack_evidence(SIGHTED, kind_code(each.kind), target, stimulus, *place, 0, 0))
+    return b"".join(packed) + cue_evidence("the percept's cues", GLIMPSED, percept.cues)
+
+
+def cue_evidence(name: str, source: int, cues: Iterable[Cue]) -> bytes:
+    listed = _list_of(Cue, name, cues, "keeneye.Cue objects, such as `hear` returns")
+    start, rest = (source, NO_KIND, NO_TARGET), (0.0,) * 5
+    return b"".join(
+        [pack_evidence(*start, c.strength, *c.position, c.radius, *rest) for c in listed]
+    )
+
+
+def report_evidence(reports: Iterable[Meter]) -> bytes:
+    wanted = "what Suspicion.reports returns (join several with +)"
+    return b"".join([each._as_report for each in _list_of(Meter, "reports", reports, wanted)])
+
+
+def _list_of(kind: type[ItemT], name: str, items: Any, wanted: str) -> Iterable[ItemT]:
+    if type(items) not in (list, tuple):
+        items = list(items) if isinstance(items, Iterable) else [items]
+    for item in items:
+        if not isinstance(item, kind):
+            raise InputError(f"{name} must be {wanted}, not {type(item).__name__}")
+    listed: Iterable[ItemT] = items
+    return listed

@@ -1,0 +1,31 @@
+"""What a guard keeps so that most of its thoughts need no slow work. None of it is saved."""
+
+from dataclasses import dataclass
+
+from keeneye.mind.navigation.state import NavState
+from keeneye.percepts.intent import STILL, Intent, points_of
+
+
+@dataclass(slots=True)
+class SlowWork:
+    """Slow work is reviewing the whole view, mapping, planning and searching."""
+
+    done: bool = False  # in the latest thought
+    wanted: bool = False  # in the latest thought, but denied
+    # The kinds that it looks for on every thought, and the settings that they follow from.
+    sought: frozenset[str] = frozenset()  # foes and clues
+    watched: frozenset[str] = frozenset()  # doors and valuables
+    config: object = None
+    revision: int = -1
+    _path: object = None
+    _walk: Intent = STILL  # along `_path`
+
+    def keep_walk(self, nav: NavState, intent: Intent) -> None:
+        """Notes the intent that was made from the present path."""
+        self._path, self._walk = nav.path, intent._with(action=None, at=None)
+
+    def walk_along(self, nav: NavState) -> Intent:
+        """Its `path` is the same tuple each time, which a body recognises at once."""
+        if self._path is not nav.path:
+            self.keep_walk(nav, STILL._with(path=points_of(nav.path[1:]), speed=nav.pace))
+        return self._walk

@@ -23,7 +23,7 @@ from numba.core.extending import _Intrinsic
 
 # These change how every kernel compiles, with no name in it that leads to them: `a + b` on vectors
 # is defined in `simd`. Import contracts keep all such code here, and free of other modules.
-_COMPILER = ("keeneye.jit.kernel", "keeneye.jit.simd")
+_COMPILER = ("keeneye.jit.compiler", "keeneye.jit.kernel", "keeneye.jit.simd")
 
 
 def kernel_stamp(function: FunctionType, signature: tuple[Any, ...]) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Record, Records, Triple
-from keeneye.jit.kernel import entry, kernel
+from keeneye.jit.kernel import entry, i64, kernel
 from keeneye.jit.simd import F8, splat
 from keeneye.jit.vec3 import cross3, triple_of, unit3
 from keeneye.jit.vec3x8 import Vec3x8, add, scale, sine_and_cosine, splat3, unit
@@ -37,7 +37,7 @@ def camera_of(eye: Record) -> Camera:
         vertical = abs(forward[0]) + abs(forward[1]) < 1e-12
         up = (-forward[2], 0.0, 0.0) if vertical else (0.0, 0.0, 1.0)
     right = unit3(cross3(forward, unit3(up)))
-    width, height, angle = int(eye["width"]), int(eye["height"]), math.radians(eye["fov"])
+    width, height, angle = i64(eye["width"]), i64(eye["height"]), math.radians(eye["fov"])
     panorama = eye["panorama"] != 0
     return Camera(
         triple_of(eye["position"]),

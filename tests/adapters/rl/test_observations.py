@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.adapters.rl.observations import Observer
 from tests.adapters.rl.rooms import LEFT, at_random, block, eye_of, make, play, room, same
 
 EVERY_CHANNEL = ("ids", "depth", "color", "static", "dynamic")
@@ -58,3 +59,19 @@ def test_a_later_step_never_changes_an_earlier_observation():
     later, *_ = env.step(LEFT)
     assert same(first, kept)
     assert not same(later, first[0])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_too_large_for_the_cache_shows_each_agent_its_own_view(threads):
+    world, size = room(), (301, 201)
+    block(world, (2, 4, 0), (3, 6, 2), kind="crate")
+    observer = Observer(11, ("ids", "depth", "static"), size, threads)
+    for index in range(11):
+        observer.enter(index, world if index % 3 else room())
+    observer.eyes["position"] = np.linspace((4, 1, 1), (9, 9, 2), 11)
+    observer.eyes["forward"] = (-1, 0, 0)
+    together = observer.observe()
+    for index in range(11):
+        for name, (alone,) in observer.observe([index]).items():
+            assert np.array_equal(together[name][index], alone)
+    assert len({each.tobytes() for each in together["depth"]}) == 11

@@ -265,8 +265,50 @@ def plaza():
     hdri("city", 0.7)
 
 
+def foundry():
+    """A floor of metal and ribs of steel, between coloured walls and lamps."""
+    _room(principled((0.6, 0.6, 0.62), Metallic=1, Roughness=0.3))
+    slab((-8, 4.4, 0), (8, 4.5, 3), principled((0.6, 0.12, 0.05)))
+    ribs = principled((0.7, 0.7, 0.72), Metallic=1, Roughness=0.35)
+    for x in (-6, -3.5, -1, 1.5):
+        slab((x, -4.5, 2.7), (x + 0.25, 4.5, 3), ribs)
+        for y in (-4.5, 4.1):
+            slab((x, y, 0), (x + 0.25, y + 0.4, 2.7), ribs)
+    light("AREA", (0.3, 1, 2.95), 70, (0.6, 0.8, 1), shape="RECTANGLE", size=0.5, size_y=2)
+    light("POINT", (-4.8, 2.5, 2.2), 60, (1, 0.6, 0.3), shadow_soft_size=0.1)
+    slab((-7.99, -1, 1), (-7.95, 1.5, 1.8), principled((0.1, 1, 0.4), 4))
+
+
+def tubes():
+    """Glowing tubes, 10 cm under the ceiling."""
+    _room(principled((0.3, 0.3, 0.3)))
+    for x, y, turn in (
+        (2.5, -1.5, (0, 1.5708, 0)),
+        (1.5, 2, (1.5708, 0, 0)),
+        (-3, 1, (0, 1.5708, 0)),
+    ):
+        shape = {"vertices": 12, "radius": 0.02, "depth": 1.5, "rotation": turn}
+        bpy.ops.mesh.primitive_cylinder_add(location=(x, y, 2.9), **shape)
+        dressed(principled((0.9, 0.95, 1), 60))
+
+
+def porch():
+    """Lamps in lanterns of four panes, each 4 mm thick, with a cap and a base of iron."""
+    _room()
+    iron = principled((0.03, 0.03, 0.03))
+    for x, y in ((3, 1.2), (0.5, -2), (-4, 1.5)):
+        for side in (-0.15, 0.15):
+            slab((x + side - 0.002, y - 0.145, 2), (x + side + 0.002, y + 0.145, 2.4), _glass(0.1))
+            slab((x - 0.145, y + side - 0.002, 2), (x + 0.145, y + side + 0.002, 2.4), _glass(0.1))
+        for z in (1.98, 2.4):
+            slab((x - 0.16, y - 0.16, z), (x + 0.16, y + 0.16, z + 0.02), iron)
+        light("POINT", (x, y, 2.2), 40, WARM, shadow_soft_size=0.03)
+    _noisy(4)
+
+
 ROOMS = (
     *(panes, trick_panes, curtains, lanterns, globes, shades, cove, cans),
     *(steel, lobby, sunset, courtyard, wet_night, noon),
     *(studio, parlour, gallery, plaza),
+    *(foundry, tubes, porch),
 )

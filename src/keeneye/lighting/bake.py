@@ -21,7 +21,9 @@ from keeneye.lighting.patches import Spread, trace_probes
 from keeneye.lighting.probe_placement import place_probes
 from keeneye.lighting.radiosity import Sources, solve
 from keeneye.lighting.reflections import packed
-from keeneye.lighting.static_scene import FIRST_GLOWER, SKY, StaticScene
+from keeneye.lighting.source_pieces import find_pieces
+from keeneye.lighting.static_scene import FIRST_GLOWER, SKY, StaticScene, sources_of
+from keeneye.lighting.surface_probes import SurfaceProbes
 from keeneye.render.shading.probe_light import light_at
 from keeneye.spatial.frame import Frame
 from keeneye.spatial.probe_volume import DOWN, PROBE_FLOATS, TEXELS, UP, ProbeVolume
@@ -48,6 +50,7 @@ class Layers(NamedTuple):
     at_portals: Doubles  # (portals, sources, 3): the light on the other side of each one's door
     positions: Doubles  # of the probes
     reflections: Records  # of the probes, or empty
+    pieces: Records  # at unit power
 
 
 class _Rows(NamedTuple):
@@ -97,7 +100,8 @@ def bake(scene: StaticScene, frame: Frame, gain: float, seed: int, threads: int 
 @functools.cache
 def _code_stamp() -> bytes:
     """So that no change to the baker, or to the shading that it calls, leaves a stale bake."""
-    methods = [each for kind in (StaticScene, Denoiser, _Rows) for each in vars(kind).values()]
+    kinds = StaticScene, SurfaceProbes, Denoiser, _Rows
+    methods = [each for kind in kinds for each in vars(kind).values()]
     parts = [each for each in (_layers_of, *methods) if isinstance(each, FunctionType)]
     return b"".join(kernel_stamp(each, ()) for each in parts)
 
@@ -105,7 +109,9 @@ def _code_stamp() -> bytes:
 def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread: Spread) -> Layers:
     portals, glowers = scene.portals(), frame.ids[scene.glowers()]
     lamps = np.concatenate([scene.lamps, portals])
-    clusters, split = find_emitters(frame, glowers, seed)
+    glow = find_emitters(frame, glowers, seed)
+    clusters, split, owners = glow.clusters, glow.split, sources_of(glow.points.ids, glowers)
+    pieces, spots = find_pieces(glow, owners, lamps, FIRST_GLOWER + len(glowers))
     brightest = _BRIGHTEST / min(gain, 1)
     if scene.clamp() < np.inf:
         brightest = min(2 * scene.clamp(), 10 * brightest)
@@ -113,9 +119,10 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     fixtures = find_fixtures(frame, lamps, brightest, seed)
     points = lamps["position"][lamps["sun"] == 0]
     bright = np.concatenate([points, clusters["centre"], fixtures.clusters["centre"]])
-    grid, nodes, cells, positions = place_probes(frame, bright)
+    grid, nodes, cells, positions = place_probes(frame, bright, spots)
+    grid["split"], on_surfaces = split, SurfaceProbes(frame.tlas, cells, positions)
     volume = ProbeVolume(grid, nodes, cells, np.zeros((0, PROBE_FLOATS), np.float32))
-    traced = trace_probes(scene, volume, positions, frame.lighting(), split, seed, spread)
+    traced = trace_probes(scene, volume, on_surfaces, frame.lighting(), split, seed, spread)
     powers = np.concatenate([np.ones(FIRST_GLOWER + len(glowers)), lamps["power"].max(axis=1)])
     # A portal passes on what falls on the other side of its door, where its twin is.
     twins = portals[np.arange(len(portals)) ^ 1]
@@ -126,11 +133,11 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     greys = np.concatenate([np.ones(FIRST_GLOWER + len(glowers)), lamps["power"].mean(axis=1)])
     greys[SKY] = scene.daylight
     sources = Sources(glowers, clusters, lamps, fixtures, greys, brightest)
-    panoramas = np.zeros(
-        (len(positions) * scene.has_any("specular", "metallic"), TEXELS), np.float32
-    )
+    has_gloss = scene.has_any("specular", "metallic")
+    panoramas = np.zeros((len(on_surfaces.positions) * has_gloss, TEXELS), np.float32)
     level = np.zeros(len(positions), np.float32)  # the light from above and below
-    for number, layer in enumerate(solve(volume, frame, *traced, sources, panoramas, spread)):
+    solved = solve(volume, frame, on_surfaces, *traced, sources, panoramas, spread)
+    for number, layer in enumerate(each[: len(positions)] for each in solved):
         level += layer[:, 3 * UP : 3 * DOWN + 3].sum(axis=1) * greys[number] / 3
         strengths = layer.max(axis=1) * max(powers[number], 1) * max(gain, 1)
         kept.append(_Rows(np.arange(len(layer), dtype=np.int32), layer, strengths).over(faintest))
@@ -143,6 +150,6 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     probes, light, _ = zip(*kept, strict=True)
     starts = np.cumsum([0, *map(len, probes)])
     rows = np.concatenate(probes), np.concatenate(light)
-    reflections = packed(panoramas, level[: len(panoramas)])
+    reflections = packed(panoramas[: len(positions)], level[: len(panoramas)])
     through_doors = np.stack(at_portals, axis=1)
-    return Layers(grid, nodes, cells, starts, *rows, through_doors, positions, reflections)
+    return Layers(grid, nodes, cells, starts, *rows, through_doors, positions, reflections, pieces)

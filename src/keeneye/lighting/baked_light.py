@@ -42,7 +42,7 @@ class BakedLight:
     def _set_up(self, scene: StaticScene, layers: Layers, frame: Frame) -> None:
         self._scene, self._layers, self._frame = scene, layers, frame
         self._grid = layers.grid.copy()
-        self._grid["tlas"] = frame.tlas
+        self._grid["tlas"], self._grid["lighting"] = frame.tlas, frame.lighting()
         glowers = scene.glowers()
         doors = frame.ids.searchsorted(scene.doorways["id"])
         self._props = np.setdiff1d(np.flatnonzero(are_props(frame.instances)), doors)
@@ -132,7 +132,10 @@ class BakedLight:
             # Not from the latest mix: rounding would then depend on what had gone before.
             light = self._plus(self._usual_light, powers - self._usual)
             light = self._refilled(light, changes.gone) if changes.gone else light
-            arrays = ProbeVolume(self._grid, *self._layers[1:3], light, self._layers.reflections)
+            pieces = self._layers.pieces.copy()
+            pieces["intensity"] *= powers[pieces["source"]]
+            shining = self._layers.reflections, pieces[pieces["intensity"].any(axis=1)]
+            arrays = ProbeVolume(self._grid, *self._layers[1:3], light, *shining)
             volume = LitVolume(arrays, self._frame)
             self._latest = (powers.tobytes(), changes.gone), volume
         shaded = lamps["power"].any(axis=1) | (lamps["area"] == 0)

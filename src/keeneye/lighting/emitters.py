@@ -46,11 +46,6 @@ CLUSTER = np.dtype(
 )
 
 
-class Emitters(NamedTuple):
-    clusters: Records
-    split: float  # the radiance above which glow is in the clusters
-
-
 class SurfacePoints(NamedTuple):
     places: Doubles
     normals: Doubles
@@ -59,11 +54,21 @@ class SurfacePoints(NamedTuple):
     triangle_ids: Ints
 
 
+class Emitters(NamedTuple):
+    clusters: Records
+    split: float  # the radiance above which glow is in the clusters
+    points: SurfacePoints  # all that the clusters stand for
+    intensities: Doubles  # of those
+
+
 def find_emitters(frame: Frame, glowers: Ints, seed: int) -> Emitters:
     """No cluster mixes one of the entities in `glowers` with another entity."""
     rows = np.flatnonzero(glow_of(frame.instances, frame.shapes[:]).any(axis=1))
     if not len(rows):
-        return Emitters(np.zeros(0, CLUSTER), 0.0)
+        none, ids = np.zeros((0, 3)), np.zeros(0, np.int32)
+        return Emitters(
+            np.zeros(0, CLUSTER), 0.0, SurfacePoints(none, none, none[:, 0], ids, ids), none
+        )
     glowing = {
         row: material_glows(frame.shapes[row]).any(axis=1) | frame.instances[row]["emission"].any()
         for row in rows.tolist()
@@ -77,7 +82,9 @@ def find_emitters(frame: Frame, glowers: Ints, seed: int) -> Emitters:
     intensities = (radiance - split).clip(min=0) * points.areas[:, None] / np.pi
     chosen = [groups[index] for index in np.flatnonzero(peaks > split)]
     clusters = [cluster_of(points, intensities, each, two_sided=True) for each in chosen]
-    return Emitters(joined(clusters), split)
+    lit = intensities.any(axis=1)
+    points = SurfacePoints._make(each[lit] for each in points)
+    return Emitters(joined(clusters), split, points, intensities[lit])
 
 
 def joined(clusters: list[Record]) -> Records:

@@ -38,7 +38,7 @@ from keeneye.jit.vec3x8 import (
     subtract,
 )
 from keeneye.lighting.emitters import PACKETS
-from keeneye.lighting.fixtures import is_beside, to_lamp
+from keeneye.lighting.fixtures import is_beside
 from keeneye.lighting.glints import add_aimed
 from keeneye.lighting.patches import MOST_SHEETS, TYPICAL_ALBEDO, Patches, coefficients_of
 from keeneye.render.shading.direct_light import LitScene, layer_transmittance, transmittance
@@ -59,7 +59,6 @@ from keeneye.spatial.ray_query import (
     CASTER,
     RayQuery,
     Rays,
-    bounce_query,
     only,
     only_hits,
     rays_from,
@@ -70,14 +69,12 @@ from keeneye.spatial.tlas import SOLID_LAYER, tlas_at
 
 # A probe stands for the space round it, so one that chances to be beside a source counts as being
 # this many metres from it.
-_NEAREST = 0.1
+_NEAREST = 0.05
 # The packets of rays that the clusters of one source get: in all, and the least for each probe.
 _PACKETS, _LEAST_PACKETS = 2_000_000, 32
 _PATCH_CLUSTERS = 8  # of one source, that a patch takes by chance
 # A level may have many fixtures, so each gets fewer from afar: this many from 1 m, and the least.
 _FIXTURE_PACKETS = 400, 2
-_STEEP = 1.5  # metres from a source, within which its light changes much in one cell
-_GRAZING = 6.0, 1.0  # or within the first of these, if it is within the second of a wall's plane
 _SUMS = PROBE_FLOATS * LANES
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -283,7 +280,7 @@ def _add_clusters(
             _add_points(scene, base, to, load_vec(points, 3), source, sums)
 
 
-@subroutine
+@kernel
 def _sum_at(scene: LitScene, source: _Lane, probe: int, base: Triple, sums: Floats) -> None:
     for at in range(0, len(sums), LANES):
         store(sums, at, splat(0.0))
@@ -291,59 +288,6 @@ def _sum_at(scene: LitScene, source: _Lane, probe: int, base: Triple, sums: Floa
         _add_area_light(scene, source.lamps[0], base, sums)
     budget = _budget_at(source.clusters, base, source.most_packets)
     _add_clusters(scene, source.clusters, source.power, budget, probe, base, sums)
-
-
-@entry
-def find_gaps(tlas: int, positions: Doubles, spacings: Doubles, gaps: Floats) -> None:
-    """For each probe and each of its six faces, the metres back to just before the surface that
-    it mostly serves, or 0 if there is none within its spacing. Rows of `gaps` have eight floats."""
-    numbers = lane_numbers()
-    sign = select((numbers & 1) == 0, splat(-1.0), 1.0)
-    x, y = select(numbers >> 1 == 0, sign, 0.0), select(numbers >> 1 == 1, sign, 0.0)
-    way = Vec3x8(x, y, select(numbers >> 1 == 2, sign, 0.0))
-    for probe in range(len(positions)):
-        far = select(numbers < 6, splat(spacings[probe]), -1.0)
-        hits = trace(
-            tlas_at(tlas), rays_from(triple_of(positions[probe]), way, far), bounce_query()
-        )
-        store(gaps, probe, select(hits.ids != 0, maximum(hits.distance - 0.01, 0.0), 0.0))
-
-
-@kernel
-def _to_source(source: _Lane, base: Triple) -> Triple:
-    """To its nearest part."""
-    to = np.inf, 0.0, 0.0
-    if len(source.lamps):
-        x, y, z = to_lamp(source.lamps[0], base, grey(splat(0.0)))
-        to = f64(lane(x, 0)), f64(lane(y, 0)), f64(lane(z, 0))
-    for index in range(len(source.clusters)):
-        offset = minus3(triple_of(source.clusters[index]["centre"]), base)
-        if dot3(offset, offset) < dot3(to, to):
-            to = offset
-    return to
-
-
-@kernel
-def _move_to_surfaces(
-    scene: LitScene,
-    source: _Lane,
-    probe: int,
-    base: Triple,
-    gaps: Floats,
-    sums: Floats,
-    out: Floats,
-) -> None:
-    """Where a source is near, or grazes a wall, the wall's light is not that of the probe before
-    it. The face of the probe that serves that wall is then worked out on the wall instead."""
-    to = _to_source(source, base)
-    for term in range(6 if dot3(to, to) < _GRAZING[0] ** 2 else 0):
-        axis, sign = term >> 1, -1.0 if term & 1 else 1.0
-        normal = sign * (axis == 0), sign * (axis == 1), sign * (axis == 2)
-        is_steep = dot3(to, to) < _STEEP**2 or abs(dot3(to, normal) + gaps[term]) < _GRAZING[1]
-        if gaps[term] and is_steep:
-            _sum_at(scene, source, probe, minus3(base, scale3(normal, f64(gaps[term]))), sums)
-            for at in range(3 * term, 3 * term + 3):
-                out[at] = lane_total(load(sums, at * LANES))
 
 
 @entry
@@ -356,7 +300,6 @@ def light_probes(
     starts: Longs,
     powers: Doubles,
     positions: Doubles,
-    gaps: Floats,
     direct: Floats,
     panoramas: Floats,
     start: int,
@@ -381,9 +324,6 @@ def light_probes(
                 panoramas[probe, texel] += sums[_SUMS + texel] * powers[slot]
             for at in range(PROBE_FLOATS):
                 direct[probe, at, slot] = lane_total(load(sums, at * LANES))
-            if source.power and bits_of(load(gaps, probe) > 0.0):
-                out = direct[probe, :, slot]
-                _move_to_surfaces(scene, source, probe, base, gaps[probe], room[:_SUMS], out)
 
 
 @kernel

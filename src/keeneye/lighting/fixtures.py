@@ -46,9 +46,9 @@ from keeneye.jit.vec3x8 import (
 )
 from keeneye.lighting.emitters import CLUSTER, SurfacePoints, cluster_of, cubes_of, joined, scatter
 from keeneye.lighting.patches import TYPICAL_ALBEDO, bounce_of
+from keeneye.render.shading.back_light import THICKEST_SHEET
 from keeneye.render.shading.direct_light import LitScene, beam_of, transmittance
 from keeneye.render.shading.finish import finishes_at
-from keeneye.render.shading.finished_light import THICKEST_SHEET
 from keeneye.render.shading.glass import LAMP, LightBeam
 from keeneye.render.shading.lamps import lamp_rays, sample_light
 from keeneye.render.shading.surface_sample import sample_surfaces
@@ -329,7 +329,7 @@ def _trace_from_lamp(
         store(tally, 1, select(hits.ids != 0, flux, 0.0))
         store(tally, 3, select((hits.ids != 0) & passed, flux, 0.0))
         back = lamp_rays(lamp, base, subtract(landed, scale(way, splat(_LIFT))), hits.ids != 0)
-        beam = beam_of(light, lamp, splat(TYPICAL_ALBEDO))
+        beam = beam_of(scene, light, lamp, splat(TYPICAL_ALBEDO))
         arriving = scale(transmittance(scene, back, beam), flux)
         _walk(scene, light, brightest, rays, hits, arriving, True, photons, packet)
 
@@ -360,7 +360,7 @@ def _trace_from_sheets(
             flux = select(is_beside(light, base, places), splat(0.0), flux)
         side = scale(normals, select(cosine < 0.0, splat(-1.0), 1.0))
         lifted = add(places, scale(side, splat(_LIFT)))
-        light_here, width, albedo, _ = beam_of(light, lamp, splat(TYPICAL_ALBEDO))
+        light_here, width, albedo, _ = beam_of(scene, light, lamp, splat(TYPICAL_ALBEDO))
         beam = LightBeam(light_here, width, albedo, LAMP)  # A blind is close behind its window.
         arriving = scale(
             transmittance(scene, lamp_rays(lamp, base, lifted, flux > 0.0), beam), flux
@@ -385,7 +385,7 @@ def _light_panes(tlas: int, lighting: int, lamps: Records, base: Triple, photons
         )
         onward = Rays(base, inside, way, splat(0.0), splat(_DEEPEST_PANE))
         rays = lamp_rays(lamp, base, inside, trace(scene.tlas, onward, query).ids == 0)
-        arriving, width, albedo, _ = sharp = beam_of(light, lamp, splat(TYPICAL_ALBEDO))
+        arriving, width, albedo, _ = sharp = beam_of(scene, light, lamp, splat(TYPICAL_ALBEDO))
         whole = transmittance(scene, rays, LightBeam(arriving, width, albedo, LAMP))
         caustic = subtract(whole, transmittance(scene, rays, sharp))
         # Behind another window, the light is already in the clusters of that one.

@@ -52,7 +52,7 @@ def add_glints(
     """Adds to each probe what its patches' lobes give it, less what they give as diffuse light."""
     zero = splat(0.0)
     for probe in range(start, stop):
-        variant, sums = probe % len(rays.shares), light[probe]
+        variant, sums = rays.variants[probe], light[probe]
         for ray in range(rays.patches.shape[1]):
             index = rays.patches[probe, ray]
             if index < 0 or not bits_of(mean_of(load_vec(aimed[index], 0)) > 0.0):

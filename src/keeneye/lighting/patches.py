@@ -43,11 +43,12 @@ from keeneye.jit.vec3x8 import (
     splat3,
 )
 from keeneye.lighting.static_scene import StaticScene
+from keeneye.lighting.surface_probes import NORMALS, SurfaceProbes
 from keeneye.render.shading.direct_light import LitScene, layer_transmittance
 from keeneye.render.shading.finish import FinishSamples, finishes_at
 from keeneye.render.shading.glass import ANYTHING, FILTERED_ALPHA, LightBeam
-from keeneye.render.shading.lit_view import sky_toward
 from keeneye.render.shading.probe_light import corner_weights, find_neighbours, normal_weights
+from keeneye.render.shading.sky import sky_light
 from keeneye.render.shading.specular import gloss_of, over_facets
 from keeneye.render.shading.surface_sample import SurfaceSamples, sample_surfaces
 from keeneye.render.triangle_fetch import origins_and_normals
@@ -67,8 +68,8 @@ from keeneye.spatial.ray_query import (
 from keeneye.spatial.tlas import tlas_at
 
 _RAYS = 8_000_000  # in all, if each probe then has enough
-_BANDS = (8, 24)  # the least and most bands of height on a probe's sphere, with 2 x bands² rays
-_VARIANTS = 31  # sets of directions, which probes take in turn
+_BANDS = (10, 24)  # the least and most bands of height on a probe's sphere, with 2 x bands² rays
+_VARIANTS = 31  # sets of directions, which probes take in turn; and as many for each surface face
 _POINTS = 2_000_000  # that are sampled on all patches
 _ALBEDO = 0.5  # assumed of a surface whose light and colour were baked into one glow
 TYPICAL_ALBEDO = 0.45  # of whatever a probe lights, where Cycles' clamp depends on that
@@ -102,6 +103,7 @@ class ProbeRays(NamedTuple):
     """The last two are (probes, rays)."""
 
     positions: Doubles  # (probes, 3)
+    variants: Ints  # by probe
     directions: Floats  # (variants, packets, 3, 8)
     shares: Floats  # (variants, rays, COEFFICIENTS): what a ray's radiance adds to each
     patches: Ints  # at first the hit's key; -1 for the sky
@@ -132,7 +134,7 @@ class Patches(NamedTuple):
 def trace_probes(
     scene: StaticScene,
     volume: ProbeVolume,
-    positions: Doubles,
+    probes: SurfaceProbes,
     lighting: int,
     split: float,
     seed: int,
@@ -142,18 +144,27 @@ def trace_probes(
 
     Glow above the radiance `split` is left out.
     """
+    positions = probes.positions
     bands = int(np.clip(np.sqrt(_RAYS / len(positions) / 2) // 2 * 2, *_BANDS))
     directions = _stratified_directions(bands, np.random.default_rng(seed))
+    # A probe on a surface mirrors the rays that would point into it.
+    folded = (
+        directions - 2 * (directions @ each).clip(max=0)[..., None] * each for each in NORMALS
+    )
+    directions = np.concatenate([directions, *folded])
+    variants = np.arange(len(positions)) % _VARIANTS + _VARIANTS * (probes.faces + 1)
     shape = len(positions), directions.shape[1]
-    packets = directions.reshape(_VARIANTS, -1, LANES, 3).transpose(0, 1, 3, 2)
+    packets = directions.reshape(len(directions), -1, LANES, 3).transpose(0, 1, 3, 2)
     rays = ProbeRays(
         positions,
+        variants.astype(np.int32),
         np.ascontiguousarray(packets, np.float32),
-        np.empty((_VARIANTS, shape[1], COEFFICIENTS), np.float32),
+        np.empty((len(directions), shape[1], COEFFICIENTS), np.float32),
         np.empty(shape, np.int32),
         np.empty(shape, np.uint8),
     )
     _fill_shares(rays)
+    rays.shares[_VARIANTS:] /= 2
     hits = _RayHits(np.empty(shape, np.float32), *np.empty((2, *shape), np.int32))
     sky = np.zeros((len(positions), PROBE_FLOATS), np.float32)
     lit = volume, lighting, scene.daylight, scene.has_any("translucency")
@@ -195,7 +206,7 @@ def coefficients_of(way: Vec3x8) -> tuple[F8, ...]:
 @entry
 def _fill_shares(rays: ProbeRays) -> None:
     each = 4 / rays.shares.shape[1]  # The sphere is 4π steradians, and light is irradiance / π.
-    for variant in range(_VARIANTS):
+    for variant in range(len(rays.shares)):
         for ray in range(rays.shares.shape[1]):
             terms = coefficients_of(load_vec(rays.directions[variant, ray // LANES], 0))
             for term in range(COEFFICIENTS):
@@ -263,14 +274,14 @@ def _cast(
     scene = LitScene(tlas_at(volume.grid[0]["tlas"]), lighting_at(lighting), 0)
     spread_angle = splat(np.sqrt(4 * np.pi / rays.patches.shape[1]))
     for probe in range(start, stop):
-        base, variant = triple_of(rays.positions[probe]), probe % _VARIANTS
+        base, variant = triple_of(rays.positions[probe]), rays.variants[probe]
         for packet in range(rays.directions.shape[1]):
             way, first = load_vec(rays.directions[variant, packet], 0), packet * LANES
             lines = rays_from(base, way, splat(FARTHEST))
             hit, through = trace(scene.tlas, lines, bounce_query()), grey(splat(1.0))
             if has_sheets:
                 hit, through = _past_sheets(scene, lines, hit, probe * 1153 + first)
-            found, light = hit.ids != 0, sky_toward(scene.lighting.background[0], way, spread_angle)
+            found, light = hit.ids != 0, sky_light(scene.lighting.background[0], way, spread_angle)
             shining = select(found, splat(0.0), mean_of(light) * daylight)
             beam = LightBeam(shining, splat(1.0), splat(TYPICAL_ALBEDO), ANYTHING)
             span = with_span(lines, lines.near, hit.distance)
@@ -364,7 +375,7 @@ def _describe(
         for number in range(count):
             probe, ray = divmod(i64(chosen[index, number]), rays.patches.shape[1])
             base, distance = triple_of(rays.positions[probe]), hits.distances[probe, ray]
-            way = splat3(rays.directions[probe % _VARIANTS, ray // LANES, :, ray % LANES])
+            way = splat3(rays.directions[rays.variants[probe], ray // LANES, :, ray % LANES])
             ids = select(one, splat_int(hits.ids[probe, ray]), 0)
             hit = Hits(splat(distance), ids, splat_int(hits.triangle_ids[probe, ray]))
             lines, blur = rays_from(base, way, splat(FARTHEST)), splat(0.1 / max(distance, 0.1))

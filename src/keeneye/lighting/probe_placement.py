@@ -17,9 +17,9 @@ from keeneye.spatial.probe_volume import CELL, GRID, MOST_PLANES
 from keeneye.spatial.ray_query import bounce_query, rays_from, trace
 from keeneye.spatial.tlas import tlas_at
 
-# Metres along a cell beside a lamp. One that a surface passes through is twice this, and an empty
-# one four times.
-_FINEST, _BESIDE_LAMP = 0.25, 1.2
+# Metres along a cell where a small source all but touches a surface. One beside a lamp is twice
+# this, one that a surface passes through four times, and an empty one eight times.
+_FINEST, _BESIDE_SPOT, _BESIDE_LAMP = 0.125, 0.4, 1.2
 _MOST_ROOTS, _MOST_CELLS = 8192, 80_000
 _MOST_TRIANGLES = 256  # that are examined in one cell
 _HEADROOM = 2.0  # metres above the level, for whoever stands on top of it
@@ -27,7 +27,7 @@ _HEADROOM = 2.0  # metres above the level, for whoever stands on top of it
 _MARGIN = np.array([0.2371, 0.2593, 0.2437])
 # A cell is split sooner the larger it is beside its detail, in metres. That is the size of its
 # smallest triangle within these limits, so a sky dome or a ground plane gets few probes.
-_DETAIL, _DETAIL_AT_LAMP = (4.0, 256.0), 2.0
+_DETAIL, _DETAIL_AT_LAMP, _DETAIL_AT_SPOT = (4.0, 256.0), 2.0, 1.0
 _CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T
 
 
@@ -40,13 +40,14 @@ class ProbeLayout(NamedTuple):
     positions: Doubles  # (probes, 3)
 
 
-def place_probes(frame: Frame, lamps: Doubles) -> ProbeLayout:
-    """Covers the instances of `frame`. `lamps` (n, 3) are places where the light changes fast."""
+def place_probes(frame: Frame, lamps: Doubles, spots: Doubles) -> ProbeLayout:
+    """Covers the instances of `frame`. `lamps` (n, 3) are places where the light changes fast,
+    and `spots` are those of small sources whose direct light the probes hold."""
     bounds = frame.instances["bounds"] if len(frame.ids) else np.zeros((1, 6))
     origin = bounds[:, :3].min(axis=0) - _MARGIN
     extent = bounds[:, 3:].max(axis=0) + _MARGIN + (0, 0, _HEADROOM) - origin
     finest = max(_FINEST, extent.max() / 2**19)  # Three coordinates must fit in 63 bits.
-    size = 2 * finest
+    size = 4 * finest
     while np.ceil(extent / size).prod() > _MOST_ROOTS:
         size *= 2
     counts = np.ceil(extent / size).astype(np.int64)
@@ -58,12 +59,13 @@ def place_probes(frame: Frame, lamps: Doubles) -> ProbeLayout:
     geometry = NearbyTriangles(frame.tlas, np.zeros(len(bounds), np.int32), flags)  # no glass
     scratch = np.empty((_MOST_TRIANGLES, 3, 3))
     while (new := len(boxes) - len(nodes)) > 0:
-        cubes = boxes[-new:] * finest + (*origin, 0)
+        cubes = np.ascontiguousarray(boxes[-new:] * finest + (*origin, 0))
         found, detail = np.zeros(new, CELL), np.empty(new)
-        _survey(geometry, cubes, lamps, scratch, found, detail)
-        smallest = np.select([detail == _DETAIL_AT_LAMP, np.isfinite(detail)], [1, 2], 4)
+        _survey(geometry, cubes, lamps, spots, scratch, found, detail)
+        kinds = [detail == _DETAIL_AT_SPOT, detail == _DETAIL_AT_LAMP, np.isfinite(detail)]
+        smallest = np.select(kinds, [1, 2, 4], 8)
         detail = np.where(np.isfinite(detail), detail, 4 * _DETAIL[1])
-        detail[boxes[-new:, 3] == 2] *= 8  # The last split waits until most surfaces have theirs.
+        detail[boxes[-new:, 3] <= 4] *= 8  # The last splits wait until most surfaces have theirs.
         urgency = np.append(urgency, (boxes[-new:, 3] > smallest) * cubes[:, 3] / detail)
         nodes, cells = np.append(nodes, np.full(new, -1, np.int32)), np.append(cells, found)
         room = (_MOST_CELLS - np.count_nonzero(nodes < 0)) // 7
@@ -81,7 +83,7 @@ def place_probes(frame: Frame, lamps: Doubles) -> ProbeLayout:
     cells["probes"] = probes.reshape(-1, 8)
     positions = origin + finest * np.stack(np.unravel_index(keys, shape), axis=1)
     return ProbeLayout(
-        np.array([(origin, size, counts, frame.tlas)], GRID), nodes, cells, positions
+        np.array([(origin, size, counts, frame.tlas, 0, 0.0)], GRID), nodes, cells, positions
     )
 
 
@@ -155,11 +157,21 @@ def _list_regions(cell: Record, slack: float) -> None:
             cell["region_count"] = max(i64(cell["region_count"]), region + 1)
 
 
+@kernel
+def _is_near(places: Doubles, point: Triple, metres: float) -> bool:
+    for place in places:
+        offset = minus3(triple_of(place), point)
+        if dot3(offset, offset) < metres * metres:
+            return True
+    return False
+
+
 @entry
 def _survey(
     geometry: NearbyTriangles,
     cubes: Doubles,
     lamps: Doubles,
+    spots: Doubles,
     triangles: Doubles,
     cells: Records,
     details: Doubles,
@@ -188,10 +200,10 @@ def _survey(
             cell["plane_count"], detail = 0, min(detail, _DETAIL[1])
         elif cell["plane_count"]:
             _list_regions(cell, slack / size)
-        for lamp in lamps:
-            offset = minus3(triple_of(lamp), middle)
-            if dot3(offset, offset) < max(1.5 * size, _BESIDE_LAMP) ** 2:
-                detail = _DETAIL_AT_LAMP
+        if detail < math.inf and _is_near(spots, middle, max(1.5 * size, _BESIDE_SPOT)):
+            detail = _DETAIL_AT_SPOT
+        elif _is_near(lamps, middle, max(1.5 * size, _BESIDE_LAMP)):
+            detail = _DETAIL_AT_LAMP
         details[index] = detail
 
 

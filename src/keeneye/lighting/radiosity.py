@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Longs, Record, Records
+from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Record, Records
 from keeneye.jit.kernel import entry, i64, kernel
 from keeneye.jit.simd import (
     LANES,
@@ -38,12 +38,13 @@ from keeneye.jit.vec3x8 import (
     subtract,
 )
 from keeneye.lighting.denoise import Denoiser
-from keeneye.lighting.extended_sources import add_glow_to_patches, find_gaps, light_probes
+from keeneye.lighting.extended_sources import add_glow_to_patches, light_probes
 from keeneye.lighting.fixtures import Fixtures, is_beside
 from keeneye.lighting.glints import AIMED, add_aimed, add_glints
 from keeneye.lighting.patches import TYPICAL_ALBEDO, Patches, ProbeRays, Spread
 from keeneye.lighting.reflections import add_rays
-from keeneye.lighting.static_scene import FIRST_GLOWER, GLOW, SKY
+from keeneye.lighting.static_scene import FIRST_GLOWER, GLOW, SKY, sources_of
+from keeneye.lighting.surface_probes import SurfaceProbes
 from keeneye.render.shading.direct_light import LitScene, beam_of, transmittance
 from keeneye.render.shading.lamps import lamp_rays, sample_light
 from keeneye.spatial.frame import Frame
@@ -52,7 +53,6 @@ from keeneye.spatial.probe_volume import COEFFICIENTS, PROBE_FLOATS, UP, ProbeVo
 from keeneye.spatial.tlas import tlas_at
 
 BOUNCES = 4  # as many diffuse bounces as Cycles follows by default
-_WIDEST_SPACING = 0.5  # metres from a probe to a surface that it may stand for
 _UNDERFOOT = 0.9  # the cosine of the cone in which a probe looks at the floor
 
 
@@ -70,6 +70,7 @@ class Sources(NamedTuple):
 def solve(
     volume: ProbeVolume,
     frame: Frame,
+    on_surfaces: SurfaceProbes,
     rays: ProbeRays,
     patches: Patches,
     sky: Floats,
@@ -83,12 +84,10 @@ def solve(
     probe_count, patch_count = len(rays.positions), len(patches.patches)
     first_lamp = FIRST_GLOWER + len(glowers)
     sources = first_lamp + len(lamps)
-
-    def sources_of(ids: Ints) -> Longs:
-        return np.where(np.isin(ids, glowers), FIRST_GLOWER + glowers.searchsorted(ids), GLOW)
-
-    glows = sources_of(patches.patches["emitter"])
-    owners = np.concatenate([sources_of(clusters["id"]), first_lamp + fixtures.clusters["id"]])
+    glows = sources_of(patches.patches["emitter"], glowers)
+    owners = np.concatenate(
+        [sources_of(clusters["id"], glowers), first_lamp + fixtures.clusters["id"]]
+    )
     order = owners.argsort(kind="stable")
     clusters = np.concatenate([clusters, fixtures.clusters])[order]
     starts = owners[order].searchsorted(np.arange(sources + LANES + 1))
@@ -96,11 +95,6 @@ def solve(
     # A portal has no power of its own. There are many, so patches get their light from the probes.
     is_portal = np.pad(~lamps["power"].any(axis=1), (first_lamp, LANES))
     denoiser = Denoiser(volume.cells, rays.positions)
-    corners, spacings = volume.cells["probes"], np.full(probe_count, _WIDEST_SPACING)
-    edges = rays.positions[corners[:, 7:], 0] - rays.positions[corners[:, :1], 0]
-    np.minimum.at(spacings, corners.ravel(), edges.repeat(8))
-    gaps = np.empty((probe_count, LANES), np.float32)
-    find_gaps(frame.tlas, rays.positions, spacings, gaps)
     share = 0.4 / -(-sources // LANES) / (BOUNCES + 2)
 
     def solved(first: int) -> Floats:
@@ -111,11 +105,12 @@ def solve(
         scene = frame.lighting(), lamps, first - first_lamp
         through_probes, portals = np.zeros_like(direct), is_portal[first : first + LANES]
         clustered = clusters, starts[first:], powers[first:]
-        extended = frame.tlas, *scene, *clustered, rays.positions, gaps, direct, panoramas
+        extended = frame.tlas, *scene, *clustered, rays.positions, direct, panoramas
         spread(lambda *run: light_probes(*extended, *run), probe_count, share)
         through_probes[..., portals] = direct[..., portals]
         if first == 0:
             _add_lost_lamps(rays, patches.patches, through_probes)
+            on_surfaces.borrow(through_probes[..., GLOW])  # They cannot all see the floor.
             direct[..., GLOW] += through_probes[..., GLOW]
         aimed = np.zeros((patch_count if len(panoramas) else 0, AIMED, LANES), np.float32)
         lit = volume, *scene, fixtures.is_traced, brightest, patches, own, aimed
@@ -123,6 +118,10 @@ def solve(
         clusters_own = np.zeros_like(own)
         glow = volume, *scene, fixtures.is_traced, *clustered, patches, clusters_own, aimed
         spread(lambda *run: add_glow_to_patches(*glow, *run), patch_count, share / 2)
+        glow_lanes = slice(max(first_lamp - first, 0))
+        kept = _unclamped(clusters_own[..., glow_lanes].mean(axis=1, keepdims=True) / brightest)
+        clusters_own[..., glow_lanes] *= kept
+        aimed[..., glow_lanes] *= kept[: len(aimed)]
         light, radiance = np.zeros_like(direct), np.empty_like(own)
         glints = np.zeros_like(direct) if aimed.any() else None
         if glints is not None:
@@ -140,7 +139,9 @@ def solve(
                 light[..., SKY] += sky
             if bounce < BOUNCES:
                 light += through_probes
+            on_surfaces.lend_light(light)
         shown[:] += radiance.mean(axis=1) @ powers[first : first + LANES]
+        on_surfaces.lend_light(direct)
         return denoiser.smoothed(light) + direct
 
     for first in range(0, sources, LANES):
@@ -149,7 +150,16 @@ def solve(
         seen = np.zeros_like(panoramas)
         mirrored = frame.lighting(), rays, shown, float(powers[SKY]), seen
         spread(lambda *run: add_rays(*mirrored, *run), probe_count, 0)
+        on_surfaces.lend_views(seen)
+        on_surfaces.lend_views(panoramas)
         panoramas += denoiser.smoothed(seen.reshape(probe_count, -1, LANES)).reshape(seen.shape)
+
+
+def _unclamped(means: Floats) -> Floats:
+    """The share of a glowing mesh's light that a clamp of 1 leaves. Cycles clamps each sample, and
+    those of a mesh vary about as much as an exponential distribution does."""
+    means = np.maximum(means, 1e-6)
+    return np.asarray(-np.expm1(-means) / means)
 
 
 @kernel
@@ -211,7 +221,8 @@ def _light_patches(
                 arriving = grey(splat(1.0))
                 if light["shadows"] and bits_of(amount > 0.0):
                     rays = lamp_rays(lamp, base, places, amount > 0.0)
-                    arriving = transmittance(scene, rays, beam_of(light, lamp, splat(carried)))
+                    beam = beam_of(scene, light, lamp, splat(carried))
+                    arriving = transmittance(scene, rays, beam)
                 total = add(total, scale(arriving, amount))
                 toward = add(toward, scale(lamp.direction, mean_of(arriving) * amount))
                 count += i64(lane_total(select(dot(normals, normals) > 0.0, splat(1.0), 0.0)))
@@ -237,7 +248,7 @@ def _add_lost_lamps(rays: ProbeRays, patches: Records, direct: Floats) -> None:
     for index in range(len(patches)):
         has_lightmap |= max(triple_of(patches[index]["baked"])) > 0
     for probe in range(len(rays.positions) if has_lightmap else 0):
-        variant = probe % len(rays.shares)
+        variant = rays.variants[probe]
         for channel in range(3):
             below, count, explained, roofed = 0.0, 0, 0.0, 0.0
             for ray in range(rays.patches.shape[1]):
@@ -274,7 +285,7 @@ def _reflect(cells: Records, patches: Records, own: Floats, light: Floats, out: 
 def _gather(rays: ProbeRays, radiance: Floats, light: Floats, start: int, stop: int) -> None:
     """Each probe's light from the patches that it sees."""
     for probe in range(start, stop):
-        shares, sums = rays.shares[probe % len(rays.shares)], light[probe]
+        shares, sums = rays.shares[rays.variants[probe]], light[probe]
         for at in range(PROBE_FLOATS):
             store(sums, at, splat(0.0))
         for ray in range(rays.patches.shape[1]):

@@ -10,8 +10,8 @@ from keeneye.jit.kernel import entry, i64
 from keeneye.jit.simd import LANES, lane, local_floats, local_ints, splat
 from keeneye.jit.vec3x8 import load_vec, mean_of
 from keeneye.lighting.patches import ProbeRays
-from keeneye.render.shading.lit_view import sky_toward
 from keeneye.render.shading.reflection_map import place_in_panorama
+from keeneye.render.shading.sky import sky_light
 from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.probe_volume import BANDS, REFLECTION, TEXELS, TURNS
 
@@ -35,8 +35,8 @@ def add_rays(
         for texel in range(TEXELS):
             sums[texel], counts[texel] = 0.0, 0
         for packet in range(count // LANES):
-            way = load_vec(rays.directions[probe % len(rays.directions), packet], 0)
-            sky = mean_of(sky_toward(background, way, splat(np.pi / bands)))
+            way = load_vec(rays.directions[rays.variants[probe], packet], 0)
+            sky = mean_of(sky_light(background, way, splat(np.pi / bands)))
             band, turn = place_in_panorama(way)
             for slot in range(LANES):
                 # A ray counts where the middle of its stratum is, so that no texel is empty.

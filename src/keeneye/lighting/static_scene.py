@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.core.arrays import Doubles, Records
+from keeneye.core.arrays import Doubles, Ints, Longs, Records
 from keeneye.core.color import to_linear
 from keeneye.geometry.texture import Texture
 from keeneye.spatial.blas import Blas
@@ -41,11 +41,11 @@ class StaticScene(NamedTuple):
     daylight: float = 1.0  # what that sky is multiplied by, as a grey
 
     def frame(self) -> Frame:
-        """Its geometry under its sky, and no other light."""
-        instances, nothing = self.instances.copy(), (np.zeros(0, LIGHT), np.zeros(0, FOG))
+        """Its geometry under its sky and its lamps."""
+        instances, lit = self.instances.copy(), (self.lamps, np.zeros(0, FOG))
         instances["geometry"] = [each.address for each in self.shapes]
         sky = self.sky or (1.0, 1.0, 1.0)
-        environment = Environment((0.0, 0.0, 0.0), sky, *nothing, no_grid(), 1.0, Display())
+        environment = Environment((0.0, 0.0, 0.0), sky, *lit, no_grid(), 1.0, Display())
         return Frame(instances, self.shapes, environment)
 
     def has_any(self, *fields: str) -> bool:
@@ -87,6 +87,11 @@ class StaticScene(NamedTuple):
         for part in _bytes_of((placed, doors, self.lamps, sky, *self.shapes), known):
             digest.update(part)
         return digest.digest()
+
+
+def sources_of(ids: Ints, glowers: Ints) -> Longs:
+    """The source that holds the glow of each entity. `glowers` are ids, in order."""
+    return np.where(np.isin(ids, glowers), FIRST_GLOWER + glowers.searchsorted(ids), GLOW)
 
 
 def glow_of(instances: Records, shapes: NDArray[Any]) -> Doubles:

@@ -16,6 +16,7 @@ from keeneye.spatial.tlas import tlas_at
 
 _LARGEST = 40.0  # cubic metres in a prop's box; anything larger is a part of the building
 _DONORS = 128  # the nearest probes outside the box, which may lend their light
+_FLATTEST = 0.2  # metres that donors must spread along an axis, to tell how light changes along it
 
 
 class Refill(NamedTuple):
@@ -42,8 +43,21 @@ def refill_of(frame: Frame, row: int, gone: Longs, positions: Doubles) -> Refill
     starts, ends = np.broadcast_arrays(positions[probes, None], positions[donors])
     weights = are_joined(without, starts, ends) / ((ends - starts) ** 2).sum(axis=2) ** 2
     seeing = weights.any(axis=1)
-    weights = weights[seeing] / weights[seeing].sum(axis=1, keepdims=True)
+    weights = _balanced(weights[seeing], (ends - starts)[seeing])
     return Refill(probes[seeing], donors, weights.astype(np.float32))
+
+
+def _balanced(weights: Doubles, offsets: Doubles) -> Doubles:
+    """Each row's weights, which sum to 1, shifted so that the donors' mean place is the probe's
+    own. Else a box in a corner would get the light of its open side. This is a linear fit by least
+    squares, less its negative weights."""
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    mean = np.einsum("pd,pdc->pc", weights, offsets)
+    offsets = offsets - mean[:, None]
+    spread = np.einsum("pd,pda,pdb->pab", weights, offsets, offsets) + _FLATTEST**2 * np.eye(3)
+    tilt = (offsets @ np.linalg.solve(spread, mean[..., None]))[..., 0]
+    weights = weights * (1 - tilt).clip(min=0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _metres_from(box: Doubles, points: Doubles) -> Doubles:

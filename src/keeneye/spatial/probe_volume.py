@@ -28,12 +28,31 @@ TEXELS = BANDS * TURNS
 # below. Each int32 has four bands from its row upward, so that one load gives a whole filter.
 REFLECTION = np.dtype([("unit", "f4"), ("texels", "i4", (BANDS - 3) * TURNS)])
 
+# A piece of an area light or of a glowing surface. Its intensity in the direction w is `intensity`
+# times the sum of |w . axis|, but an area light shines only along its first axis, and not back.
+PIECE = np.dtype(
+    [
+        ("centre", "f8", 3),
+        ("anchor", "f8", 3),  # a point of its surface, for shadow rays
+        ("axes", "f4", (3, 3)),
+        ("intensity", "f4", 3),
+        ("spread", "f4"),  # the square of the radius of a disc that is as wide
+        ("area", "f4"),
+        ("id", "i4"),  # of its entity, or 0 for an area light
+        ("source", "i4"),
+        ("shadows", "i4"),
+    ],
+    align=True,
+)
+
 GRID = np.dtype(
     [
         ("origin", "f8", 3),  # the lowest corner
         ("size", "f8"),  # metres along the edge of a root
         ("counts", "i8", 3),  # of roots
         ("tlas", "i8"),  # the address of the geometry that was baked
+        ("lighting", "i8"),  # and of its tables, with the lamps as they were then
+        ("split", "f8"),  # the radiance above which glow is in the pieces
     ]
 )
 # The planes of the triangles in a cell cut it into convex regions, which no triangle enters. A
@@ -59,6 +78,7 @@ class ProbeVolume(NamedTuple):
     cells: Records
     light: Floats  # (probes, PROBE_FLOATS), linear
     reflections: Records = np.zeros(0, REFLECTION)  # by probe; empty if nothing baked has gloss
+    pieces: Records = np.zeros(0, PIECE)  # at the power that they have now
 
 
 _LAYOUT = PinnedLayout(

@@ -1,5 +1,6 @@
 """How much light reaches a surface: ambient, baked, probes, and each lamp that nothing shadows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,8 @@ from keeneye.render.shading.glass import LAMP, MOST_GAIN, SHARP_LIGHT, LightBeam
 from keeneye.render.shading.lamps import LightSample, lamp_rays, lamp_width, sample_light
 from keeneye.render.shading.probe_light import probe_light
 from keeneye.render.shading.surface_sample import SurfaceSamples
-from keeneye.spatial.light_tables import SHADOW_LENGTH, LightTables
+from keeneye.spatial.light_tables import SHADOW_LENGTH, LightTables, lighting_at
+from keeneye.spatial.probe_volume import volume_at
 from keeneye.spatial.ray_query import (
     CASTER,
     Rays,
@@ -80,10 +82,25 @@ def transmittance(scene: LitScene, rays: Rays, beam: LightBeam) -> Vec3x8:
     return scale(share, select(clear, splat(1.0), 0.0))
 
 
+@subroutine
+def _crowding(lighting: LightTables) -> float:
+    """Cycles aims at one lamp by chance, and strengthens it to make up for that before it clamps.
+
+    Its light tree finds even the nearest of n lamps only about √(2 / n) of the time. In a baked
+    world they are counted as they were baked.
+    """
+    count, probes = len(lighting.lights), lighting.background[0]["probes"]
+    if probes:
+        count = len(lighting_at(volume_at(probes).grid[0]["lighting"]).lights)
+    return math.sqrt(max(count, 2) / 2)
+
+
 @kernel
-def beam_of(light: Record, lamp: LightSample, albedo: F8) -> LightBeam:
+def beam_of(scene: LitScene, light: Record, lamp: LightSample, albedo: F8) -> LightBeam:
     """Glass spreads the sun too widely for a shadow ray, so its caustic is in the bake."""
     arriving = lamp.strength * mean_of(splat3(light["power"]))
+    if has_layers(scene.tlas) and not light["sun"]:
+        arriving *= _crowding(scene.lighting)
     return LightBeam(
         arriving, lamp_width(light, lamp), albedo, SHARP_LIGHT if light["sun"] else LAMP
     )
@@ -107,7 +124,7 @@ def lamplight(
     if light["shadows"] and bits_of(reached):
         rays = lamp_rays(lamp, base, sampled.point, reached)
         albedo = mean_of(sampled.albedo) + select(sampled.finished, splat(_USUAL_GLOSS), 0.0)
-        return multiply(arriving, transmittance(scene, rays, beam_of(light, lamp, albedo)))
+        return multiply(arriving, transmittance(scene, rays, beam_of(scene, light, lamp, albedo)))
     return arriving
 
 

@@ -22,8 +22,9 @@ from keeneye.spatial.material_table import NO_CLAMP
 from keeneye.spatial.ray_query import CASTER, RayQuery, Rays, trace, trace_on
 from keeneye.spatial.tlas import CLEAR_LAYER, Tlas
 
-# What a ray looks for: whatever it may hit; a lamp; or a lamp whose caustics are in the bake.
-ANYTHING, LAMP, SHARP_LIGHT = range(3)
+# What a ray looks for: whatever it may hit; a lamp; a lamp whose caustics are in the bake; or what
+# a polished surface reflects, for which Cycles leaves glass clear.
+ANYTHING, LAMP, SHARP_LIGHT, REFLECTION = range(4)
 # Cycles can make light: under the rule, glass passes at most this many times what falls on it.
 MOST_GAIN = 4.0
 
@@ -38,7 +39,7 @@ class LightBeam(NamedTuple):
     light: F8  # that would arrive square on, with nothing in the way
     width: F8  # the square of its angular radius
     albedo: F8  # the share of that light that goes on to the camera
-    sought: int  # ANYTHING, LAMP or SHARP_LIGHT
+    sought: int  # ANYTHING, LAMP, SHARP_LIGHT or REFLECTION
 
 
 class _Panes(NamedTuple):
@@ -112,9 +113,12 @@ def _caustic(panes: _Panes, beam: LightBeam, metres: F8, shadowless: M8) -> F8:
         room = panes.clamp / maximum(panes.carried * beam.light, 1e-12)
         return select(panes.faces == 1.0, sqrt(panes.passed), panes.passed) * minimum(room, 1.0)
     # A lamp in a box of single faces shows in two or three of them at once.
-    images = select(panes.beyond * metres < _ENCLOSING, 1.1 + 0.65 * _slant(panes.cosine), 1.0)
+    is_lantern, slant = panes.beyond * metres < _ENCLOSING, _slant(panes.cosine)
+    images = select(is_lantern, 1.1 + 0.65 * slant, 1.0)
     first = _clamped(panes, beam, panes.alone, beam.albedo, panes.blur * images)
     every = _clamped(panes, beam, panes.passed, panes.carried, panes.blur)
+    # A lantern's pane is hardly larger than the blurred lamp, so from aside less of that shows.
+    every *= select(is_lantern, panes.cosine * (1.0 + 0.15 * slant), 1.0)
     # If the others cast no shadow, the first face is lit by the lamp as well as by them.
     return select(panes.faces == 1.0, first, every + select(shadowless, first, 0.0))
 
@@ -139,7 +143,7 @@ def through_layers(
             rise = fresnel_rise(cosine)
             mirrored = finish.specular * (1.0 - rise) + grazing_reflectance(finish.specular) * rise
             straight = choose(glass, add(holes, scale(refracted, 1.0 - mirrored)), straight)
-            glass &= finish.clamp < 0.5 * NO_CLAMP
+            glass &= finish.clamp < (0.0 if beam.sought == REFLECTION else 0.5 * NO_CLAMP)
             color = choose(glass, refracted, straight)
             passes = ~finish.shadows & mask_of(0 if beam.sought == ANYTHING else -1)
             straight = choose(glass, choose(passes, grey(one), holes), straight)

@@ -54,7 +54,8 @@ from keeneye.render.raster.projection import Region, boxes_region, padded
 from keeneye.render.raster.traversal import RasterScratch, rasterise
 from keeneye.render.shading.direct_light import LitScene, diffuse_light, has_layers, lamplight_up_to
 from keeneye.render.shading.fixed_function import has_light_sets
-from keeneye.render.shading.lit_view import fog_between, shade, sight_lines, sky_toward
+from keeneye.render.shading.lit_view import fog_between, shade, sight_lines
+from keeneye.render.shading.sky import sky_toward
 from keeneye.render.shading.surface_sample import sample_surfaces
 from keeneye.render.triangle_fetch import WorldTriangle, fetch_triangle, next_triangle
 from keeneye.spatial import mipmap

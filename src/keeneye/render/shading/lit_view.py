@@ -9,7 +9,6 @@ from keeneye.jit.simd import F8, bits_of, maximum, minimum, select, splat, sqrt
 from keeneye.jit.vec3x8 import (
     Vec3x8,
     add,
-    atan2,
     choose,
     dot,
     exp2,
@@ -21,13 +20,15 @@ from keeneye.jit.vec3x8 import (
 )
 from keeneye.render.camera import Camera, rays_through
 from keeneye.render.channels import Samples
+from keeneye.render.shading.back_light import within
 from keeneye.render.shading.direct_light import LitScene, has_layers, light_on
 from keeneye.render.shading.finished_light import finished_light, shows_finishes
 from keeneye.render.shading.fixed_function import fixed_function_light, has_light_sets
 from keeneye.render.shading.gamma_space import gamma_product, linear_of
+from keeneye.render.shading.sky import sky_toward
 from keeneye.render.shading.surface_sample import SurfaceSamples, sample_surfaces, sample_with
-from keeneye.spatial import mipmap
 from keeneye.spatial.display import displayed
+from keeneye.spatial.material_table import NO_CLAMP
 from keeneye.spatial.ray_query import (
     FARTHEST,
     Hits,
@@ -56,6 +57,9 @@ class _Path(NamedTuple):
     through: Vec3x8  # the share of what lies farther that still reaches the eye
     distance: F8
     light: F8  # on the last surface met, or given off by it
+    # Cycles clamps what lit surfaces show behind one face of its glass, and glow behind two.
+    limit: F8
+    glow_limit: F8
 
 
 @kernel
@@ -94,10 +98,11 @@ def fog_between(fogs: Records, rays: Rays, start: F8, end: F8) -> tuple[Vec3x8, 
 def _through_fog(scene: LitScene, rays: Rays, path: _Path, distance: F8) -> _Path:
     """`path` carried on to `distance`."""
     if not len(scene.lighting.fogs):
-        return _Path(path.color, path.through, distance, path.light)
+        return _Path(path.color, path.through, distance, path.light, path.limit, path.glow_limit)
     fog_color, remains = fog_between(scene.lighting.fogs, rays, path.distance, distance)
     color = add(path.color, multiply(path.through, fog_color))
-    return _Path(color, scale(path.through, remains), distance, path.light)
+    through = scale(path.through, remains)
+    return _Path(color, through, distance, path.light, path.limit, path.glow_limit)
 
 
 @kernel
@@ -105,17 +110,6 @@ def _to_sky(scene: LitScene, rays: Rays, owner: int) -> F8:
     """The length of rays that show no entity. A sky face hides the layers and fog behind it."""
     hits = trace(scene.tlas, rays, sight_query(SOLID_LAYER, owner, scene.without))
     return select(hits.ids == 0, hits.distance, rays.far)  # A ray can graze what its pixel missed.
-
-
-@subroutine
-def sky_toward(background: Record, direction: Vec3x8, spread_angle: F8) -> Vec3x8:
-    if not background["sky_texture"]:
-        return splat3(background["sky"])
-    x, y, z = direction
-    u, v = 0.5 - atan2(y, x) * (0.5 / math.pi), atan2(sqrt(x * x + y * y), z) * (1 / math.pi)
-    blur = spread_angle * (1 / math.pi)
-    texel = mipmap.sample(background["sky_texture"], u, v, blur * 0.5, blur)
-    return multiply(mipmap.linear_color(texel), splat3(background["sky"]))
 
 
 @kernel
@@ -141,17 +135,22 @@ def _shade_hits(
     sampled = sample_surfaces(
         scene.tlas, scene.lighting.appearances, rays, hits, spread_angle, layer
     )
+    limit, emitted = splat(NO_CLAMP), sampled.emitted
     if has_light_sets(scene):
         reflected, light = fixed_function_light(scene, rays, hits, spread_angle, layer, sampled)
     elif bits_of(sampled.finished) and shows_finishes(scene):
-        reflected, light = finished_light(scene, rays, hits, spread_angle, layer, sampled)
+        where = rays, hits, spread_angle, layer
+        reflected, light, limit = finished_light(scene, *where, sampled, path.limit)
     else:
         light = light_on(scene, rays.base, sampled, found)
         reflected = _reflected(scene, sampled, light)
-    shown = multiply(path.through, add(reflected, sampled.emitted))
+    if bits_of(path.limit < 0.5 * NO_CLAMP):
+        reflected, emitted = within(reflected, path.limit), within(emitted, path.glow_limit)
+    shown = multiply(path.through, add(reflected, emitted))
     through = multiply(path.through, sampled.through) if layer else path.through
     brightness = mean_of(add(light, sampled.emitted))
-    return _Path(add(path.color, shown), through, path.distance, brightness)
+    limits = minimum(limit, path.limit), select(limit < 0.5 * NO_CLAMP, path.limit, path.glow_limit)
+    return _Path(add(path.color, shown), through, path.distance, brightness, *limits)
 
 
 @kernel
@@ -203,8 +202,8 @@ def shade_behind(
     scene: LitScene, owner: int, rays: Rays, solid: Hits, spread_angle: F8, layered: bool
 ) -> Shade:
     """`layered` may be false if no see-through layer lies before `solid`."""
-    zero = splat(0.0)
-    path = _Path(grey(zero), grey(splat(1.0)), zero, zero)
+    zero, unlimited = splat(0.0), splat(NO_CLAMP)
+    path = _Path(grey(zero), grey(splat(1.0)), zero, zero, unlimited, unlimited)
     if layered:
         path = _through_layers(scene, rays, solid, owner, spread_angle, path)
     path = _shade_hits(scene, rays, solid, spread_angle, False, path)
@@ -214,7 +213,8 @@ def shade_behind(
             end = _to_sky(scene, rays, owner)
             path = _through_fog(scene, rays, path, select(end < rays.far, end, FARTHEST))
         sky = sky_toward(scene.lighting.background[0], rays.direction, spread_angle)
-        color = choose(seen, color, add(path.color, multiply(path.through, sky)))
+        shown = multiply(path.through, within(sky, path.glow_limit))
+        color = choose(seen, color, add(path.color, shown))
         through = choose(seen, through, path.through)
         light = select(seen, light, light + mean_of(sky))
     return Shade(displayed(scene.lighting.display, color), color, light, mean_of(through))

@@ -136,7 +136,7 @@ def _by_planes(volume: ProbeVolume, base: Triple, points: Vec3x8, wanted: M8) ->
     return Neighbours(cells, fraction, size, usable)
 
 
-@kernel
+@subroutine
 def _by_rays(
     volume: ProbeVolume, base: Triple, points: Vec3x8, normals: Vec3x8, near: Neighbours, wanted: M8
 ) -> I8:
@@ -207,16 +207,6 @@ def find_neighbours(
     return near
 
 
-@subroutine
-def neighbours_in_place(
-    volume: ProbeVolume, base: Triple, points: Vec3x8, normals: Vec3x8, wanted: M8
-) -> Neighbours:
-    """For points that are clear of their surfaces, and have no line of sight to retreat along."""
-    near = _by_planes(volume, base, points, wanted)
-    usable = _by_rays(volume, base, points, normals, near, wanted)
-    return Neighbours(near.cell, near.fraction, near.size, usable)
-
-
 @kernel
 def corner_weights(fraction: Vec3x8, usable: I8, out: Floats) -> F8:
     """Writes a vector of trilinear weights for each corner, and returns what normalises them."""
@@ -255,6 +245,19 @@ def probe_light(
     by_corner = local_floats(64)
     normaliser = corner_weights(near.fraction, near.usable, by_corner)
     return blended_light(volume, near, by_corner, normaliser, normals, wanted)
+
+
+@subroutine
+def light_in_place(
+    address: int, base: Triple, points: Vec3x8, faces: Vec3x8, normals: Vec3x8, wanted: M8
+) -> tuple[Vec3x8, M8]:
+    """`probe_light` for points that are clear of their surfaces, and have no line of sight to
+    retreat along. Also says which of them see a probe."""
+    volume, by_corner = volume_at(address), local_floats(64)
+    near = _by_planes(volume, base, points, wanted)
+    usable = _by_rays(volume, base, points, faces, near, wanted)
+    normaliser = corner_weights(near.fraction, usable, by_corner)
+    return blended_light(volume, near, by_corner, normaliser, normals, wanted), usable != 0
 
 
 @kernel

@@ -11,6 +11,9 @@ import sys
 from keeneye.adapters.ray import contained
 
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - or a busy machine starves them
+# Ray's proxy forks a server for each client. gRPC's handlers for a fork can crash that child before
+# it runs its program, which has no need of them.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 with socket.socket() as free:
     free.bind(("127.0.0.1", 0))

@@ -44,7 +44,7 @@ pictures: .venv/core.installed
 # Blender as a Python module, for the tests. It needs Python 3.11, and an older NumPy than keeneye.
 .venv/blender/ready: .venv/created
 	$(PYTHON) -m venv .venv/blender
-	.venv/blender/bin/python -m pip install --quiet --disable-pip-version-check --no-compile 'bpy==4.5.*'
+	.venv/blender/bin/python -m pip install --quiet --disable-pip-version-check 'bpy==4.5.*'
 	@touch $@
 
 # One stamp for each extra of pyproject.toml.

@@ -69,10 +69,13 @@ def tiled(name, copies):
     cells = np.array(grid.ambient.shape[:2]) + np.ceil(10 / np.array(grid.spacing[:2])).astype(int)
     shifts = np.c_[np.stack(np.divmod(np.arange(copies), side), 1) * cells, np.zeros(copies)]
     shifts *= grid.spacing
-    for shift in shifts[1:]:
+    for copy, shift in enumerate(shifts[1:], 1):
         for each in entities:
             looks = {key: getattr(each, key) for key in ("kind", "rotation", "scale", "solid")}
-            world.add(each.model, position=each.position + shift, **looks)
+            twin = world.add(each.model, position=each.position + shift, **looks)
+            twin.properties.update(each.properties)
+            if "team" in each.properties:  # of doors that open together
+                twin.properties["team"] += f" {copy}"
 
     def repeated(points):
         gaps = [(0, gap) for gap in cells - points.shape[:2]]

@@ -41,8 +41,8 @@ def test_eyes_and_motions_of_many_are_those_of_each():
         forward, position = heading(body.yaw + yaw, pitch), (x, y, z + 0.92 * 1.8)
         expected = ke.Eye(position, forward, fov=lens.fov, owner=body.entity)
         assert eye.tobytes() == expected._row == body.eye(lens)._row
-    motions = table.motions(slots)
-    assert motions == [(each.position, each.yaw, each.velocity, each.bumps) for each in bodies]
+    motions = table.motions(slots).tolist()
+    assert motions == [[*e.position, e.yaw, *e.velocity, len(e.bumps)] for e in bodies]
     assert any(bumps for *_, bumps in motions)
 
 
@@ -94,7 +94,7 @@ def jostle(seed, forgetful):
         if forgetful:
             table.bodies["settled"] = 0
         table.step(slots, 1 / 30)
-        track.append(table.motions(slots))
+        track.append((table.motions(slots).tolist(), [*map(table.bumps, slots)]))
     return table, track
 
 

@@ -14,6 +14,7 @@ from keeneye.geometry.mesh import assemble
 from keeneye.geometry.surface import surface
 from keeneye.jit.kernel import entry
 from keeneye.jit.simd import least, load
+from keeneye.percepts.evidence import Concern
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.kinds import Sought
 from keeneye.render.camera import axes_of
@@ -50,9 +51,9 @@ def notice_little(world, eyes, memory):
         np.zeros(len(eyes), bool),
     )
     sought = Sought(frozenset([world.entity("walker").kind]))
-    batch = sense(
-        snapshot_of(world), rows_of(eyes), sought, ke.Keenness(), frozenset(), 0, 1, no, no
-    )
+    hasty = Concern({world.entity("walker").id}, sought.foes)
+    options = frozenset(), 0, 1, no, dict.fromkeys(range(len(eyes)), hasty)
+    batch = sense(snapshot_of(world), rows_of(eyes), sought, ke.Keenness(), *options)
     for watched in (kinds, kinds - sought.foes):
         assert sum([memory._has_news(each, watched) for each in batch])
     assert sum([len(each.stimuli) for each in batch])

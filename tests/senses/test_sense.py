@@ -35,9 +35,21 @@ ORDINARY = ke.Keenness()
 KEENNESS = [ORDINARY, NOISY, NIGHT_BLIND, ke.Keenness(recognition=30), None, ORDINARY]
 
 
-def sensed(world, eyes, keenness=ORDINARY, *, eager=False, threads=1, sought=NPCS, channels=()):
+def sensed(
+    world,
+    eyes,
+    keenness=ORDINARY,
+    *,
+    eager=False,
+    threads=1,
+    sought=NPCS,
+    channels=(),
+    watched=None,
+):
     wanted = np.full(len(eyes), eager)
-    arguments = sought, keenness, frozenset(channels), 5, threads, wanted, wanted
+    hasty = Concern({each.id for each in world.entities}, sought.foes)
+    concerns = {} if eager else dict.fromkeys(range(len(eyes)), hasty)
+    arguments = sought, keenness, frozenset(channels), 5, threads, wanted, concerns, watched or {}
     return sense(snapshot_of(world), rows_of(eyes), *arguments)
 
 

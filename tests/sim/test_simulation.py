@@ -304,7 +304,7 @@ def test_unchecked_eye_moment_and_intent_are_what_checking_would_make():
     simulation.run(1)
     for made in (guard.body.eye(lens), guard.moment, guard.intent):
         checked = dataclasses.replace(made)
-        assert {k: repr(v) for k, v in vars(made).items() if k != "_turn"} == {
+        assert {k: repr(v) for k, v in vars(made).items() if k not in ("_turn", "_sweep")} == {
             k: repr(v) for k, v in vars(checked).items()
         }
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keeneye as ke
+from keeneye.sim.turns import Turns
 from tests.mind.levels import merged, room, wall
 
 EYE = ke.Eye(size=(64, 48))
@@ -83,6 +84,100 @@ def test_what_a_guard_skips_changes_nothing(what, seed):
     assert mischief(ke.Guard, seed, what) == mischief(Eager, seed, what)
 
 
+def meddle(simulation, character, random, folder):
+    """One of the things that a game may do to a guard between its thoughts."""
+    guard, place = character.mind, (*random.uniform(0, 6, 2), 0)
+    match random.integers(11):
+        case 0:
+            guard.speed = random.choice([0.8, 2.0])
+        case 1:
+            guard.patrol = [place][: random.integers(2)]
+        case 2:
+            guard.suspicion.update(None, simulation.time, clues=[ke.Cue(place, 0.3)])
+        case 3:
+            guard.suspicion.clues = {"crate": 0.0} if random.random() < 0.5 else {}
+        case 4:
+            guard.suspicion = ke.Suspicion()
+        case 5:
+            for key in guard.memory.objects:
+                guard.memory.forget(key)
+        case 6:
+            character.entity.teleport(place, random.uniform(0, 360))
+        case 7:
+            character.body.follow(ke.Intent(crouch=True))
+        case 8:
+            guard.save(folder / "guard.mind")
+            guard.restore(folder / "guard.mind")
+        case 9:
+            guard.pause = random.choice([0.2, 4.0])
+        case 10:
+            character.stats["health"] = random.random()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_guards_that_rest_live_as_those_that_think_every_time(seed, monkeypatch, tmp_path):
+    thoughts, act = [], Turns.think
+    monkeypatch.setattr(Turns, "think", lambda *given: thoughts.append(1) or act(*given))
+
+    def life(kind):
+        simulation, random, told = hall(), np.random.default_rng(seed), []
+        simulation.world.add(ke.Mesh.box((0.1, 1, 2)), kind="door", position=(9, 1, 1))
+        simulation.world.add(ke.Mesh.box(0.6), kind="crate", position=(8, 4, 0.3))
+        for places in random.uniform((0, -1, 0), (6, 6, 0), (3, 2, 3)):
+            simulation.add(kind(places), places[1], eye=ke.Eye(size=(32, 24)))
+        thoughts.clear()
+        for _ in range(360):
+            simulation.step()
+            if random.random() < 0.04:
+                meddle(simulation, simulation.characters[random.integers(3)], random, tmp_path)
+            for each in simulation.characters:
+                moment, guard = each.moment, each.mind
+                felt = moment.time, moment.position, moment.messages, moment.stats
+                told.append(
+                    (each.eye._row, guard.suspicion.meters, dict(guard.memory.objects), felt)
+                )
+        return told, len(thoughts)
+
+    (usual, few), (eager, every) = life(ke.Guard), life(Eager)
+    assert usual == eager
+    assert few < 0.8 * every
+
+
+def test_code_that_wraps_a_guards_think_gets_every_thought():
+    simulation, times, guard = hall(), [], ke.Guard()
+    guard.think = lambda moment: times.append(moment.time) or ke.Guard.think(guard, moment)
+    simulation.add(guard, (0, 0, 0), eye=EYE)
+    simulation.run(2)
+    assert np.diff(times[1:]) == pytest.approx([0.1] * (len(times) - 2))
+    assert len(times) >= 20
+
+
+def test_a_crowd_does_the_same_when_threads_share_out_its_eyes():
+    ends = []
+    for threads in (1, 2):
+        simulation = hall(threads=threads, think_rate=30)
+        for n in range(70):
+            place = n % 7 - 1, n // 7 - 3, 0
+            simulation.add(ke.Guard([(14, n / 10, 0)]), place, eye=ke.Eye(size=(16, 12)))
+        simulation.world.add(ke.figure(), kind="player", position=(9, 3, 0), color=(0, 0, 0))
+        simulation.run(1.2)
+        ends.append([(c.body.position, c.mind.suspicion.meters) for c in simulation.characters])
+    assert ends[0] == ends[1]
+    assert sum(bool(meters) for _, meters in ends[0]) > 10
+
+
+def test_a_guard_goes_round_a_crate_that_it_first_sees_while_coasting():
+    simulation = hall()
+    guard = simulation.add(ke.Guard([(14, 4, 0)]), (0, 4, 0), eye=EYE)
+    simulation.run(0.3)
+    simulation.world.add(ke.Mesh.box(1), kind="crate", position=(3.5, 4, 0.5))
+    bumps = []
+    simulation.rules.append(lambda _: bumps.extend(guard.body.bumps))
+    simulation.run(6)
+    assert guard.body.position[0] > 5
+    assert not bumps
+
+
 def squad(count, **options):
     simulation = hall(**options)
     for n in range(count):
@@ -134,14 +229,16 @@ def test_a_roused_squad_does_the_same_on_any_number_of_threads_and_in_a_copy(bud
     assert simulation.characters[0].mind.state == "chasing"
 
 
-@pytest.mark.parametrize(("ally", "interval"), [(None, 1), ((7, 6, 0), 0.5)])
-def test_a_calm_guard_reviews_its_view_more_often_among_people(ally, interval):
+@pytest.mark.parametrize(
+    ("ally", "interval"), [(None, 1.5), ((14, -1, 0), 1.5), ((5.5, 5.5, 0), 0.5)]
+)
+def test_a_calm_guard_reviews_its_view_more_often_when_it_will_meet_someone(ally, interval):
     times, simulation = [], hall()
     memory = ke.Memory(rules=[lambda _, time: times.append(time)])
     simulation.add(ke.Guard([(14, 4, 0)], memory=memory), (0, 4, 0), eye=EYE)
     if ally:
         simulation.add(ke.Guard(), ally, eye=EYE)
-    simulation.run(3.5)
+    simulation.run(3.5 if interval < 1 else 5.5)
     assert len(times) > 3
     assert np.diff(times[1:]) == pytest.approx(interval)
 

@@ -20,7 +20,7 @@ from keeneye.percepts.intent import STILL, Intent
 from keeneye.scene.entity import Entity
 from keeneye.scene.world import World, member_id
 
-__internal__ = ("Body._allow_speed", "Body._slot")
+__internal__ = ("Body._allow_speed", "Body._intent", "Body._slot")
 
 HUMAN = Build()
 _USUAL_MAX_SPEED = 6.0
@@ -116,6 +116,10 @@ class Body(Strict):
             path, before = intent.path, self._intent.path
             if path is not before and path != before:
                 self._body_table.set_path(self._slot, path)
+            # A sweep that goes on keeps its phase, so that repeating an intent changes nothing.
+            sweep, going = intent._sweep, self._intent._sweep
+            if (sweep and sweep[:-1]) != (going and going[:-1]):
+                self._body_table.set_sweep(self._slot, sweep)
             self._body_table.set_orders(self._slot, intent)
             object.__setattr__(self, "_intent", intent)  # `Strict` would double the cost.
 

@@ -14,7 +14,7 @@ from keeneye.body.state import BODY, LARGEST_RADIUS, LIMIT, NEEDED, BodyScratch
 from keeneye.body.step import step_bodies
 from keeneye.core.arrays import Doubles, Ints, Records, Triple, without_gaps
 from keeneye.core.errors import InputError
-from keeneye.percepts.intent import Intent, points_of
+from keeneye.percepts.intent import Intent, Sweep, points_of
 from keeneye.scene.colliders import Solids
 from keeneye.scene.entity import Entity
 from keeneye.scene.entity_table import EntityTable
@@ -22,11 +22,9 @@ from keeneye.spatial.overlap_query import NearbyTriangles
 
 _ORDERS, _ORDERS_AT = struct.Struct("=4d3q"), BODY.fields["wanted_speed"][1]  # type: ignore[index]
 _PATH, _PATH_AT = struct.Struct("=4q"), BODY.fields["path_start"][1]  # type: ignore[index]
+_SWEEP, _SWEEP_AT = struct.Struct("=4d"), BODY.fields["sweep_reach"][1]  # type: ignore[index]
 _POINT = struct.Struct("=3d16x")  # a row of a path
 _NOWHERE = (0.0, 0.0, 0.0)
-
-# The position, yaw, velocity and bumps of a body, as a `Moment` holds them.
-Motion = tuple[Triple, float, Triple, tuple[Triple, ...]]
 
 
 class Footsteps(NamedTuple):
@@ -96,20 +94,21 @@ class BodyTable:
         looks = look_at is not None
         _ORDERS.pack_into(self._bytes, at, intent.speed, x, y, z, looks, intent.crouch, 0)
 
+    def set_sweep(self, slot: int, sweep: Sweep | None) -> None:
+        reach, pitch, rate, _, phase = sweep or (0.0,) * 5
+        _SWEEP.pack_into(self._bytes, slot * BODY.itemsize + _SWEEP_AT, reach, pitch, rate, phase)
+
     def eyes(self, slots: Ints, lenses: Records) -> Records:
         """For each body, a copy of its row of `lenses` that is in its head. Both are `EYE`s."""
         eyes = np.frombuffer(bytearray(lenses.tobytes()), lenses.dtype)
         aim_eyes(self.bodies, self._states(), slots, eyes)
         return eyes
 
-    def motions(self, slots: Ints) -> list[Motion]:
-        """The position, yaw, velocity and bumps of each body."""
+    def motions(self, slots: Ints) -> Doubles:
+        """A row for each body: its position, yaw in degrees, velocity, and number of bumps."""
         rows = np.empty((len(slots), 8))
         read_motion(self.bodies, self._states(), slots, rows)
-        return [
-            ((x, y, z), yaw, (vx, vy, vz), self.bumps(slots[index]) if bumps else ())
-            for index, (x, y, z, yaw, vx, vy, vz, bumps) in enumerate(rows.tolist())
-        ]
+        return rows
 
     def bumps(self, slot: int) -> tuple[Triple, ...]:
         """The points where a body has been stopped since it was last given orders."""

@@ -25,6 +25,8 @@ BODY = np.dtype(
         ("wanted_speed", "f8"),  # From here to `bump_count` is written as one block.
         ("look_at", "f8", 3),
         *[(name, "i8") for name in ("looks", "crouch", "bump_count")],
+        # As in a `Sweep`, which overrides `look_at` unless its reach is 0.
+        *[(f"sweep_{name}", "f8") for name in ("reach", "pitch", "rate", "phase")],
         # Where it is. `speed` is what its legs make, and `pace` what comes of it.
         *[(name, "f8") for name in ("x", "y", "z", "yaw", "height", "speed", "pace", "falling")],
         *[(name, "f8") for name in ("head_yaw", "head_pitch", "travelled", "progress")],

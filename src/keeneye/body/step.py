@@ -30,7 +30,10 @@ def _read(body: Record, state: Record) -> None:
 def _turn_head(body: Record, standing: bool, seconds: float) -> None:
     """Turns the head toward `look_at`. A `standing` body turns too, if the neck is not enough."""
     yaw = pitch = 0.0
-    if body["looks"]:
+    if body["sweep_reach"]:
+        body["sweep_phase"] += body["sweep_rate"] * seconds
+        yaw, pitch = body["sweep_reach"] * math.sin(body["sweep_phase"]), body["sweep_pitch"]
+    elif body["looks"]:
         x, y = body["look_at"][0] - body["x"], body["look_at"][1] - body["y"]
         rise = body["look_at"][2] - body["z"] - EYE_HEIGHT * body["height"]
         pitch = min(max(math.atan2(rise, length2(x, y)), _DOWN), _UP)

@@ -35,6 +35,14 @@ def immutable(kind: type[ValueT]) -> type[ValueT]:
     return kind
 
 
+def unchecked(kind: type[ValueT], /, **fields: Any) -> ValueT:
+    """A frozen dataclass, made several times as fast. Every field must be given, valid, and of its
+    stored type."""
+    made = object.__new__(kind)
+    object.__setattr__(made, "__dict__", fields)
+    return made
+
+
 class Setting(Generic[ValueT]):
     """An attribute that is passed through `check(name, value, *limits)` whenever it is set.
 

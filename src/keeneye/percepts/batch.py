@@ -1,8 +1,10 @@
 """The percepts of many eyes at one instant, with what meters need of them as flat arrays."""
 
+from collections.abc import Iterable
+
 from keeneye.core.arrays import Bools, Longs, Records
 from keeneye.percepts.percept import Percept, unread_percept
-from keeneye.percepts.seal import Seal, source_behind
+from keeneye.percepts.seal import Remembered, Seal, source_behind
 
 
 class PerceptBatch:
@@ -24,6 +26,14 @@ class PerceptBatch:
         if not 0 <= index < len(self.stirred):
             raise IndexError(index)
         return unread_percept(self._seal, index)
+
+    def unstirred(self, rows: Iterable[int]) -> list[int]:
+        """Those of these eyes that judged their targets, and noticed nothing of them."""
+        return source_behind(self._seal).unstirred(rows)
+
+    def is_surely_as(self, row: int, remembered: Remembered) -> bool:
+        """As `Percept._is_surely_as`."""
+        return source_behind(self._seal).is_surely_as(row, remembered)
 
     def evidence(self) -> tuple[Longs, Records]:
         """Offsets (n + 1,) into `EVIDENCE` rows: each eye's sightings, the nearest first, and then

@@ -3,16 +3,27 @@
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.core.errors import InputError
 from keeneye.core.settings import immutable
 
-__internal__ = ("Intent._with",)  # used by the rest of keeneye, but not public
+# These are used by the rest of keeneye, but are not public.
+__internal__ = ("Intent._carry", "Intent._sweep", "Intent._with")
 
 _POINT = struct.Struct("3d")
+
+
+class Sweep(NamedTuple):
+    """A head's swing from side to side of its body. Angles are radians."""
+
+    reach: float
+    pitch: float
+    rate: float  # of the phase, a second
+    began: float  # the time at which the phase was 0
+    phase: float  # when the intent was made
 
 
 @immutable
@@ -38,6 +49,9 @@ class Intent:
     action: str | None = None
     at: Triple | None = None
     say: tuple[Any, ...] = ()
+    # A guard's intents may have their own. `look_at` is then where the sweep starts.
+    _sweep: ClassVar[Sweep | None] = None
+    _carry: ClassVar[float] = 40.0  # metres that `say` is heard in the open
 
     def __post_init__(self) -> None:
         if isinstance(self.say, str) or not isinstance(self.say, Iterable):

@@ -69,10 +69,3 @@ class Moment:
             messages=tuple(self.messages),
             stats=dict(self.stats),
         )
-
-
-def unchecked_moment(**fields: Any) -> Moment:
-    """Every field must be given, valid, and of its stored type."""
-    moment = object.__new__(Moment)
-    object.__setattr__(moment, "__dict__", fields)
-    return moment

@@ -7,44 +7,35 @@ hoards percepts does not hoard frames, the oldest percepts are finished when too
 
 import itertools
 import weakref
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from keeneye.core.arrays import Bools, Floats, Ints, Longs, Records
+from keeneye.core.arrays import Bools, Floats, Longs, Records
 from keeneye.percepts.evidence import Concern
+from keeneye.spatial.blas import Blas
 
 Columns: TypeAlias = tuple[list[int], list[str | None], list[dict[str, Any]], list[float]]
 
 # Metres within which an object that is not yet remembered is news. Without a limit, each eye would
-# have to rule out every door in the world on every thought.
-NEWS_RANGE = 100.0
+# have to rule out every door in the world on every thought. At this range a door covers about five
+# pixels of the default eye.
+NEWS_RANGE = 50.0
 _MOST_BYTES = 1 << 28  # that sources may hold, unless they are all recent
 _RECENT = 64  # frames
 _CHECK_EVERY = 16  # frames
 
 
-class Remembered(Protocol):
-    """The objects of some kinds in a memory."""
+class Remembered(NamedTuple):
+    """A copy of the objects of some kinds in a memory."""
 
-    @property
-    def kinds(self) -> frozenset[str]: ...
-
-    @property
-    def instances(self) -> Records:
-        """All of the memory's."""
-
-    @property
-    def most_nodes(self) -> int:
-        """In the BLAS of any of those."""
-
-    @property
-    def rows_and_ids(self) -> Ints:
-        """(n, 2): of each object, its row in `instances` and its id."""
-
-    def appears_as(self, object_id: int, kind: str | None, properties: dict[str, Any]) -> bool: ...
+    kinds: frozenset[str]
+    instances: bytes  # an `INSTANCE` for each, with its id and the address of its shape
+    shapes: list[Blas]
+    most_nodes: int  # in any of those
+    looks: list[tuple[str | None, dict[str, Any]]]  # the kind and observable properties of each
 
 
 class PerceptSource(Protocol):
@@ -68,6 +59,8 @@ class PerceptSource(Protocol):
 
     def is_quiet(self, row: int, kinds: Set[str]) -> bool | None:
         """As `Percept._is_quiet`, or None if that takes a picture."""
+
+    def unstirred(self, rows: Iterable[int]) -> list[int]: ...
 
     def is_surely_as(self, row: int, remembered: Remembered) -> bool:
         """True only if no object of these kinds is changed, moving, missing, or new and near."""

@@ -103,6 +103,7 @@ class EntityTable:
         self.used = 0
         self.ids = Ids()
         self.kinds: frozenset[str] = frozenset()  # every kind and disguise that it has ever held
+        self.revisions = 0  # counts the identities that it has been given
         self.figures: set[int] = set()  # the ids of people, and of whatever else has a head
         self.doors: set[int] = set()
         self.passable: set[int] = set()  # the ids that are not solid
@@ -284,6 +285,7 @@ class EntityTable:
         self._kind_codes[row] = kind_code(kind), kind_code(kind and (disguise or kind))
 
     def _index_labels(self, entity_id: int, identity: Identity) -> None:
+        self.revisions += 1
         for kind in (identity.kind, identity.disguise):
             if kind is not None and kind not in self.kinds:
                 self.kinds |= {kind}

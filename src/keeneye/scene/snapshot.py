@@ -23,6 +23,7 @@ from keeneye.spatial.shapes import Shapes
 _ABSENT = object()
 _ATOMS = (type(None), bool, int, float, str, bytes)
 _DEEPEST_PROPERTY = 32
+_SHUT = {"open": False}  # what a door is unless it says otherwise
 
 
 class Snapshot(NamedTuple):
@@ -53,9 +54,13 @@ class Snapshot(NamedTuple):
     def properties(self, entity_id: int, kind: str | None) -> dict[str, Any]:
         """A copy of the observable properties of an entity that appears to be of this kind."""
         told = copy.deepcopy(self.observed[entity_id]) if entity_id in self.observed else {}
-        if kind == "door":
-            told.setdefault("open", False)
-        return told
+        return _SHUT | told if kind == "door" else told
+
+    def appears_as(self, row: int, kind: str | None, properties: dict[str, Any]) -> bool:
+        """Whether `label` and `properties` would give these for an instance."""
+        told = self.observed.get(self.frame.ids.item(row), {})
+        told = _SHUT | told if kind == "door" else told
+        return self.label(row)[1] == kind and told == properties
 
     def rows_of(self, ids: NDArray[np.int32]) -> NDArray[np.intp]:
         """The rows of entities that are in the frame."""

@@ -30,7 +30,6 @@ from keeneye.spatial.frame import Frame
 
 _MOTION_SECONDS = 0.1
 _NO_TALLIES = np.zeros(0, TALLY)
-_WEIGH_ALL = np.zeros(0, bool)
 
 
 class Watching(NamedTuple):
@@ -43,17 +42,15 @@ class Watching(NamedTuple):
     threads: int | None
 
 
-def judge(
-    watching: Watching, targets: TargetSet, jobs: Records, weighs: Bools | None = None
-) -> Bools:
+def judge(watching: Watching, targets: TargetSet, jobs: Records) -> Bools:
     """Finishes `jobs` in place, and says which eyes they stir.
 
-    For an eye that is false in `weighs`, a target that is plainly recognised is deferred.
+    A job that comes marked as deferred stays so if its target is plainly recognised.
     """
     _, eyes, keenness, _, _ = watching
     measures, parts = np.zeros((len(jobs), 2), MEASURES), np.empty((len(jobs), 0), np.int32)
-    weighs, stirred = _WEIGH_ALL if weighs is None else weighs, np.zeros(len(eyes), bool)
-    tables = jobs, measures, _NO_TALLIES, parts, weighs, stirred
+    stirred = np.zeros(len(eyes), bool)
+    tables = jobs, measures, _NO_TALLIES, parts, stirred
     _run(watching, DiffBatch(eyes, keenness, targets.records, 0, *tables))
     return stirred
 
@@ -174,7 +171,6 @@ class Comparison:
             np.zeros((len(jobs), 2), MEASURES),
             np.zeros(len(jobs), TALLY),
             np.zeros((len(jobs), most_parts), np.int32),
-            _WEIGH_ALL,
             np.zeros(len(eyes), bool),
         )
         if len(jobs):

@@ -15,7 +15,7 @@ import numpy as np
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Ints, Longs, Record, Records, Triple
 from keeneye.core.errors import InputError
-from keeneye.core.settings import immutable
+from keeneye.core.settings import immutable, unchecked
 from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.jit.simd import lane, local_floats, local_ints, splat
 from keeneye.jit.splitmix import hashed, hashed_with, signed_share
@@ -102,7 +102,10 @@ class HeardCues(NamedTuple):
 
     def of_ear(self, ear: int) -> list[Cue]:
         rows = _HEARD.iter_unpack(self.cues[self.offsets[ear] : self.offsets[ear + 1]].tobytes())
-        return [Cue((x, y, z), strength, radius=radius) for x, y, z, strength, radius in rows]
+        return [
+            unchecked(Cue, position=(x, y, z), strength=strength, radius=radius)
+            for x, y, z, strength, radius in rows
+        ]
 
 
 class _Ears(NamedTuple):

@@ -1,22 +1,26 @@
 """What the eyes of one batch make of their targets, and what can be told without a picture."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from keeneye.core import thread_pool
 from keeneye.core.arrays import Bools, Ints, Records
 from keeneye.core.cached_property import lazy
+from keeneye.percepts.evidence import Concern
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
 from keeneye.percepts.seal import NEWS_RANGE, Remembered
 from keeneye.render.difference.broad_phase import Candidates, find_jobs
 from keeneye.render.difference.jobs import JOB, NO_JOBS, OBJECT
 from keeneye.render.queries.noticing import view_scratch
-from keeneye.render.queries.remembered import UNCERTAIN, Survey, find_unchanged
+from keeneye.render.queries.remembered import Survey, find_unchanged
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.diff_stages import Watching, judge, largest_size
-from keeneye.senses.noise import is_noisy
+from keeneye.senses.noise import MILD_NOISE, is_noisy
 from keeneye.senses.targets import (
     TargetSet,
     keenness_table,
@@ -24,7 +28,9 @@ from keeneye.senses.targets import (
     target_set,
     targets_sought,
 )
-from keeneye.spatial.tlas import CLEAR_LAYER
+from keeneye.spatial.tlas import CLEAR_LAYER, INSTANCE
+
+_SURVEY_PIXELS = 1500  # Drawing this many takes about as long as one eye's survey.
 
 
 class Judgement:
@@ -50,9 +56,8 @@ class Judgement:
         self.targets, self.size = targets_sought(snapshot, sought), largest_size(eyes)
         self.jobs = NO_JOBS
         self._weighed: dict[tuple[int, int], float] = {}
-        self._surveys: dict[frozenset[str], tuple[tuple[Any, ...], set[int]]] = {}
 
-    def judge(self, weigh: Bools | None, threads: int | None) -> Bools:
+    def judge(self, concerns: Mapping[int, Concern], threads: int | None) -> Bools:
         """Judges the targets for every eye, and says which are stirred."""
         targets = self.targets
         if len(targets.records):
@@ -61,7 +66,14 @@ class Judgement:
             self.jobs = find_jobs(self.frame, self.eyes, watchers, candidates, threads)
         if not len(self.jobs):
             return np.zeros(len(self.eyes), bool)
-        return judge(self._watching(threads), targets, self.jobs, weigh)
+        if concerns:
+            pairs = zip(
+                self.jobs["eye"].tolist(), self.frame.ids[self.jobs["row"]].tolist(), strict=True
+            )
+            self.jobs["deferred"] = [
+                eye in concerns and target in concerns[eye].settled for eye, target in pairs
+            ]
+        return judge(self._watching(threads), targets, self.jobs)
 
     def stimulus_of(self, row: int, target: int) -> float:
         """That of a deferred job, by its eye and its target's id."""
@@ -70,6 +82,7 @@ class Judgement:
             job = jobs.take(
                 np.flatnonzero((jobs["eye"] == row) & (self.frame.ids[jobs["row"]] == target))
             )
+            job["deferred"] = False
             judge(self._watching(1), self.targets, job)
             body, shadow = job["stimuli"][0].tolist()
             self._weighed[row, target] = body + shadow
@@ -79,6 +92,7 @@ class Judgement:
         """Finishes an eye's deferred jobs, in a copy of `self.jobs`."""
         chosen = np.flatnonzero((jobs["eye"] == row) & jobs["deferred"])
         own = jobs.take(chosen)
+        own["deferred"] = False
         judge(self._watching(1), self.targets, own)
         jobs[chosen] = own
 
@@ -106,39 +120,56 @@ class Judgement:
         objects = target_set(self.snapshot, wholly, OBJECT, False) if len(wholly) else None
         return instances.take(rows), objects
 
-    def is_surely_as(self, row: int, remembered: Remembered) -> bool:
-        """As `PerceptSource.is_surely_as`, for an eye that judges with mild noise at most."""
-        known, frame = remembered.rows_and_ids, self.frame
-        survey, may_see = self._surveys.get(remembered.kinds) or self._survey(remembered.kinds)
-        if not (len(known) or row in may_see):
-            return True
-        addresses = (
-            *view_scratch(frame, *self.size, remembered.most_nodes),
-            frame.tlas,
-            frame.lighting(),
-        )
-        listed = np.empty(len(known), np.int32)
-        count = find_unchanged(addresses, survey, row, remembered.instances, known, listed)
-        if count and is_noisy(self.keenness[row % len(self.keenness)]):
-            return False  # What is in sight may seem to have moved.
-        for at in listed[:count].tolist() if count > 0 else ():
-            key, kind = int(frame.ids[at]), self.snapshot.label(at)[1]
-            if not remembered.appears_as(key, kind, self.snapshot.properties(key, kind)):
-                return False
-        return count != UNCERTAIN
+    def unsure_of(self, watched: Mapping[int, Remembered], threads: int | None) -> set[int]:
+        """Those of these eyes, in rising order, that fail `PerceptSource.is_surely_as`."""
+        unsure, groups = set(), defaultdict(list)
+        for row, remembered in watched.items():
+            groups[remembered.kinds].append(row)
+        for kinds, rows in groups.items():
+            unsure |= self._survey(kinds, rows, [watched[row] for row in rows], threads)
+        if None in self.keenness or any(each.depth_noise > MILD_NOISE for each in self.keenness):
+            own = ((row, self.keenness[row % len(self.keenness)]) for row in watched)
+            unsure.update(row for row, each in own if not each or each.depth_noise > MILD_NOISE)
+        return unsure
 
-    def _survey(self, kinds: frozenset[str]) -> tuple[tuple[Any, ...], set[int]]:
-        """A `Survey` as a tuple, and the eyes that may see an object of these kinds."""
-        objects, things = objects_of_kinds(self.snapshot, kinds)
-        everyone, candidates = (
-            np.arange(len(self.eyes), dtype=np.int32),
-            Candidates(objects, things, False),
+    def _survey(
+        self,
+        kinds: frozenset[str],
+        rows: list[int],
+        memories: list[Remembered],
+        threads: int | None,
+    ) -> set[int]:
+        (objects, things), frame = objects_of_kinds(self.snapshot, kinds), self.frame
+        if not (len(objects) or any(each.shapes for each in memories)):
+            return set()
+        watchers, near = np.array(rows, np.int32), bytearray(self.eyes.tobytes())
+        eyes = np.frombuffer(near, self.eyes.dtype)
+        np.minimum(eyes["far"], NEWS_RANGE, out=eyes["far"])
+        in_range = find_jobs(frame, eyes, watchers, Candidates(objects, things, False), threads)
+        known = np.frombuffer(bytearray().join([each.instances for each in memories]), INSTANCE)
+        starts = np.array([0, *accumulate([len(each.shapes) for each in memories])])
+        sighted, unsure = np.full(len(known), -1, np.int32), np.empty(len(rows), bool)
+        tables = self.eyes, self.table, self.jobs, in_range, self.targets.rows, things
+        survey = Survey(*tables, watchers, known, starts, sighted, unsure)
+        nodes, lighting = max([each.most_nodes for each in memories]), frame.lighting()
+
+        def work(start: int, stop: int) -> None:
+            addresses = *view_scratch(frame, *self.size, nodes), frame.tlas, lighting
+            find_unchanged(addresses, (*survey,), self.targets.rows.copy(), start, stop)
+
+        count = len(rows)
+        thread_pool.deal(
+            work, count, thread_pool.thread_count(threads, count, count * _SURVEY_PIXELS)
         )
-        near = np.frombuffer(bytearray(self.eyes.tobytes()), self.eyes.dtype)
-        np.minimum(near["far"], NEWS_RANGE, out=near["far"])
-        watched = find_jobs(self.frame, near, everyone, candidates, 1)
-        survey = Survey(self.eyes, self.table, self.jobs, watched, self.targets.rows, things)
-        return self._surveys.setdefault(kinds, ((*survey,), set(watched["eye"].tolist())))
+        if len(found := (sighted >= 0).nonzero()[0]):
+            owners = starts.searchsorted(found, "right") - 1
+            places = owners.tolist(), (found - starts[owners]).tolist(), sighted[found].tolist()
+            for owner, index, row in zip(*places, strict=True):
+                # With noise, what is in sight may seem to have moved.
+                noisy = is_noisy(self.keenness[rows[owner] % len(self.keenness)])
+                if noisy or not self.snapshot.appears_as(row, *memories[owner].looks[index]):
+                    unsure[owner] = True
+        return set(watchers[unsure].tolist())
 
     def _judging(self, rows: Ints) -> Ints:
         """Those of these eyes that have a keenness."""

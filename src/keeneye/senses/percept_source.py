@@ -1,7 +1,7 @@
 """Answers for the percepts of a batch, and draws each picture when it is first needed."""
 
 import functools
-from collections.abc import Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from keeneye.percepts.eye import eye_of
 from keeneye.percepts.seal import Columns, Remembered, Seal
 from keeneye.render.queries.noticed_views import (
     GLANCE,
+    PIXELS_A_RUN,
     ROWS_OF_EVIDENCE,
     WHOLE,
     Lookout,
@@ -22,11 +23,9 @@ from keeneye.render.queries.noticed_views import (
 )
 from keeneye.render.raster.framebuffer import VisibilityBuffer
 from keeneye.senses.judgement import Judgement
-from keeneye.senses.noise import MILD_NOISE, is_noisy, shake_sightings
+from keeneye.senses.noise import is_noisy, shake_sightings
 from keeneye.senses.picture import Picture, Rendering, with_strengths
 
-# Pictures that share a block of memory. A few are enough to spread the cost of a call.
-_PIXELS_A_RUN = 16 * 160 * 120
 # Roughly what a frame holds for each entity and for each figure, and a picture for each pixel.
 _ENTITY_BYTES, _FIGURE_BYTES, _PIXEL_BYTES = 1 << 10, 1 << 14, 12
 
@@ -43,18 +42,35 @@ class BatchSource:
         self._places: dict[int, _Place] = {}
         self._glances: dict[int, Records] = {}  # the evidence of each that was enough
         self._pictures: dict[int, Picture] = {}
+        self._watched: Mapping[int, Remembered] = {}
+        self._unsure: Set[int] = frozenset()  # of those
 
-    def draw(self, stirred: Bools, wanted: Bools, weigh: Bools | None, threads: int | None) -> None:
-        """Draws the pictures that come with the batch. An eye that is stirred, but is not `wanted`
-        and need not `weigh`, gets only a glance if that will do."""
-        chosen = stirred | wanted
+    def prepare(
+        self,
+        stirred: Bools,
+        wanted: Bools,
+        concerns: Mapping[int, Concern],
+        watched: Mapping[int, Remembered],
+        threads: int | None,
+    ) -> None:
+        """Works out all that is expected to be read. The arguments are as for `sense`."""
+        batch, chosen = self._batch, stirred | wanted
         self._drawn = chosen.tolist()
-        if True in self._stirred and weigh is not None:
-            hasty = (stirred & ~(wanted | weigh)).nonzero()[0].astype(np.int32)
-            if len(hasty) and not any(map(is_noisy, self._batch.keenness)):
-                self._draw(hasty, threads, GLANCE)
-                chosen[list(self._glances)] = False
-        if True in self._drawn and len(rows := chosen.nonzero()[0]):
+        needed = wanted
+        if watched:
+            self._watched, self._unsure = watched, batch.unsure_of(watched, threads)
+            if self._unsure:
+                needed, unsure = wanted.copy(), list(self._unsure)
+                chosen[unsure] = needed[unsure] = True
+        hasty = [
+            row
+            for row, concern in concerns.items()
+            if self._stirred[row] and not needed[row] and self._will_a_glance_do(concern)
+        ]
+        if hasty and not any(map(is_noisy, batch.keenness)):
+            self._draw(np.array(hasty, np.int32), threads, GLANCE)
+            chosen[list(self._glances)] = False
+        if len(rows := chosen.nonzero()[0]):
             self._draw(rows.astype(np.int32), threads, WHOLE)
 
     def adopt(self, buffer: VisibilityBuffer) -> None:
@@ -86,9 +102,8 @@ class BatchSource:
         return self._picture(row).columns()
 
     def evidence(self, row: int, concern: Concern) -> bytes:
-        settled, kinds, ids = concern
-        glance = self._glances.get(row)
-        if glance is not None and self._were_sought(kinds) and ids <= self._batch.targets.ids:
+        settled, glance = concern.settled, self._glances.get(row)
+        if glance is not None and self._will_a_glance_do(concern):
             return with_strengths(bytearray(glance.tobytes()), settled, self._batch, row)
         return self._picture(row).evidence(settled)
 
@@ -121,11 +136,17 @@ class BatchSource:
             return None
         return kinds.isdisjoint(map(kind_named, glance["kind"].tolist()))
 
+    def unstirred(self, rows: Iterable[int]) -> list[int]:
+        keenness, stirred = self._batch.keenness, self._stirred
+        return [row for row in rows if not stirred[row] and keenness[row % len(keenness)]]
+
     def is_surely_as(self, row: int, remembered: Remembered) -> bool:
-        keenness = self._batch.keenness[row % len(self._batch.keenness)]
-        if row in self._pictures or keenness is None or keenness.depth_noise > MILD_NOISE:
-            return False
-        return self._batch.is_surely_as(row, remembered)
+        if self._watched.get(row) is remembered:
+            return row not in self._unsure
+        return row not in self._pictures and not self._batch.unsure_of({row: remembered}, 1)
+
+    def _will_a_glance_do(self, concern: Concern) -> bool:
+        return self._were_sought(concern.kinds) and concern.ids <= self._batch.targets.ids
 
     def _were_sought(self, kinds: Set[str] | None) -> bool:
         foes, clues, _ = self._batch.sought
@@ -142,7 +163,7 @@ class BatchSource:
     def _draw(self, rows: Ints, threads: int | None, extent: int) -> None:
         batch, count, (width, height) = self._batch, len(rows), self._batch.size
         jobs = batch.jobs if extent == GLANCE else batch.jobs_for_pictures(rows, threads)
-        lookout, step = self._lookout(jobs), max(_PIXELS_A_RUN // (width * height), 1)
+        lookout, step = self._lookout(jobs), max(PIXELS_A_RUN // (width * height), 1)
         weigh = functools.partial(batch.weigh, jobs=jobs) if any(batch.keenness) else None
         keep = self._keep_glance if extent == GLANCE else self._keep_picture
 

@@ -1,16 +1,22 @@
 """`sense`: the one batched path from a snapshot to percepts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
 
 from keeneye.core.arrays import Bools, Records
 from keeneye.percepts.batch import PerceptBatch
+from keeneye.percepts.evidence import Concern
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
+from keeneye.percepts.seal import Remembered
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.judgement import Judgement
 from keeneye.senses.percept_source import BatchSource
 from keeneye.senses.picture import Rendering
 from keeneye.senses.view import View
+
+_NONE: Mapping[int, Any] = MappingProxyType({})
 
 
 def sense(
@@ -22,7 +28,8 @@ def sense(
     seed: int,
     threads: int | None,
     draw: Bools,
-    weigh: Bools | None = None,
+    concerns: Mapping[int, Concern] = _NONE,
+    watched: Mapping[int, Remembered] = _NONE,
 ) -> PerceptBatch:
     """What each `EYE` notices. No argument is checked, and `eyes` must not change afterwards.
 
@@ -31,12 +38,14 @@ def sense(
 
     Args:
         keenness: One for all the eyes, or one for each. With None, an eye notices everything.
-        weigh: The eyes whose stimuli are going to be read. By default, all. For the others, that
-            of a target that is plainly recognised is measured only if it is read after all, and the
-            picture is at first drawn only round such targets.
+        concerns: By eye, what will be asked of its evidence, if not all. A settled target that is
+            plainly recognised is measured only if its stimulus is read after all, and the picture
+            may at first be drawn only round the targets.
+        watched: By eye, in rising order, the objects that it will be asked for news of. Its picture
+            is drawn now unless they are surely as remembered.
     """
     batch = Judgement(snapshot, eyes, keenness, sought)
-    stirred = batch.judge(weigh, threads)
+    stirred = batch.judge(concerns, threads)
     source = BatchSource(batch, Rendering(channels, seed, View), stirred)
-    source.draw(stirred, draw, weigh, threads)
+    source.prepare(stirred, draw, concerns, watched, threads)
     return PerceptBatch(source.sealed(), stirred)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from keeneye.body.body import Body, require
 from keeneye.core.arrays import Triple
@@ -33,6 +33,7 @@ __internal__ = (
     "Character._label",
     "Character._lens",
     "Character._mind",
+    "Character._moment",
     "Character._owed_at",
     "Character._phase",
     "Character._prepare",
@@ -53,6 +54,13 @@ class Thinker(Protocol):
     def think(self, moment: Moment, /) -> Intent: ...
 
 
+class _MomentSource(Protocol):
+    def __getitem__(self, index: int, /) -> Moment: ...
+
+
+_Unread: TypeAlias = tuple[_MomentSource, int]  # the moment of a thought that it rested through
+
+
 class Default(Enum):
     """An argument that is left to follow from the mind."""
 
@@ -69,12 +77,10 @@ class Character(Strict):
 
     Attributes:
         stats: Its own numbers, such as "health", for rules to change.
-        moment: The latest moment that it thought about, or None before its first step.
         action: The word and point that its intent asked for on the latest step, or None.
     """
 
     stats: dict[str, float]
-    moment: Moment | None
     action: tuple[str, Triple | None] | None
 
     def __init__(
@@ -91,7 +97,8 @@ class Character(Strict):
         phase: float,
         heard: int,
     ) -> None:
-        self.stats, self.moment, self.action = dict(stats), None, None
+        self.stats, self.action = dict(stats), None
+        self._moment: Moment | _Unread | None = None
         self._mind, self._body, self._entity, self._name = mind, body, body.entity, body.entity.name
         self._lens, self._keenness, self._targets = eye, keenness, targets
         self._has_usual_kind = has_usual_kind
@@ -105,6 +112,7 @@ class Character(Strict):
         self._wants: tuple[Sought, frozenset[str]] = Sought(targets), frozenset()  # and channels
         self._keen: Keenness | None = None
         self._kind: str | None = None
+        self._revisions = -1  # the table's count when `_kind` was last checked
 
     @property
     def mind(self) -> Thinker:
@@ -185,6 +193,16 @@ class Character(Strict):
         """The intent that it is following."""
         return self._body.intent
 
+    @property
+    def moment(self) -> Moment | None:
+        """The latest moment that it thought about, or None before its first step."""
+        if isinstance(moment := self._moment, tuple):
+            moment = self._moment = moment[0][moment[1]]
+        return moment
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_moment": self.moment}
+
     def __repr__(self) -> str:
         return f"<Character {self._label()}>"
 
@@ -203,11 +221,14 @@ class Character(Strict):
             return Sought(suspicion.foes, frozenset(suspicion.clues))
         return Sought(self._targets)
 
-    def _prepare(self, kinds: frozenset[str]) -> bool:
+    def _prepare(self, kinds: frozenset[str], revisions: int) -> bool:
         """Takes up any new settings before a thought, and returns whether there were some.
 
-        `kinds` are those in the world.
+        The arguments are those of the world's table.
         """
+        if self._revisions != revisions:
+            self._revisions = revisions
+            self._settings = self._settings if self._entity.kind == self._kind else ()
         if self._settings == self._settings_under(kinds):
             return False
         check_spelling(self._mind, self._targets, kinds)
@@ -218,12 +239,11 @@ class Character(Strict):
         return True
 
     def _settings_under(self, kinds: frozenset[str]) -> tuple[Any, ...]:
-        """All that `_prepare` reads. Nothing in it is changed in place."""
+        """All that `_prepare` reads but its kind. Nothing in it is changed in place."""
         mind: Any = self._mind
         suspicion = getattr(mind, "suspicion", None)
         return (
             kinds,
-            self._entity.kind,
             self._targets,
             self._keenness,
             mind._revision if isinstance(mind, Mind) else id(getattr(mind, "memory", None)),
@@ -239,7 +259,7 @@ class Character(Strict):
 
     def _think(self, moment: Moment) -> Intent:
         """Returns the intent, which is `STILL` if the character was removed meanwhile."""
-        vars(self)["moment"] = moment  # past the check of its name
+        vars(self)["_moment"] = moment  # quicker than through `Strict`
         try:
             intent = self._mind.think(moment)
         except Exception as error:

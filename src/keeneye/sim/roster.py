@@ -121,7 +121,7 @@ class Roster:
         for each in self._listed:
             own = min(each._think_rate or think_rate, rate)
             beats[_Beat(own, int(each._phase * int(rate / own + ROUNDING)))].append(each)
-            if each.moment is None:
+            if each._moment is None:
                 each._first_step = step
         self._beats = sorted(beats.items())
         self._timing, self._sorted_at = (rate, think_rate), step

@@ -1,95 +1,156 @@
-"""Builds the `Moment` of each character that is due to think, with batched senses."""
+"""The senses of the characters that are due to think, in batches, and the moments made of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from keeneye.body.body_table import BodyTable
-from keeneye.core.arrays import Records
+from keeneye.core import thread_pool
+from keeneye.core.arrays import Triple
+from keeneye.core.settings import unchecked
+from keeneye.mind.guard import Guard
+from keeneye.percepts.batch import PerceptBatch
+from keeneye.percepts.evidence import Concern
 from keeneye.percepts.eye import EYE
+from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
-from keeneye.percepts.moment import Moment, Turn, unchecked_moment
-from keeneye.percepts.percept import Percept
+from keeneye.percepts.moment import Moment, Turn
+from keeneye.percepts.seal import Remembered
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.sense import sense
 from keeneye.sim.character import Character
 from keeneye.sim.sound_log import SoundLog
 
-
-def moments_of(
-    snapshot: Snapshot,
-    bodies: BodyTable,
-    characters: Sequence[Character],
-    turns: Sequence[Turn],
-    log: SoundLog,
-    time: float,
-    seed: int,
-    threads: int,
-) -> list[Moment]:
-    """A moment for each character. The senses mix `seed` with each eye's position."""
-    slots = np.array([each._body._slot for each in characters], np.int32)
-    eyes = bodies.eyes(
-        slots, np.frombuffer(b"".join([each._lens._row for each in characters]), EYE)
-    )
-    percepts = _percepts(snapshot, characters, turns, eyes, seed, threads)
-    sounds, messages = log.hear(snapshot, characters, eyes, seed)
-    return [
-        unchecked_moment(
-            time=time,
-            percept=percepts[index],
-            position=position,
-            yaw=yaw,
-            velocity=velocity,
-            build=each._body.build,
-            bumps=bumps,
-            sounds=sounds.get(index, ()),
-            messages=messages.get(index, ()),
-            stats=dict(each.stats),
-        )
-        for index, (each, (position, yaw, velocity, bumps)) in enumerate(
-            zip(characters, bodies.motions(slots), strict=True)
-        )
-    ]
+_EYES_WORTH_A_THREAD = 32
 
 
-def _percepts(
-    snapshot: Snapshot,
-    characters: Sequence[Character],
-    turns: Sequence[Turn],
-    eyes: Records,
-    seed: int,
-    threads: int,
-) -> dict[int, Percept]:
-    """Runs one batch for each set of targets and channels."""
-    groups: defaultdict[tuple[Sought, frozenset[str]], list[int]] = defaultdict(list)
-    for index, each in enumerate(characters):
-        groups[each._wants].append(index)
-    percepts = {}
-    for (sought, channels), group in groups.items():
-        keenness = [characters[index]._keen for index in group]
-        shared = keenness.count(keenness[0]) == len(group)
+class _Group(NamedTuple):
+    """Characters that have the same targets and channels, and the arguments of `sense` for them."""
+
+    members: list[int]
+    keenness: list[Keenness | None]
+    draw: list[bool]
+    concerns: dict[int, Concern]
+    watched: dict[int, Remembered]
+
+
+class Moments:
+    """Those of some characters at one time. Each is made only if it is asked for.
+
+    Hold the table's lock to make it. `sense` needs no lock, and reads nothing that a mind changes.
+    """
+
+    def __init__(
+        self,
+        bodies: BodyTable,
+        characters: Sequence[Character],
+        turns: Sequence[Turn],
+        time: float,
+        threads: int,
+    ) -> None:
+        self._time, self._characters, self._threads = time, characters, threads
+        # Waking a thread can take as long as several views. So in a crowd each takes a share of
+        # the eyes through every stage.
+        self._shares = shares = threads if len(characters) >= _EYES_WORTH_A_THREAD * threads else 1
+        slots = np.array([each._body._slot for each in characters], np.int32)
+        lenses = np.frombuffer(b"".join([each._lens._row for each in characters]), EYE)
+        self._eyes, self._motions = bodies.eyes(slots, lenses), bodies.motions(slots)
+        bumped = self._motions[:, -1].nonzero()[0].tolist()
+        self._bumps = {index: bodies.bumps(slots[index]) for index in bumped}
+        self._stats = {index: dict(e.stats) for index, e in enumerate(characters) if e.stats}
+        self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Group]
+        self._groups = defaultdict(lambda: _Group([], [], [], {}, {}))
+        for index, (each, turn) in enumerate(zip(characters, turns, strict=True)):
+            members, keenness, draw, concerns, watched = self._groups[each._wants, index % shares]
+            if each._suspicion is not None and each._suspicion._state.level == "alert":
+                concerns[len(members)] = each._suspicion._state.concern(time)
+            if turn == "allowed" or turn == "denied":
+                watched[len(members)] = cast(Guard, each._mind)._watched()
+            members.append(index)
+            keenness.append(each._keen)
+            # On one thread, a picture may as well be drawn when its mind reads it.
+            is_read = turn == "always" and (threads > 1 or each._keen is not None)
+            draw.append(is_read or turn == "due" or index in self._bumps)
+
+    def sense(self, snapshot: Snapshot, log: SoundLog, seed: int) -> None:
+        """The senses mix `seed` with each eye's position."""
+        count, groups = len(self._characters), self._groups
+        self._batches: list[PerceptBatch] = [cast(PerceptBatch, None)] * count
+        self._rows, self._quiet = [0] * count, dict[int, Remembered]()
+
+        def hear() -> None:
+            self._heard = log.hear(snapshot, self._characters, self._eyes, seed)
+
+        def run(start: int, stop: int) -> None:
+            for task in tasks[start:stop]:
+                task()
+
+        tasks: list[Callable[[], None]] = [
+            partial(self._see, snapshot, seed, *wants, group)
+            for (wants, _), group in groups.items()
+        ]
+        tasks.insert(1, hear)
+        thread_pool.deal(run, len(tasks), self._shares)
+        for index in self._heard.sounds:
+            self._quiet.pop(index, None)
+        del self._groups
+
+    def _see(
+        self, snapshot: Snapshot, seed: int, sought: Sought, channels: frozenset[str], group: _Group
+    ) -> None:
+        members, keenness, draw, concerns, watched = group
         batch = sense(
             snapshot,
-            eyes if len(groups) == 1 else eyes.take(group),
+            self._eyes if len(self._groups) == 1 else self._eyes.take(members),
             sought,
-            keenness[0] if shared else keenness,
+            keenness[0] if keenness.count(keenness[0]) == len(keenness) else keenness,
             channels,
             seed,
-            threads,
-            np.array([_is_read(characters[index], turns[index], threads) for index in group]),
-            np.array([not _is_alert(characters[index]) for index in group]),
+            self._threads // self._shares,
+            np.array(draw),
+            concerns,
+            watched,
         )
-        for row, index in enumerate(group):
-            percepts[index] = batch[row]
-    return percepts
+        for row, index in enumerate(members):
+            self._batches[index], self._rows[index] = batch, row
+        for row in batch.unstirred(watched):
+            self._quiet[members[row]] = watched[row]
 
+    def rests(self, index: int) -> bool:
+        """Lets a guard go without this thought, if it has no news and would only go on as it is."""
+        if (watched := self._quiet.get(index)) is None:
+            return False
+        character = self._characters[index]
+        guard, batch, row = character._mind, self._batches[index], self._rows[index]
+        if not isinstance(guard, Guard) or guard._slow_work.rest is None:
+            return False
+        # Hidden things may have spoilt the proof, and must not decide whether the guard thinks.
+        is_proved = guard._watched() is watched and batch.is_surely_as(row, watched)
+        if not is_proved and guard.memory._has_news(batch[row], watched.kinds):
+            return False
+        motion, messages = self._motions[index].tolist(), self._heard.messages.get(index, ())
+        return guard._rests_through(self._time, motion, character._body._intent, messages)
 
-def _is_read(character: Character, turn: Turn, threads: int) -> bool:
-    """Whether to draw its picture in the batch. Otherwise it is drawn if its mind reads it."""
-    return turn == "due" or (turn == "always" and (threads > 1 or character._keen is not None))
+    def mouth(self, index: int) -> Triple:
+        """Where a character's speech comes from."""
+        x, y, z = self._eyes["position"][index].tolist()
+        return x, y, z
 
-
-def _is_alert(character: Character) -> bool:
-    """A full meter needs only to know that its target is recognised, and not how strongly."""
-    return character._suspicion is not None and character._suspicion._state.level == "alert"
+    def __getitem__(self, index: int) -> Moment:
+        x, y, z, yaw, east, north, up, _ = self._motions[index].tolist()
+        return unchecked(
+            Moment,
+            time=self._time,
+            percept=self._batches[index][self._rows[index]],
+            position=(x, y, z),
+            yaw=yaw,
+            velocity=(east, north, up),
+            build=self._characters[index]._body.build,
+            bumps=self._bumps.get(index, ()),
+            sounds=self._heard.sounds.get(index, ()),
+            messages=self._heard.messages.get(index, ()),
+            stats=self._stats.get(index) or {},
+        )

@@ -43,8 +43,8 @@ from keeneye.sim.character import (
     usual_kind,
 )
 from keeneye.sim.roster import Roster, phase_at
-from keeneye.sim.sensing import moments_of
-from keeneye.sim.sound_log import SHOUT, SoundLog, Speech
+from keeneye.sim.sensing import Moments
+from keeneye.sim.sound_log import SoundLog, Speech
 from keeneye.sim.turns import Turns
 
 Rule: TypeAlias = Callable[["Simulation"], object]
@@ -328,24 +328,26 @@ class Simulation(Strict):
                 return
             characters = [each for each, _, _ in due]
             for each in characters:
-                if each._prepare(table.kinds):
+                if each._prepare(table.kinds, table.revisions):
                     self._take_up_settings(each)
             turns = Turns(due, time, self.budget)
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
             snapshot = snapshot_of(self._world)
-            moments = moments_of(
-                snapshot, self._body_table, characters, turns.planned, log, time, seed, self.threads
-            )
-        for index, (each, moment) in enumerate(zip(characters, moments, strict=True)):
+            moments = Moments(self._body_table, characters, turns.planned, time, self.threads)
+        moments.sense(snapshot, log, seed)
+        for index, each in enumerate(characters):
             if not each._entity._present:  # An earlier mind has removed it.
                 continue
-            intent = turns.think(index, moment)
+            if moments.rests(index):
+                vars(each)["_moment"] = moments, index
+                continue
+            intent = turns.think(index, moments[index])
             if intent.action is not None:
                 each.action = intent.action, intent.at
                 self._acting.append(each)
             if intent.say:
-                shout = Sound(moment.percept.eye.position, SHOUT, maker=each.entity)
-                log.speeches.append(Speech(shout, each._kind, intent.say))
+                voice = moments.mouth(index), intent._carry, each._entity.id
+                log.speeches.append(Speech(*voice, each._kind, intent.say))
 
     def _take_up_settings(self, character: Character) -> None:
         """A guard gets the level's map, and its patrol points in the air go down to the floor."""
@@ -389,10 +391,3 @@ class Simulation(Strict):
                 KeeneyeWarning,
                 stacklevel=3,
             )
-
-    def _footsteps(self) -> list[Sound]:
-        bodies = self._body_table.bodies
-        made = bodies[["id", "footstep"]][bodies["footstep"][:, 3] > 0]
-        bodies["footstep"] = 0
-        steps = zip(made["id"].tolist(), made["footstep"].tolist(), strict=True)
-        return [Sound((x, y, z), loudness, maker=maker) for maker, (x, y, z, loudness) in steps]

@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Records
+from keeneye.core.arrays import Records, Triple
 from keeneye.percepts.cue import Cue
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.hearing import HeardCues, Sound, Sounds, hear_all
 from keeneye.sim.character import Character
 
-SHOUT = 40.0  # metres that speech carries in the open
 _TIDY_AT = 16  # entries
 
 
 class Speech(NamedTuple):
     """Messages that were shouted to the characters of one kind."""
 
-    sound: Sound
+    position: Triple
+    carry: float  # metres, in the open
+    speaker: int
     kind: str | None
     messages: tuple[Any, ...]
 
@@ -62,7 +63,7 @@ class SoundLog:
         for index, each in enumerate(listeners):
             if each._heard < self.count:
                 groups[each._heard].append(index)
-                each._heard = self.count
+                vars(each)["_heard"] = self.count  # quicker than through `Strict`
 
         def listen(group: list[int], sounds: Sounds) -> HeardCues:
             ears, owners = eyes["position"].take(group, axis=0), eyes["owner"].take(group)
@@ -79,7 +80,9 @@ class SoundLog:
             for kind in {each.kind for each in said}:
                 if allies := [index for index in group if listeners[index]._kind == kind]:
                     own = [each for each in said if each.kind == kind]
-                    cues = listen(allies, Sounds.of([each.sound for each in own]))
+                    places, carries, speakers, _, _ = zip(*own, strict=True)
+                    voices = np.array(places), np.array(carries), np.array(speakers, np.int32)
+                    cues = listen(allies, Sounds(*voices))
                     rows = cues.cues["sound"].tolist()
                     for ear, span in _spans(cues):
                         told = [each for row in sorted(rows[span]) for each in own[row].messages]

@@ -12,7 +12,7 @@ from keeneye.sim.character import Character
 from keeneye.sim.roster import ROUNDING
 
 # The most seconds between a guard's turns.
-_ALONE, _CALM, _ROUSED = 1.0, 0.5, 0.3
+_ALONE, _CALM, _ROUSED = 1.5, 0.5, 0.4
 _HEAD_START = 10.0  # seconds of waiting that being roused counts for
 
 
@@ -35,7 +35,7 @@ class Turns:
                 seconds = _ROUSED if board.state in ROUSED else _ALONE if board.alone else _CALM
                 period = int(seconds * rate + ROUNDING) or 1
                 # The phase's first digits chose its step, so later ones choose among its thoughts.
-                if (thought + int(each._phase * 997)) % period == 0 or each.moment is None:
+                if (thought + int(each._phase * 997)) % period == 0 or each._moment is None:
                     owed.append((min(each._owed_at, time), index))
                 elif each._owed_at < math.inf:
                     owed.append((each._owed_at, index))

@@ -41,10 +41,9 @@ class Shapes:
     @overload
     def __getitem__(self, rows: NDArray[Any] | list[int] | slice) -> NDArray[Any]: ...
     def __getitem__(self, rows: Any) -> Any:
-        owners, addresses = self.owners[rows], self._addresses[rows].tolist()
-        if not isinstance(owners, np.ndarray):
-            return owners.shape_at(addresses)
-        pairs = zip(owners.tolist(), addresses, strict=True)
+        if not isinstance(owners := self.owners[rows], np.ndarray):
+            return owners.shape_at(self._addresses.item(rows))
+        pairs = zip(owners.tolist(), self._addresses[rows].tolist(), strict=True)
         return np.array([owner.shape_at(address) for owner, address in pairs], object)
 
     def load_textures(self) -> None:

@@ -72,6 +72,27 @@ def test_news_is_what_observing_would_find(first):
     assert answers.count((False, False)) > 100
 
 
+def test_news_is_the_same_if_the_batch_was_told_what_would_be_asked():
+    answers = []
+    for seed in range(8):
+        world, random = rooms(seed, figures=seed % 3), np.random.default_rng(seed)
+        eyes = eyes_in(random, 9, size=(64, 48))
+        minds = [(ke.Memory(), [KINDS, frozenset({"door"})][row % 2]) for row in range(9)]
+        keenness = [KEENNESS[row % len(KEENNESS)] for row in range(9)]
+        for time in range(4):
+            watched = {row: held._store.of_kinds(kinds) for row, (held, kinds) in enumerate(minds)}
+            batch = sensed(world, eyes, keenness, threads=2, watched=watched)
+            for percept, (memory, kinds) in zip(batch, minds, strict=True):
+                was_drawn, news = is_drawn(percept), memory._has_news(percept, kinds)
+                assert is_drawn(percept) == was_drawn
+                assert news == memory._has_news(copy.copy(percept), kinds)
+                memory.observe(percept, time)
+                answers.append((news, was_drawn))
+            disturb(random, world)
+    assert answers.count((True, True)) > 10
+    assert answers.count((False, False)) > 30
+
+
 def test_no_picture_is_drawn_for_a_door_that_is_as_it_was_or_changes_out_of_sight():
     world, memory = yard(), ke.Memory()
     world.add(ke.Mesh.box((0.1, 1, 2)), kind="door", position=(4, 2, 1))

@@ -9,6 +9,7 @@ import numpy as np
 
 from keeneye.core import checks
 from keeneye.core.errors import InputError
+from keeneye.core.settings import unchecked
 from keeneye.mind.awareness.config import SuspicionConfig
 from keeneye.mind.awareness.meter_set import HOLD
 from keeneye.mind.awareness.meter_table import MeterTable, WatcherRows
@@ -91,24 +92,34 @@ class SuspicionState:
             self._looked_at = time
         return [] if events is None else [_event(*row) for row in _EVENT.iter_unpack(events.data)]
 
+    def idle_to(self, time: float) -> bool:
+        """Takes the place of an update with a quiet percept, if there is nothing to update."""
+        if self.stirred or not self._at_rest or time < self.time:
+            return False
+        self.time = self._looked_at = time
+        return True
+
     def meters(self) -> tuple[Meter, ...]:
         if self._meters is None:
             rows = _READING.iter_unpack(self._table.readings(self._count).tobytes())
             self._meters = tuple([_reading(row, self.time) for row in rows])
         return self._meters
 
-    def evidence_in(self, percept: Percept, time: float) -> bytes:
-        """Its sightings and its cues, but none that cannot matter.
+    def concern(self, time: float) -> Concern:
+        """What can matter of a percept at that time.
 
         Any stimulus keeps a full meter full while it is held, so that need not be measured. Friends
         matter only just after a glimpse.
         """
-        concern = EVERYTHING
-        if self.level == "alert" and time <= self._looked_at + HOLD:
-            values = {m.target: m.value for m in self.meters() if m.in_sight and m.target}
-            settled = {target for target, value in values.items() if value == 1}
-            concern = Concern(settled, None if self._glimpsed else self.sought, values.keys())
-        rows = percept_evidence(percept, concern)
+        if self.level != "alert" or time > self._looked_at + HOLD:
+            return EVERYTHING
+        values = {m.target: m.value for m in self.meters() if m.in_sight and m.target}
+        settled = {target for target, value in values.items() if value == 1}
+        return Concern(settled, None if self._glimpsed else self.sought, values.keys())
+
+    def evidence_in(self, percept: Percept, time: float) -> bytes:
+        """Its sightings and its cues, but none that cannot matter."""
+        rows = percept_evidence(percept, self.concern(time))
         self._glimpsed = bool(rows) and _SOURCE.unpack_from(rows, -EVIDENCE.itemsize) != (SIGHTED,)
         return rows
 
@@ -151,7 +162,8 @@ def _event(
 
 def _reading(row: tuple[Any, ...], now: float) -> Meter:
     target, kind, level, in_sight, value, radius, time, x, y, z, vx, vy, vz = row
-    return Meter(
+    return unchecked(
+        Meter,
         target=None if target == NO_TARGET else target,
         kind=kind_named(kind),
         value=value,

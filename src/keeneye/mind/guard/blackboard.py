@@ -38,7 +38,7 @@ class Blackboard(SavedState):
     progress_at: float = saved("headway_at", math.inf)  # when it last moved on; inf while halted
     progress_to: Point = saved("headway_to", (0.0, 0.0, 0.0))
     looked_yaw: float = saved("looked_yaw", 0.0)  # degrees, when it last reviewed its view
-    alone: bool = saved("alone", False)  # whether nobody was near then
+    alone: bool = saved("alone", False)  # whether nobody was about to be near then
 
     # The evidence that it last acted on.
     last_known: Point = saved("place", (0.0, 0.0, 0.0))

@@ -16,11 +16,12 @@ from keeneye.mind.awareness.suspicion import Suspicion
 from keeneye.mind.guard import stimuli
 from keeneye.mind.guard.blackboard import ROUSED, Blackboard, State
 from keeneye.mind.guard.destination import floor_beyond_barrier
+from keeneye.mind.guard.rest import NEW_VIEW, rest_after
 from keeneye.mind.guard.slow_work import SlowWork
 from keeneye.mind.guard.states import StateActions, choose_state
 from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.map import Map
-from keeneye.mind.navigation.obstacles import company_in, touching
+from keeneye.mind.navigation.obstacles import company_in, may_block, touching, will_meet
 from keeneye.mind.navigation.update import MAP_LATEST, can_coast
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.storage.schema import checked
@@ -28,11 +29,13 @@ from keeneye.percepts.cue import Cue
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.kinds import checked_kinds
 from keeneye.percepts.moment import Moment
+from keeneye.percepts.seal import Remembered
 
-__internal__ = ("Guard._blackboard", "Guard._slow_work")
+__internal__ = ("Guard._blackboard", "Guard._rests_through", "Guard._slow_work", "Guard._watched")
 
-_NEW_VIEW = 45.0  # degrees of turning, after which it reviews its view
-_NEAR, _AHEAD = 25.0, 7.0  # radii of its body
+_NEAR, _CLOSE, _AHEAD = 25.0, 12.0, 7.0  # radii of its body
+_FORESIGHT = 2.0  # seconds
+_ON_ITS_ROUND = frozenset(["patrolling", "returning"])
 _ORDERS = frozenset(["patrol", "speed", "run_speed", "map"])  # that change a walk at once
 
 
@@ -128,6 +131,7 @@ class Guard(Navigator):
         """Updates the memory, map and suspicion from the moment, and returns what to do."""
         self._check_ready(moment)
         board, nav, suspicion, work = self._blackboard, self._nav, self.suspicion, self._slow_work
+        work.rest = None
         if work.config is not suspicion._state.config or work.revision != self._revision:
             self._take_up_settings()
         if board.post is None:
@@ -136,14 +140,15 @@ class Guard(Navigator):
         hindered = bool(moment.bumps) or self._must_watch_its_way(moment.time)
         has_turn = turn != "denied" and (hindered or turn != "allowed")
         work.wanted = hindered and not has_turn
-        sounds = stimuli.unexplained_sounds(board, moment)
+        stimuli.note_calls(board, moment.messages, moment.time)
+        sounds = stimuli.unexplained_sounds(board, moment) if moment.sounds else []
         clues: list[Cue] = []
         in_the_way = False
         percept = moment.percept
         if looks := (
             has_turn
             or (calm and (bool(sounds) or not percept._is_quiet(work.sought)))
-            or (board.alone and abs(math.remainder(moment.yaw - board.looked_yaw, 360)) > _NEW_VIEW)
+            or (board.alone and abs(math.remainder(moment.yaw - board.looked_yaw, 360)) > NEW_VIEW)
             or self.memory._has_news(percept, work.watched)
         ):
             self._look(moment)
@@ -151,11 +156,13 @@ class Guard(Navigator):
             clues = stimuli.thefts(board, self._changes, self.memory, self._valuables)
             board.intruder |= bool(clues)
             clues += stimuli.opened_doors(board, self._changes, self.memory)
+            if self._changes and may_block(self._changes, self.passable):
+                nav.coasts_until = -math.inf
         elif self._changes:
             self._changes = ()
         if sounds:
             sounds = stimuli.not_of_friends(sounds, self.memory, suspicion, moment.time)
-        routine = turn == "due" and calm and not (hindered or self._changes or in_the_way)
+        routine = turn == "due" and calm and not (hindered or in_the_way)
         clear = routine and can_coast(nav, moment)
         updater = self._learn(moment) if has_turn and not clear else None
         reports = [each for each in moment.messages if isinstance(each, Meter)]
@@ -165,10 +172,42 @@ class Guard(Navigator):
         if (meters := suspicion.meters) or board.state != "patrolling":
             choose_state(board, meters, reports, moment.time, lambda m: self._floor_of(m, moment))
         actions = StateActions(board, nav, cast(Map, self.map), work, moment, self._learn, updater)
-        coasts = updater is None and before == (board.state, board.rank) and can_coast(nav, moment)
+        coasts = before == (board.state, board.rank) and actions.can_coast()
         intent = actions.coast() if coasts else actions.act()
-        said = stimuli.messages_to_say(board, self.memory, suspicion, moment, intent, looks)
-        return intent._with(say=said) if said else intent
+        intent = stimuli.with_messages(board, self.memory, suspicion, moment, intent, looks)
+        if board.state in _ON_ITS_ROUND and self._may_rest():
+            work.rest = rest_after(moment, intent, board, nav, suspicion._state, work.revision)
+        return intent
+
+    def _may_rest(self) -> bool:
+        """Whether it knows the level, and no code of the game's expects every thought."""
+        is_stock = getattr(self.think, "__func__", None) is Guard.think
+        return is_stock and self.map is not None and self.map._knows_level
+
+    def _rests_through(
+        self, time: float, motion: list[float], intent: Intent, messages: tuple[Any, ...]
+    ) -> bool:
+        """Takes the place of a thought that is not its turn and has no news, if that would change
+        nothing but its clocks. `motion` is as for `Rest.allows`, and `intent` is its body's."""
+        work = self._slow_work
+        if (rest := work.rest) is None or rest.intent is not intent:
+            return False
+        state = self.suspicion._state
+        if rest.revision != self._revision or rest.suspicion is not state:
+            return False
+        if messages and not stimuli.are_calls(messages):
+            return False
+        if not (work.config is state.config and rest.allows(time, motion) and state.idle_to(time)):
+            return False
+        if messages:
+            stimuli.note_calls(self._blackboard, messages, time)
+        vars(self.memory)["_time"] = time
+        if self._changes:
+            self._changes = ()
+        return True
+
+    def _watched(self) -> Remembered:
+        return self.memory._store.of_kinds(self._slow_work.watched)
 
     def _take_up_settings(self) -> None:
         work, suspicion = self._slow_work, self.suspicion
@@ -188,7 +227,8 @@ class Guard(Navigator):
         board, radius, (x, y, z) = self._blackboard, moment.build.radius, moment.position
         company = company_in(self.memory, moment.time)
         near = company and list(touching(company, moment.position, _NEAR * radius))
-        board.alone, board.looked_yaw = not near, moment.yaw
+        board.alone = not (near and will_meet(near, moment, _CLOSE * radius, _FORESIGHT))
+        board.looked_yaw = moment.yaw
         if not near:
             return False
         yaw, reach = math.radians(moment.yaw), _AHEAD * radius

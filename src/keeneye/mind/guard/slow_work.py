@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from keeneye.mind.guard.rest import Rest
+from keeneye.mind.navigation.polyline import waypoints_of
 from keeneye.mind.navigation.state import NavState
-from keeneye.percepts.intent import STILL, Intent, points_of
+from keeneye.percepts.intent import STILL, Intent
 
 
 @dataclass(slots=True)
@@ -17,6 +19,7 @@ class SlowWork:
     watched: frozenset[str] = frozenset()  # doors and valuables
     config: object = None
     revision: int = -1
+    rest: Rest | None = None  # that the latest thought began
     _path: object = None
     _walk: Intent = STILL  # along `_path`
 
@@ -27,5 +30,5 @@ class SlowWork:
     def walk_along(self, nav: NavState) -> Intent:
         """Its `path` is the same tuple each time, which a body recognises at once."""
         if self._path is not nav.path:
-            self.keep_walk(nav, STILL._with(path=points_of(nav.path[1:]), speed=nav.pace))
+            self.keep_walk(nav, STILL._with(path=waypoints_of(nav.path), speed=nav.pace))
         return self._walk

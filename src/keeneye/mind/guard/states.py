@@ -12,8 +12,8 @@ from keeneye.mind.guard.slow_work import SlowWork
 from keeneye.mind.navigation.grid.walkable import KNOWN
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.state import NavState
-from keeneye.mind.navigation.update import NavUpdate, glance_along
-from keeneye.percepts.intent import STILL, Intent
+from keeneye.mind.navigation.update import NavUpdate, can_coast, glance_along
+from keeneye.percepts.intent import STILL, Intent, Sweep
 from keeneye.percepts.moment import Moment
 
 _CURIOUS, _SEARCHING, _ALERT = 1, 2, 3  # indices into `LEVELS`
@@ -36,8 +36,8 @@ _SEARCH_PACE = 1.3  # times the patrol speed
 _PIVOT = 0.01  # metres a second: a walk so slow that it only turns the body
 _FACING = math.radians(4)
 # In heights of its body, from its feet: a point 12 degrees below the level of its eyes.
-_GAZE_REACH = 10.0
-_GAZE_RISE = 0.92 - _GAZE_REACH * math.tan(math.radians(12))
+_GAZE_REACH, _GAZE_PITCH = 10.0, math.radians(-12)
+_GAZE_RISE = 0.92 + _GAZE_REACH * math.tan(_GAZE_PITCH)
 _IDLE_SWEEP, _PAUSED_SWEEP, _FULL_SWEEP = math.radians(30), math.radians(60), math.radians(130)
 _LOOK_AHEAD = 10  # cells of the path
 
@@ -100,14 +100,21 @@ class StateActions:
         self._moment, self._learn, self._updater = moment, learn, updater
         work.done = updater is not None
 
+    def can_coast(self) -> bool:
+        """Whether there is nothing to decide before its next turn."""
+        board, moment = self._board, self._moment
+        is_over = board.state == "searching" and moment.time - board.entered_at >= board.patience
+        return self._updater is None and not is_over and can_coast(self._nav, moment)
+
     def coast(self) -> Intent:
         """Walks on along the path as it is. Only the head is steered."""
         board, nav = self._board, self._nav
+        walk = self._work.walk_along(nav)
         if board.state == "searching":
-            look_at = glance_along(nav.path, self._moment) if len(nav.path) else None
-        else:
-            look_at = board.last_known if board.state in ROUSED else self._swept_gaze()
-        return self._work.walk_along(nav)._with(look_at=look_at)
+            return walk._with(
+                look_at=glance_along(nav.path, self._moment) if len(nav.path) else None
+            )
+        return walk._with(look_at=board.last_known) if board.state in ROUSED else self._idly(walk)
 
     def act(self) -> Intent:
         match self._board.state:
@@ -138,8 +145,12 @@ class StateActions:
         if len(places) == 1:
             return self._face(board.post_yaw, self._gaze(board.post_yaw))
         onward = self._bearing_of(places[(board.leg + 1) % len(places)])
-        turns = (time - board.stopped_at) / max(board.pause, _SWEEP_PERIOD / 2)
-        return self._face(onward, self._gaze(onward + _PAUSED_SWEEP * math.sin(math.tau * turns)))
+        period = max(board.pause, _SWEEP_PERIOD / 2)
+        intent = self._face(onward, self._gaze(onward))
+        if intent.path:
+            swing = _PAUSED_SWEEP * math.sin(math.tau * (time - board.stopped_at) / period)
+            return intent._with(look_at=self._gaze(onward + swing))
+        return self._swept(intent, _PAUSED_SWEEP, period, board.stopped_at)
 
     def _investigate(self) -> Intent:
         board, moment = self._board, self._moment
@@ -264,11 +275,16 @@ class StateActions:
         """On known ground, the guard looks about more calmly than a navigator that explores."""
         if self._nav.gives_way_to is not None or not self._knows_the_way():
             return intent
-        return intent._with(look_at=self._swept_gaze())
+        return self._idly(intent)
 
-    def _swept_gaze(self) -> Triple:
-        phase = math.tau * (self._moment.time - self._board.entered_at) / _SWEEP_PERIOD
-        return self._gaze(math.radians(self._moment.yaw) + _IDLE_SWEEP * math.sin(phase))
+    def _idly(self, intent: Intent) -> Intent:
+        return self._swept(intent, _IDLE_SWEEP, _SWEEP_PERIOD, self._board.entered_at)
+
+    def _swept(self, intent: Intent, reach: float, period: float, began: float) -> Intent:
+        rate, moment = math.tau / period, self._moment
+        sweep = Sweep(reach, _GAZE_PITCH, rate, began, rate * (moment.time - began))
+        look_at = self._gaze(math.radians(moment.yaw) + reach * math.sin(sweep.phase))
+        return intent._with(look_at=look_at, _sweep=sweep)
 
     def _with_gaze_on(self, intent: Intent, place: Triple) -> Intent:
         """Looks at `place`, unless the path leads away from it over unknown ground."""

@@ -3,8 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from keeneye.core.arrays import Triple
 from keeneye.mind.awareness.suspicion import Suspicion
@@ -22,6 +21,7 @@ _ALLY_FRESH = 1.5  # seconds for which an ally is taken to keep its course
 _BESIDE = 1.5  # metres from there, within which a sound is that ally's
 _QUIET = 1.5  # metres a second, under which steps are heard only by those who are passed
 _PASSING = 3.5  # metres
+_MURMUR = 12.0  # metres that a call carries if it is only for those who are passed
 _OTHER_LEAF = 2.0  # metres from where a door is pushed, within which another leaf may open too
 _SWING = 1.0  # seconds, that a door may take to start opening
 _MOVED = 0.5  # metres that a valuable may shift
@@ -29,8 +29,7 @@ _MOVED = 0.5  # metres that a valuable may shift
 _Course: TypeAlias = tuple[Triple, Triple, float]  # an ally's position and velocity, and when
 
 
-@dataclass(frozen=True)
-class AllyCall:
+class AllyCall(NamedTuple):
     """A call that keeps allies from being alarmed by the caller's own footsteps and doors."""
 
     position: Triple
@@ -39,16 +38,26 @@ class AllyCall:
     doors: tuple[int, ...]  # the ids of the doors that it is opening
 
 
-def unexplained_sounds(board: Blackboard, moment: Moment) -> list[Cue]:
-    """Notes the allies' calls, and returns the sounds that come from beside none of them."""
-    time, allies = moment.time, board.allies
-    if calls := moment.messages and [e for e in moment.messages if isinstance(e, AllyCall)]:
-        allies += tuple([(call.position, call.velocity, call.time) for call in calls])
-        board.doors |= {door: call.time for call in calls for door in call.doors}
+def are_calls(messages: Sequence[object]) -> bool:
+    return all(type(each) is AllyCall for each in messages)
+
+
+def note_calls(board: Blackboard, messages: Sequence[object], time: float) -> None:
+    """Notes the allies' calls, and forgets those that are stale."""
+    allies = board.allies
+    for call in messages:
+        if type(call) is AllyCall:
+            allies += (call[:3],)
+            if call.doors:
+                board.doors |= dict.fromkeys(call.doors, call.time)
     if allies and time - allies[0][2] > _ALLY_FRESH:  # They are in the order of their times.
         allies = allies[bisect_left(allies, True, key=lambda e: time - e[2] <= _ALLY_FRESH) :]
     board.allies = allies
-    return [each for each in moment.sounds if not _is_beside(each, allies, time)]
+
+
+def unexplained_sounds(board: Blackboard, moment: Moment) -> list[Cue]:
+    """Those that come from beside no ally that has just called."""
+    return [each for each in moment.sounds if not _is_beside(each, board.allies, moment.time)]
 
 
 def not_of_friends(
@@ -59,29 +68,36 @@ def not_of_friends(
     return [each for each in sounds if not _is_beside(each, friends, time)]
 
 
-def messages_to_say(
+def with_messages(
     board: Blackboard,
     memory: Memory,
     suspicion: Suspicion,
     moment: Moment,
     intent: Intent,
     has_looked: bool,
-) -> tuple[Any, ...]:
-    """What the guard says with `intent`. A call is work for all who hear it, so it makes few."""
+) -> Intent:
+    """Adds what the guard says. A call is work for all who hear it, so it makes few."""
     doors = _doors_at(memory, intent.at) if intent.action == "open" and intent.at else ()
     alarmed = board.state in ROUSED
+    murmurs = not (doors or alarmed or intent.speed > _QUIET)
     if doors:
         board.doors |= dict.fromkeys(doors, moment.time)
-    else:
-        if moment.time < board.called_at + _CALL_INTERVAL - 1e-6 or not (alarmed or intent.path):
-            return ()
-        if not (alarmed or intent.speed > _QUIET):
-            friends = _friends_seen(memory, suspicion, moment.time) if has_looked else ()
-            if not _is_within(_PASSING, moment.position, friends, moment.time):
-                return ()
+    elif moment.time < board.called_at + _CALL_INTERVAL - 1e-6 or not (alarmed or intent.path):
+        return intent
+    elif murmurs:
+        friends = _friends_seen(memory, suspicion, moment.time) if has_looked else ()
+        if not _is_within(_PASSING, moment.position, friends, moment.time):
+            return intent
     board.called_at = moment.time
     reports = suspicion.reports() if alarmed else ()
-    return *reports, AllyCall(moment.position, moment.velocity, moment.time, doors)
+    said = *reports, AllyCall(moment.position, moment.velocity, moment.time, doors)
+    return intent._with(say=said, _carry=_MURMUR) if murmurs else intent._with(say=said)
+
+
+def silent_until(board: Blackboard, intent: Intent) -> float:
+    """Before this time, a calm guard that keeps this intent and does not look says nothing."""
+    is_loud = intent.path and intent.speed > _QUIET
+    return board.called_at + _CALL_INTERVAL - 1e-6 if is_loud else math.inf
 
 
 def thefts(

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from keeneye.core import checks
 from keeneye.core.errors import InputError
 from keeneye.core.locking import Lock
-from keeneye.core.settings import Setting, Strict
+from keeneye.core.settings import Setting, Strict, unchecked
 from keeneye.mind.memory.observation import Change, Observation
 from keeneye.mind.memory.store import ObjectStore, StoredObject
 from keeneye.percepts.eye import Eye, Projection, pixel_area, rows_of
@@ -99,9 +99,13 @@ class Memory(Strict):
             for old, new in self._store.update(columns, percept._attachments, time):
                 if old is None or _differs(old, new):
                     before = None if old is None else old.observation()
-                    changes.append(Change(time=time, before=before, after=new.observation()))
+                    changes.append(
+                        unchecked(Change, time=time, before=before, after=new.observation())
+                    )
             for missing in self._gone_from(percept, columns[0]):
-                changes.append(Change(time=time, before=missing.observation(), after=None))
+                changes.append(
+                    unchecked(Change, time=time, before=missing.observation(), after=None)
+                )
                 self._store.drop(missing.id)
             for rule in self.rules:
                 rule(self, time)
@@ -129,7 +133,7 @@ class Memory(Strict):
                 old = store.by_id[new.id]
                 if old.is_moving(STILL) or new.is_moving(STILL) or _differs(old, new):
                     return True
-            gone = self._gone_from(percept, seen) if len(watched.rows_and_ids) else ()
+            gone = self._gone_from(percept, seen) if watched.shapes else ()
             return any(each.kind in kinds for each in gone)
 
     def learn(self, object_id: int, /, **properties: Any) -> None:

@@ -5,21 +5,23 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from keeneye.core.arrays import Ints, Records, Triple
+from keeneye.core.arrays import Triple
+from keeneye.core.settings import unchecked
 from keeneye.mind.memory.observation import Observation
 from keeneye.percepts.attachments import PerceptAttachments
 from keeneye.percepts.percept import Percept
-from keeneye.percepts.seal import Columns
+from keeneye.percepts.seal import Columns, Remembered
 from keeneye.render.queries.occlusion_query import Backdrop, unoccluded_rows
 from keeneye.spatial.blas import Blas
 from keeneye.spatial.tlas import INSTANCE
 
 _DEVIATIONS = 4  # of noise, beyond which a difference is taken to be real
 _POSE = struct.Struct("16d")  # how an instance starts: position, rotation, scale, velocity, spin
+_MOTION = struct.Struct("80x6d")  # the last two of those
 _SIZE = INSTANCE.itemsize
 _LINK = struct.Struct("=iiq")  # an instance's id, has_kind and geometry
 _LINK_AT = INSTANCE.fields["id"][1]  # type: ignore[index]
@@ -45,13 +47,14 @@ class StoredObject:
 
     def is_moving(self, speed: float) -> bool:
         """Whether it moved faster than `speed` metres a second, or spun as fast 1 m out."""
-        pose = self.pose
-        return math.hypot(*pose[10:13]) > speed or math.radians(math.hypot(*pose[13:])) > speed
+        x, y, z, *spin = _MOTION.unpack_from(self.instance)
+        return math.hypot(x, y, z) > speed or math.radians(math.hypot(*spin)) > speed
 
     def observation(self) -> Observation:
         x, y, z, i, j, k, w, *rest = self.pose
         properties = self.learnt | self.seen
-        return Observation(
+        return unchecked(
+            Observation,
             id=self.id,
             kind=self.kind or "",
             position=(x, y, z),
@@ -64,27 +67,13 @@ class StoredObject:
         )
 
 
-class WatchedObjects(NamedTuple):
-    """The objects of some kinds, as a percept's `Remembered`."""
-
-    kinds: frozenset[str]
-    instances: Records
-    most_nodes: int
-    rows_and_ids: Ints
-    by_id: dict[int, StoredObject]  # all of the store's
-
-    def appears_as(self, object_id: int, kind: str | None, properties: dict[str, Any]) -> bool:
-        stored = self.by_id[object_id]
-        return stored.kind == kind and stored.seen == properties
-
-
 class ObjectStore:
     """Row i of the instances is that of the i-th object in `_in_rows`, with no gaps."""
 
     def __init__(self) -> None:
         self.by_id: dict[int, StoredObject] = {}
         self._in_rows: list[StoredObject] = []
-        self._watched: WatchedObjects | None = None
+        self._watched: Remembered | None = None
         self._set_rows(bytearray(16 * _SIZE))
         self._most_nodes = 0
 
@@ -133,8 +122,7 @@ class ObjectStore:
         """Stores an object in its `row`: the one that its id already has, or else the next."""
         if stored.row == len(self._instances):
             self._set_rows(self._bytes * 2)
-        if (old := self.by_id.get(stored.id)) is None or old.kind != stored.kind:
-            self._watched = None
+        self._note_change(self.by_id.get(stored.id, stored).kind, stored.kind)
         self._in_rows[stored.row : stored.row + 1] = [stored]
         self.by_id[stored.id] = stored
         self._write(stored)
@@ -164,15 +152,21 @@ class ObjectStore:
         rows = unoccluded_rows(backdrop, self._instances, self._most_nodes, skipped, least)
         return [self._in_rows[row] for row in rows]
 
-    def of_kinds(self, kinds: Set[str]) -> "WatchedObjects":
-        """The objects of these kinds. It is kept until the rows or the kinds change."""
+    def of_kinds(self, kinds: Set[str]) -> Remembered:
+        """The objects of these kinds. It returns the same copy until one of them changes."""
         if self._watched is None or self._watched.kinds != kinds:
-            chosen = {each.id: each.row for each in self._in_rows if each.kind in kinds}
-            table = np.array([(row, key) for key, row in chosen.items()], np.int32).reshape(-1, 2)
-            self._watched = WatchedObjects(
-                frozenset(kinds), self._instances, self._most_nodes, table, self.by_id
-            )
+            chosen, rows = [each for each in self._in_rows if each.kind in kinds], bytearray()
+            for each in chosen:
+                rows += each.instance
+                _LINK.pack_into(rows, _LINK_AT - _SIZE, each.id, True, each.shape.address)
+            shapes, looks = [each.shape for each in chosen], [(e.kind, e.seen) for e in chosen]
+            most_nodes = max([each.solid_nodes for each in shapes], default=0)
+            self._watched = Remembered(frozenset(kinds), bytes(rows), shapes, most_nodes, looks)
         return self._watched
+
+    def _note_change(self, *kinds: str | None) -> None:
+        if self._watched is not None and not self._watched.kinds.isdisjoint(kinds):
+            self._watched = None
 
     def contains(self, stored: StoredObject, point: Triple) -> bool:
         """Whether `point` is within the box of a remembered object, or nearly so."""
@@ -183,7 +177,7 @@ class ObjectStore:
     def drop(self, object_id: int) -> None:
         """The last row moves into the gap."""
         gone, last = self.by_id.pop(object_id), self._in_rows.pop()
-        self._watched = None
+        self._note_change(gone.kind)
         if last is not gone:
             self._in_rows[gone.row], last.row = last, gone.row
             self._write(last)
@@ -191,18 +185,16 @@ class ObjectStore:
     def _set_rows(self, rows: bytearray) -> None:
         """Keeps two views of the rows, since writing a row as bytes is much faster."""
         self._bytes, self._instances = rows, np.frombuffer(rows, INSTANCE)
-        self._watched = None
 
     def _write(self, stored: StoredObject) -> None:
         at = stored.row * _SIZE
         self._bytes[at : at + _SIZE] = stored.instance
         _LINK.pack_into(self._bytes, at + _LINK_AT, stored.row + 1, True, stored.shape.address)
-        if stored.shape.solid_nodes > self._most_nodes:
-            self._most_nodes, self._watched = stored.shape.solid_nodes, None
+        self._most_nodes = max(self._most_nodes, stored.shape.solid_nodes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has shapes of its own, at other addresses."""
-        vars(self).update(state)
+        vars(self).update(state, _watched=None)
         self._set_rows(bytearray(self._bytes))
         for stored in self._in_rows:
             self._write(stored)

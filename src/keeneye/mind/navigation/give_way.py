@@ -16,6 +16,7 @@ from keeneye.mind.memory.store import StoredObject
 from keeneye.mind.navigation.grid.voxel_map import VoxelMap
 from keeneye.mind.navigation.grid.walkable import KNOWN
 from keeneye.mind.navigation.obstacles import Obstacles, touching
+from keeneye.mind.navigation.polyline import points_before
 from keeneye.mind.navigation.state import NavState
 from keeneye.mind.navigation.stuck_recovery import BlockedMarks
 from keeneye.percepts.moment import Moment
@@ -98,11 +99,9 @@ class GiveWay:
         oncoming = [held for held in near if math.cos(_facing_of(held) - yaw) < -0.5]
         if not oncoming or stop < 2:
             return
-        boxes, lane = (
-            self._obstacles._replace(moving=oncoming).crowd(moment.build),
-            nav.path[1:stop],
-        )
-        if not ((boxes[:, :3] <= lane[:, None]) & (lane[:, None] <= boxes[:, 3:])).all(2).any():
+        lane = nav.path[1:stop]
+        boxes = self._obstacles._replace(moving=oncoming).crowd(moment.build)
+        if points_before(lane, boxes) == len(lane):
             return
         east, north, _ = (nav.path[2 : stop + 1] - nav.path[: stop - 1]).T
         right = np.c_[north, -east, 0 * east] / np.maximum(np.hypot(east, north), 1e-9)[:, None]

@@ -1,16 +1,19 @@
 """Sorts remembered objects by how they obstruct a walking character."""
 
+import math
 import struct
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.mind.memory.memory import STILL, Memory
+from keeneye.mind.memory.observation import Change
 from keeneye.mind.memory.store import StoredObject
 from keeneye.mind.navigation.grid.voxel_map import NO_CROWD
 from keeneye.percepts.build import Build
+from keeneye.percepts.moment import Moment
 from keeneye.spatial.tlas import INSTANCE, SOLID_LAYER
 
 _FLEETING = 1.5  # seconds for which something that moves is taken to be where it was
@@ -84,6 +87,27 @@ def company_in(memory: Memory, time: float) -> list[StoredObject]:
     """The people, and whatever else moves, that it has just seen."""
     since = time - _FLEETING
     return [held for held in memory._store.by_id.values() if held.time >= since and _is_alive(held)]
+
+
+def will_meet(company: list[StoredObject], moment: Moment, metres: float, seconds: float) -> bool:
+    """Whether any of them comes that near within that time, if all keep their courses."""
+    (here_x, here_y, _), (own_east, own_north, _) = moment.position, moment.velocity
+    for held in company:
+        x, y, *_, east, north, _, _, _, _ = held.pose
+        x, y, east, north = x - here_x, y - here_y, east - own_east, north - own_north
+        ahead = min(max(-(x * east + y * north) / (east * east + north * north + 1e-9), 0), seconds)
+        if math.hypot(x + east * ahead, y + north * ahead) <= metres:
+            return True
+    return False
+
+
+def may_block(changes: Iterable[Change], passable: Container[str]) -> bool:
+    """Whether any of them is in an object that a path must go round or through."""
+    things = [each for change in changes for each in (change.before, change.after) if each]
+    return any(
+        each.kind not in _PEOPLE and each.properties.get("solid", each.kind not in passable)
+        for each in things
+    )
 
 
 def _is_alive(held: StoredObject) -> bool:

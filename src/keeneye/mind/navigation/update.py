@@ -13,6 +13,7 @@ from keeneye.mind.navigation.grid import astar, voxels, walkable
 from keeneye.mind.navigation.grid.voxel_map import LARGEST_OBJECT, Route, VoxelMap
 from keeneye.mind.navigation.obstacles import box_of, obstacles_in, touching
 from keeneye.mind.navigation.planner import Planner
+from keeneye.mind.navigation.polyline import nearest_point, points_before, waypoints_of
 from keeneye.mind.navigation.state import FIRST_RETRY, NavState, same_goal
 from keeneye.mind.navigation.stuck_recovery import BlockedMarks
 from keeneye.percepts.intent import STILL, Intent, points_of
@@ -31,7 +32,7 @@ _SWEEP = 2.6  # for the head to look both ways
 # Cells of the map.
 _URGENT = 10  # ahead, where a blocked path is planned again at once
 _ATTENTION = 20  # ahead, where unseen ground is watched
-_COAST = 8  # that may be walked without steering
+_COAST, _KNOWN_COAST = 8, 18  # that may be walked without steering; on a level's map
 _AT_DOOR = 4  # ahead, where a door is opened
 _STRAYED = 5  # from the path, at which it is dropped
 
@@ -40,7 +41,7 @@ _NODES_A_SECOND = 30_000  # the budget for plans that are not urgent
 _NEW_VIEW = 2 * math.sin(math.radians(20) / 2)  # between two unit directions
 _CAREFUL_SPEED = 1.6  # metres a second, just before unseen ground
 _ENDLESS_FALL = 25.0  # metres a second, after a fall of 32 m
-_UNDER_WAY = 0.25  # of the speed that was asked for
+UNDER_WAY = 0.25  # of the speed that was asked for
 _TURNED = 20.0  # degrees
 _GLANCE, _LOOK_DOWN = math.radians(45), math.radians(15)  # to either side, and down
 
@@ -105,7 +106,7 @@ class NavUpdate:
         if not (unseen or door or nav.retreating or nav.bumps):
             nav.coasts_until = moment.time + self._plain_metres(short) / max(nav.pace, 1e-3)
         return STILL._with(
-            path=points_of(nav.path[1:]),
+            path=waypoints_of(nav.path),
             speed=nav.pace,
             look_at=self._marks.unseen or self._look_target(unseen),
             action=None if door is None else "open",
@@ -139,11 +140,16 @@ class NavUpdate:
 
     def _plain_metres(self, short: float) -> float:
         """How far it can walk on before the path ends, or a door may be in the way."""
-        cell, moment = self._grid.cell, self._moment
-        reach = (_COAST + 2 * _AT_DOOR) * cell + moment.build.radius
-        if any(touching(self._obstacles.doors, moment.position, reach)):
-            return 0.0
-        return min(_COAST * cell, (len(self._nav.path) - 1) * cell - short)
+        path, cell, build = self._nav.path, self._grid.cell, self._moment.build
+        cells = _KNOWN_COAST if self._grid.knows_level else _COAST
+        reach = (cells + 2 * _AT_DOOR) * cell + build.radius
+        if doors := list(touching(self._obstacles.doors, self._moment.position, reach)):
+            side, ahead = build.radius + _AT_DOOR * cell, path[: cells + _AT_DOOR]
+            margins = -side, -side, -build.height, side, side, side
+            cells = (
+                points_before(ahead, np.add([box_of(each) for each in doors], margins)) - _AT_DOOR
+            )
+        return min(cells * cell, (len(path) - 1) * cell - short)
 
     def _sort_obstacles(self) -> None:
         nav, moment = self._nav, self._moment
@@ -184,16 +190,15 @@ class NavUpdate:
         nav, moment, cell = self._nav, self._moment, self._grid.cell
         if not len(nav.path):
             return
-        here_x, here_y, here_z = moment.position
-        apart = [
-            math.hypot(x - here_x, y - here_y, (z - here_z) / 2)
-            for x, y, z in nav.path[: 2 * _URGENT].tolist()
-        ]
-        nearest = min(apart.index(min(apart)), max(len(nav.path) - 2, 0))
+        within = 2 * _URGENT + _KNOWN_COAST * self._grid.knows_level
+        nearest, apart = nearest_point(nav.path[:within], moment.position)
+        nearest = min(nearest, max(len(nav.path) - 2, 0))
+        if nearest > _URGENT and len(nav.trail) == 1:  # It has coasted, and was not teleported.
+            nav.trail = [*points_of(nav.path[nearest - _URGENT : nearest]), *nav.trail]
         nav.path = nav.path[nearest:]
         if len(nav.path) <= 3 and self._is_at_the_end():
             self._end_path()
-        elif apart[nearest] > _STRAYED * cell:
+        elif apart > _STRAYED * cell:
             nav.stop(nav.status)
         elif nav.speed * _PATIENCE / 2 <= cell:  # It is too slow to tell.
             nav.moved_at = nav.stalled_at = math.inf
@@ -282,8 +287,8 @@ class NavUpdate:
         reach = (_ATTENTION + _STRAYED) * self._grid.cell
         if not any(touching(self._obstacles.moving, self._moment.position, reach)):
             return False
-        boxes, ahead = self._obstacles.crowd(self._moment.build), self._nav.path[:_ATTENTION, None]
-        return bool(((boxes[:, :3] <= ahead) & (ahead <= boxes[:, 3:])).all(axis=2).any())
+        ahead = self._nav.path[:_ATTENTION]
+        return points_before(ahead, self._obstacles.crowd(self._moment.build)) < len(ahead)
 
     def _plan(self, nearest: bool) -> None:
         nav, moment, grid = self._nav, self._moment, self._grid
@@ -358,7 +363,7 @@ class NavUpdate:
 def can_coast(nav: NavState, moment: Moment) -> bool:
     """Whether the body is walking on as it was last steered, and may go on doing so."""
     x, y, _ = moment.velocity
-    return moment.time < nav.coasts_until and math.hypot(x, y) > _UNDER_WAY * nav.pace
+    return moment.time < nav.coasts_until and math.hypot(x, y) > UNDER_WAY * nav.pace
 
 
 def glance_along(path: Doubles, moment: Moment) -> Triple:

@@ -4,6 +4,7 @@ After superpig and commenters, "Machine Vision", GameDev.net, 2005. The results 
 whole lit views, but only the samples that can differ are shaded.
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +46,8 @@ from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.tlas import SOLID_LAYER, Tlas, centre_of, tlas_at
 
 # COUNTS: tallies everything on the eye's own grid.
-# STILL: measures each target as it is, finely where it is small. It starts from any tallies. It
-#     defers a job that need not be weighed, if the target is plainly recognised.
+# STILL: measures each target as it is, finely where it is small. It starts from any tallies. A
+#     job that is marked as deferred stays so, if the target is plainly recognised.
 # MOTION: after that, compares each moving target that was noticed with itself as it just was.
 COUNTS, STILL, MOTION = range(3)
 
@@ -69,7 +70,6 @@ class DiffBatch(NamedTuple):
     measures: Records  # (n, 2) of `MEASURES`: as the target is, and as a placeholder is painted
     tallies: Records  # (n,) of `TALLY` on the eye's own grid; empty if they are not wanted
     parts: Ints  # (n, parts): their pixels by part
-    weighs: Bools  # by eye, whether its stimuli are wanted now; empty if all are
     stirred: Bools  # by eye, set if it has a cue or has recognised a target
 
 
@@ -120,8 +120,10 @@ def measure(
     present = frame.instances, frame.light_tables().appearances
     painting = stage != COUNTS and _has_placeholder(frame.tlas, batch.targets, batch.jobs)
 
-    def work(start: int, stop: int) -> None:
-        space = (
+    spaces: dict[int, tuple[Any, ...]] = {}  # by thread
+
+    def new_workspace() -> tuple[Any, ...]:
+        return (
             np.zeros(count, bool),
             *(map(_copy_of, present) if painting else present),
             *(map(_copy_of, present) if motion else present),
@@ -131,7 +133,10 @@ def measure(
             np.empty((2, 6, count + LANES), np.float32),
             np.zeros(1, TALLY),
         )
-        scratch = scratch_for(pixels, nodes).address
+
+    def work(start: int, stop: int) -> None:
+        scratch, thread = scratch_for(pixels, nodes).address, threading.get_ident()
+        space = spaces.get(thread) or spaces.setdefault(thread, new_workspace())
         _measure(stage, scratch, frames, tuple(batch), space, moving, start, stop)
 
     jobs = len(batch.jobs)
@@ -334,8 +339,8 @@ def _measure(
         if stage == COUNTS:
             compare(scratch, whole, camera, observer, DiffScope(True, job["sources"], False, 0))
             continue
-        looks, hasty = 1 + _is_placeholder(tlas, target), len(batch.weighs) > 0
-        hasty = hasty and stage == STILL and looks == 1 and not batch.weighs[job["eye"]]
+        looks = 1 + _is_placeholder(tlas, target)
+        hasty = job["deferred"] and stage == STILL and looks == 1
         job["deferred"] = hasty and job["body"] and is_plainly_recognized(scratch, whole, observer)
         if job["deferred"]:
             job["recognized"] = batch.stirred[job["eye"]] = True

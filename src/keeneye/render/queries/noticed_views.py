@@ -27,6 +27,7 @@ from keeneye.render.queries.noticing import (
     view_scratch_at,
 )
 from keeneye.render.raster.framebuffer import Rect, VisibilityBuffer, join_rects, no_rect
+from keeneye.render.recycler import Recycler
 from keeneye.render.shading.light_mask import (
     UNGRADED,
     UNLIT,
@@ -43,6 +44,9 @@ PIXELS, SIGHTINGS, ROWS_OF_EVIDENCE, FLIPS = range(4)
 WHOLE, GIVEN, GLANCE = range(3)
 # What a memory needs of a sighting: its id, its row in the frame, its kind and its distance.
 _LABEL = np.dtype([("id", "i4"), ("row", "i4"), ("kind", "i8"), ("distance", "f8")])
+# Of the pictures that share a block of memory. A few are enough to spread the cost of a call.
+PIXELS_A_RUN = 8 * 160 * 120
+_recycler = Recycler(count=32, largest=4 * PIXELS_A_RUN)
 
 
 class Lookout(NamedTuple):
@@ -91,9 +95,9 @@ def draw_noticed(
     while len(watchers):
         pictures = 1 if extent == GLANCE else len(watchers)
         if drawn is None:
-            depth, ids, triangle_ids = np.empty((3, size[0] * size[1] * pictures + LANES), np.int32)
+            buffer = _new_buffer(size[0] * size[1] * pictures)
         run = NoticedViews(
-            *(drawn or (depth.view(np.float32), ids, triangle_ids)),
+            *(drawn or buffer),
             np.empty(room, SIGHTING),
             np.empty(room, _LABEL),
             np.empty(room, INSTANCE),
@@ -112,6 +116,13 @@ def draw_noticed(
             weigh(int(watchers[done]))
         watchers, room = watchers[done:], room if unweighed else 4 * room
     return places
+
+
+def _new_buffer(pixels: int) -> VisibilityBuffer:
+    size, is_run = 3 * (pixels + LANES), PIXELS_A_RUN // 2 < pixels <= PIXELS_A_RUN
+    block = _recycler.take(3 * (PIXELS_A_RUN + LANES)) if is_run else np.empty(size, np.int32)
+    depth, ids, triangle_ids = block[:size].reshape(3, -1)
+    return VisibilityBuffer(depth.view(np.float32), ids, triangle_ids)
 
 
 def absent_in(frame: Frame, targets: Bools) -> Bools:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Ints, Record, Records
+from keeneye.core.arrays import Bools, Ints, Longs, Record, Records
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
 from keeneye.jit.simd import LANES, bits_of, load, load_int, local_floats, local_ints, select, splat
 from keeneye.render.camera import Camera, camera_of
@@ -44,7 +44,6 @@ from keeneye.render.shading.light_mask import graded_view, shows_lit
 from keeneye.spatial.ray_query import sight_query
 from keeneye.spatial.tlas import SOLID_LAYER, Tlas, tlas_at
 
-UNCERTAIN = -1
 _PROBE = 4 * LANES  # pixels of one row, in which an object is looked for
 _PROBE_FLOATS = _PROBE + LANES
 _FARTHER = 1 - 1e-5  # The level is set back by more than rounding, so that it loses every tie.
@@ -59,6 +58,12 @@ class Survey(NamedTuple):
     watched: Records  # a `JOB` for each eye and each object of the watched kinds that it may see
     targets: Bools  # by row, as is the next
     things: Bools  # whatever has a kind
+    watchers: Ints  # the eyes in question
+    remembered: Records  # their objects of the watched kinds, as instances with ids
+    starts: Longs  # of each watcher's objects, and the end of the last's
+    # The results: for each object its row if it may be sighted, and otherwise -1.
+    rows: Ints
+    unsure: Bools  # by watcher, whether the proof failed
 
 
 @kernel
@@ -143,32 +148,32 @@ def _is_seen_lit(
 def find_unchanged(
     addresses: tuple[int, int, int, int],
     arrays: tuple[Any, ...],
-    watcher: int,
-    remembered: Records,
-    known: Ints,
-    out: Ints,
-) -> int:
-    """For an eye whose percept has no noise.
+    absent: Bools,
+    start: int,
+    stop: int,
+) -> None:
+    """Tries the proof for a run of a `Survey`'s watchers, whose percepts have no noise.
 
-    `addresses` are of the two scratches, the TLAS and its light tables. `known` (n, 2) has the
-    row in `remembered`, and the id, of each remembered object of the watched kinds.
-
-    Returns `UNCERTAIN` unless the proof holds. Then it counts the objects that may be sighted, each
-    where it was and at rest, and lists their rows in the frame in `out`.
+    `addresses` are of the two scratches, the TLAS and its light tables. `absent` is the thread's
+    own copy of `targets`. An object that may be sighted is where it was, and at rest.
     """
     survey, instances = Survey(*arrays), tlas_at(addresses[2]).instances
-    first, last = span_of(survey.jobs, watcher)
-    jobs, own = survey.jobs[first:last], own_row(instances, i64(survey.eyes[watcher]["owner"]))
-    absent, rows = view_scratch_at(addresses[1]).shown[: len(instances)], 0
-    if len(known) and (len(jobs) or (own >= 0 and survey.targets[own])):
-        rows = len(instances)
-    for row in range(rows):
-        absent[row] = survey.targets[row] and row != own and job_for(jobs, row) < 0
-    left_out = absent if rows else survey.targets
-    count = _prove(addresses, survey, watcher, jobs, left_out, (remembered, known), out)
-    for row in range(rows):
-        absent[row] = False
-    return count
+    for index in range(start, stop):
+        watcher = i64(survey.watchers[index])
+        first, last = span_of(survey.jobs, watcher)
+        jobs = survey.jobs[first:last]
+        own = own_row(instances, i64(survey.eyes[watcher]["owner"]))
+        for job in jobs:
+            absent[job["row"]] &= not job["recognized"]
+        if own >= 0:
+            absent[own] = False
+        first, last = survey.starts[index], survey.starts[index + 1]
+        memory = survey.remembered[first:last], survey.rows[first:last]
+        survey.unsure[index] = not _prove(addresses, survey, watcher, jobs, absent, memory)
+        for job in jobs:
+            absent[job["row"]] = survey.targets[job["row"]]
+        if own >= 0:
+            absent[own] = survey.targets[own]
 
 
 @kernel
@@ -179,34 +184,33 @@ def _prove(
     jobs: Records,
     left_out: Bools,
     memory: tuple[Records, Ints],
-    out: Ints,
-) -> int:
-    (remembered, known), whole, scratch = memory, tlas_at(addresses[2]), scratch_at(addresses[0])
+) -> bool:
+    (remembered, out), whole, scratch = memory, tlas_at(addresses[2]), scratch_at(addresses[0])
     eye, keenness = survey.eyes[watcher], survey.keenness[watcher % len(survey.keenness)]
-    instances, camera, owner, count = whole.instances, camera_of(eye), i64(eye["owner"]), 0
+    instances, camera, owner = whole.instances, camera_of(eye), i64(eye["owner"])
     level = Tlas(instances, whole.solid, whole.clear, survey.things)
     noticed, is_plain = Tlas(instances, whole.solid, whole.clear, left_out), not is_screened(jobs)
-    for index in range(len(known)):
-        then, row = remembered[known[index, 0]], own_row(instances, i64(known[index, 1]))
+    for index in range(len(remembered)):
+        then, row = remembered[index], own_row(instances, i64(remembered[index]["id"]))
         is_same = row >= 0 and _is_at_rest_as_it_was(instances[row], then)
         if job_for(jobs, row) >= 0:
-            return UNCERTAIN
+            return False
         if _is_in_frustum(camera, then):
             is_usual = is_same and is_plain and survey.things[row] and not survey.targets[row]
             if is_usual and _is_seen_lit(addresses, noticed, eye, keenness, instances[row]):
-                out[count], count = row, count + 1
+                out[index] = row
             elif _may_show(scratch, level, camera, owner, then):
-                return UNCERTAIN
+                return False
         has_changed = row >= 0 and not is_same and _is_in_frustum(camera, instances[row])
         if has_changed and _may_show(scratch, level, camera, owner, instances[row]):
-            return UNCERTAIN
+            return False
     first, last = span_of(survey.watched, watcher)
     for index in range(first, last):
         row, is_new = i64(survey.watched[index]["row"]), True
-        for other in range(len(known)):
-            is_new &= known[other, 1] != instances[row]["id"]
+        for other in range(len(remembered)):
+            is_new &= remembered[other]["id"] != instances[row]["id"]
         if is_new and (
             job_for(jobs, row) >= 0 or _may_show(scratch, level, camera, owner, instances[row])
         ):
-            return UNCERTAIN
-    return count
+            return False
+    return True

@@ -162,3 +162,39 @@ def test_the_sun_passes_plain_glass_as_a_sharp_patch_and_clamped_glass_as_a_soft
     rings = np.array([light_on_card(worlds[1], (each, 0, 0.5)) for each in radii])
     assert 0.1 * rings[0] < rings[5] < 0.6 * rings[0]
     assert np.sum(rings * 2 * np.pi * radii * 0.2) == pytest.approx(0.74, rel=0.2)  # as in Cycles
+
+
+# Cycles 4.5 again: the light on a grey card 1 m from 40 W in a lantern of thick panes, 30 cm wide,
+# over that of the bare lamp. Each row has the card's angle up and round, the lamps in the level,
+# and that ratio, which for many lamps is a mean over seven layouts.
+@pytest.mark.parametrize(
+    ("up", "around", "lamps", "ratio"),
+    [(0, 3, 1, 0.18), (20, 38, 1, 0.18), (35, 38, 1, 0.16), (0, 22, 6, 0.14), (0, 22, 24, 0.11)],
+)
+def test_a_lantern_gives_what_it_does_in_cycles(up, around, lamps, ratio):
+    world, intensity = ke.World(ambient=0), 40 / (4 * math.pi**2)
+    world.add(ke.Mesh.box((0.004, 0.3, 0.4), material=GLASS), position=(0.15, 0, 0))
+    world.add_light(ke.PointLight(position=(0, 0, 0), intensity=intensity, diameter=0.06))
+    for number in range(1, lamps):
+        world.add_light(ke.PointLight(position=(-3 * number, 0, 0), range=1))
+    up, around = np.radians([up, around])
+    place = np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    world.add(ke.Mesh.sphere(0.01, segments=48), position=1.01 * place, color=(0.797,) * 3)
+    radiance = ke.see(world, ke.Eye(0.9 * place, place, size=(1, 1)))[0].radiance[0, 0, 0]
+    assert radiance / 0.6 / intensity == pytest.approx(ratio, rel=0.17)
+
+
+@pytest.mark.parametrize("glowing", [False, True])
+def test_an_eye_sees_a_lamp_through_a_thick_pane_no_brighter_than_the_clamp(glowing):
+    world = ke.World(ambient=0)
+    world.add(ke.Mesh.box((0.004, 0.3, 0.4), material=GLASS), position=(0.15, 0, 0))
+    world.add_light(
+        ke.PointLight(position=(0, 0, 0), intensity=1e-9 if glowing else 1, diameter=0.06)
+    )
+    if glowing:
+        glow = ke.Material(color=(0, 0, 0), emission=(1, 1, 1), emission_strength=300)
+        world.add(ke.Mesh.sphere(0.03, material=glow))
+    image = ke.see(world, ke.Eye((2, 0, 0), (-1, 0, 0), fov=6, size=(64, 64)))[0].radiance[..., 0]
+    disc = np.pi * (0.03 / 2 / np.tan(np.radians(3)) * 32) ** 2  # in pixels
+    assert image.max() == pytest.approx(10, rel=0.05)
+    assert image.sum() == pytest.approx(10 * disc, rel=0.3)

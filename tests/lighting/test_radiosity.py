@@ -96,3 +96,35 @@ def test_a_strip_just_under_a_ceiling_lights_the_room_by_its_bounce(glowing):
     hidden = glowing * 0.05 / math.hypot(0.05, 0.15)  # the share of the bounce behind the strip
     expected = 0.1 / math.pi * ((1 - hidden) * ALBEDO / 3.2**2 + glowing / 3.05**2)
     assert _white_card(world, (0, 0, 0.5)) == pytest.approx(expected, rel=0.12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_ceiling_is_brightest_just_above_a_tube(seed):
+    """A long tube of radius r, at a depth h, fills r h / (h² + x²) of the ceiling's view."""
+    world, random = ke.World(), np.random.default_rng(seed)
+    slab(world, (-2, -2, 3), (2, 2, 3.1))
+    slab(world, (-2, -2, random.uniform(0, 0.5)), (2, 2, 0.6), color=0)
+    radius, depth, y = 0.02, random.uniform(0.1, 0.2), random.uniform(-0.5, 0.5)
+    turns = np.arange(16) * np.pi / 8
+    ring = np.column_stack([np.zeros(16), np.cos(turns), np.sin(turns)]) * radius
+    faces = [(i, (i + 1) % 16, i + 16) for i in range(16)]
+    faces += [((i + 1) % 16, (i + 1) % 16 + 16, i + 16) for i in range(16)]
+    tube = ke.Mesh(np.concatenate([ring - (1.5, 0, 0), ring + (1.5, 0, 0)]), faces)  # noqa: RUF005
+    world.add(tube, position=(0, y, 3 - depth), color=(0, 0, 0), emission=(1, 1, 1))
+    world.bake_light(seed=seed)
+    for aside in (0, 0.1, -0.2, 0.35):
+        lit = [shown(world, (x, y + aside, 2.95), (0, 0, 1))[0] for x in np.linspace(-0.5, 0.5, 9)]
+        expected = ALBEDO * radius * depth / (depth**2 + aside**2)
+        assert np.mean(lit) == pytest.approx(expected, rel=0.3)
+
+
+def test_a_small_bright_cloud_gives_all_its_light():
+    pixels = np.zeros((64, 128))
+    pixels[12:16, 8::16] = 1
+    world = ke.World(sky=ke.Texture(pixels))
+    slab(world, (-20, -20, -1), (20, 20, 0), color=1)
+    world.bake_light()
+    angles = (np.arange(64) + 0.5) * np.pi / 64
+    expected = pixels.mean(axis=1) @ np.sin(2 * angles).clip(min=0) * np.pi / 64
+    view = ke.see(world, ke.Eye((0, 0, 10), DOWN, size=(16, 16)))[0]
+    assert view.radiance.mean() == pytest.approx(expected, rel=0.1)

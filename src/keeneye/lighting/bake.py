@@ -116,7 +116,7 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     if scene.clamp() < np.inf:
         brightest = min(2 * scene.clamp(), 10 * brightest)
     clusters["sheet_limit"] = brightest * scene.has_any("translucency")
-    fixtures = find_fixtures(frame, lamps, brightest, seed)
+    fixtures = find_fixtures(frame, lamps, (brightest, scene.clamp()), seed)
     points = lamps["position"][lamps["sun"] == 0]
     bright = np.concatenate([points, clusters["centre"], fixtures.clusters["centre"]])
     grid, nodes, cells, positions = place_probes(frame, bright, spots)

@@ -78,12 +78,15 @@ _MOST_FIXTURES = 96
 _LATER = 0.6  # of `brightest`, for later bounces: Russian roulette makes Cycles clamp them harder
 _PANE_LOBE = 0.13  # the square of the angle, in radians, by which Cycles' glass spreads the sun
 _DEEPEST_PANE = 0.3  # metres that the sun travels through one window
+_GLAZED = 0.4  # the share of a lamp's light that must meet glass beside it, to make that a lantern
+_CARRIED = 0.85  # by one of Cycles' paths, after Russian roulette at two faces of glass
 _LIFT = 1e-3  # metres
 
 
 class Fixtures(NamedTuple):
     clusters: Records  # whose `id` is the number of their lamp
     is_traced: Bools  # for each lamp: whether the clusters hold all that bounces beside it
+    brightest: Doubles  # for each lamp: the most radiance that a point which it lights bounces
 
 
 class _Photons(NamedTuple):
@@ -94,15 +97,17 @@ class _Photons(NamedTuple):
     chances: Floats  # (packets, _BOUNCES, 8), in 0..1
     # (packets, _BOUNCES, 2, 10, 8): on each side, a place, a normal, the flux and its area.
     bounces: Floats
-    tally: Floats  # (packets, 4, 8): the flux in all, that lands, is translucent, casts no shadow
+    tally: Floats  # (packets, 5, 8): the flux in all, and the four parts of `find_fixtures`
 
 
-def find_fixtures(frame: Frame, lamps: Records, brightest: float, seed: int) -> Fixtures:
-    """At unit power. No point that a lamp lights bounces more radiance than `brightest`."""
+def find_fixtures(frame: Frame, lamps: Records, limits: tuple[float, float], seed: int) -> Fixtures:
+    """At unit power. `limits` are the most radiance that a lit point bounces, and Cycles' clamp."""
     random, found = np.random.default_rng(seed), [np.zeros(0, CLUSTER)]
     sheets = _points_on(frame, lambda each: each["translucency"] > 0, random)
     panes = _points_on(frame, _is_cycles_glass, random) if lamps["sun"].any() else None
-    is_traced, count = np.zeros(len(lamps), bool), 0
+    is_traced, count, brightest = np.zeros(len(lamps), bool), 0, np.full(len(lamps), limits[0])
+    crowding = math.sqrt(max(np.count_nonzero(lamps["power"].any(axis=1)), 2) / 2)  # see `beam_of`
+    in_lantern = min(limits[0], limits[1] / _CARRIED / crowding)
     for number in np.lexsort([-lamps["power"].sum(axis=1), -lamps["sun"]]):
         lamp, parts, first = lamps[number : number + 1], [], len(found)
         if not (lamp["power"].any() and lamp["shadows"][0]) or count == _MOST_FIXTURES:
@@ -113,8 +118,11 @@ def find_fixtures(frame: Frame, lamps: Records, brightest: float, seed: int) -> 
         most = _MOST_SUN_CLUSTERS if is_sun else _MOST_CLUSTERS
         if not is_sun:
             photons = _photons(_leaving(lamp[0], random), random)
-            _trace_from_lamp(*scene, brightest, photons)
-            total, landed, translucent, shadowless = photons.tally.sum(axis=(0, 2))
+            _trace_from_lamp(*scene, limits[0], photons)
+            total, landed, translucent, shadowless, glazed = photons.tally.sum(axis=(0, 2))
+            if glazed > _GLAZED * total and in_lantern < limits[0]:
+                brightest[number] = in_lantern
+                _trace_from_lamp(*scene, in_lantern, photons)
             is_shaded = landed > _ENCLOSED * total or translucent > 0.02 * total
             is_traced[number] = is_shaded and shadowless < 0.05 * total
             parts += [photons.bounces] if is_traced[number] else []
@@ -125,14 +133,14 @@ def find_fixtures(frame: Frame, lamps: Records, brightest: float, seed: int) -> 
             found[-1]["lobe"] = _PANE_LOBE
         if sheets:
             photons = _photons(_rows_of(sheets, base), random)
-            _trace_from_sheets(*scene, brightest, bool(is_traced[number]), photons)
+            _trace_from_sheets(*scene, limits[0], bool(is_traced[number]), photons)
             parts.append(photons.bounces)
         if parts:
             found.append(_clusters_of(np.concatenate(parts), base, most))
         for clusters in found[first:]:
             clusters["id"] = number
         count += any(map(len, found[first:]))
-    return Fixtures(np.concatenate(found), is_traced)
+    return Fixtures(np.concatenate(found), is_traced, brightest)
 
 
 def _is_cycles_glass(materials: Records) -> Bools:
@@ -178,7 +186,7 @@ def _photons(rows: Doubles, random: np.random.Generator) -> _Photons:
         np.ascontiguousarray(ways.swapaxes(2, 3), np.float32),
         random.random((packets, _BOUNCES, LANES), np.float32),
         np.zeros((packets, _BOUNCES, 2, 10, LANES), np.float32),
-        np.zeros((packets, 4, LANES), np.float32),
+        np.zeros((packets, 5, LANES), np.float32),
     )
 
 
@@ -325,7 +333,10 @@ def _trace_from_lamp(
         # A face that casts no shadow is lit, and yet the light goes on.
         onward = Rays(base, rays.origin, way, near, hits.distance + _LIFT)
         passed = trace(scene.tlas, only(onward, hits.ids != 0), shadow_query(0, 0)).ids == 0
+        beside = with_span(rays, near, minimum(hits.distance, REACH))
+        glazed = trace(scene.tlas, beside, RayQuery(CLEAR_LAYER, CASTER, 0, 0)).ids != 0
         store(tally, 0, flux)
+        store(tally, 4, select(glazed, flux, 0.0))
         store(tally, 1, select(hits.ids != 0, flux, 0.0))
         store(tally, 3, select((hits.ids != 0) & passed, flux, 0.0))
         back = lamp_rays(lamp, base, subtract(landed, scale(way, splat(_LIFT))), hits.ids != 0)

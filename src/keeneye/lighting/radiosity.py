@@ -64,7 +64,7 @@ class Sources(NamedTuple):
     lamps: Records  # with the portals
     fixtures: Fixtures
     powers: Doubles  # of each source when it is baked, as a grey
-    brightest: float  # No point that a lamp lights bounces more radiance than this.
+    brightest: float  # No point that glow lights bounces more radiance than this.
 
 
 def solve(
@@ -113,7 +113,7 @@ def solve(
             on_surfaces.borrow(through_probes[..., GLOW])  # They cannot all see the floor.
             direct[..., GLOW] += through_probes[..., GLOW]
         aimed = np.zeros((patch_count if len(panoramas) else 0, AIMED, LANES), np.float32)
-        lit = volume, *scene, fixtures.is_traced, brightest, patches, own, aimed
+        lit = volume, *scene, fixtures.is_traced, fixtures.brightest, patches, own, aimed
         spread(lambda *run: _light_patches(*lit, *run), patch_count, share / 2)
         clusters_own = np.zeros_like(own)
         glow = volume, *scene, fixtures.is_traced, *clustered, patches, clusters_own, aimed
@@ -178,7 +178,7 @@ def _light_patches(
     lamps: Records,
     first: int,
     is_traced: Bools,
-    brightest: float,
+    brightest: Doubles,
     patches: Patches,
     own: Floats,
     aimed: Floats,
@@ -197,7 +197,7 @@ def _light_patches(
             power = max(triple_of(light["power"]))
             if light["area"] and not power:
                 continue
-            most = brightest / max(max(triple_of(patch["albedo"])) * power, 1e-30)
+            most = brightest[first + slot] / max(max(triple_of(patch["albedo"])) * power, 1e-30)
             # Beside a lamp the light changes fast, and needs every point.
             offset = minus3(minus3(triple_of(light["position"]), base), triple_of(points[0, :3, 0]))
             reach = (3 * patch["size"]) ** 2 + light["area"]

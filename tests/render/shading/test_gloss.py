@@ -122,9 +122,9 @@ def test_a_steel_floor_mirrors_the_lit_wall_and_follows_its_lamp_but_shows_no_fi
     lamp = ke.AreaLight(position=(1.5, 0, 2), direction=(1, 0, 0), intensity=5)
     world.add_light(lamp)
     world.bake_light()
-    wall = shown(world, (2, 0, 0.7), (1, 0, 0.4))
+    wall = shown(world, (3, 0, 0.42), (1, 0, 0.4))
     mirrored = shown(world, (1, 0, 0.4), (1, 0, -0.4))
-    assert mirrored == pytest.approx(wall, rel=0.4)
+    assert mirrored == pytest.approx(wall, rel=0.1)
     assert shown(world, (3, 0, 0.4), (-1, 0, -0.4)).max() < 0.05 * wall[0]
     world.add(ke.figure(), kind="player", position=(3, 0, 0))
     assert np.array_equal(shown(world, (1, 0, 0.4), (1, 0, -0.4)), mirrored)

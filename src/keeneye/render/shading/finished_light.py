@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from keeneye.core.arrays import Triple
 from keeneye.jit.kernel import kernel, subroutine
-from keeneye.jit.simd import F8, M8, bits_of, local_floats, mask_of, select, splat
+from keeneye.jit.simd import F8, M8, bits_of, local_floats, mask_of, maximum, minimum, select, splat
 from keeneye.jit.vec3x8 import Vec3x8, add, choose, grey, mean_of, multiply, scale, splat3
-from keeneye.render.shading.back_light import from_behind, is_cycles_glass, within
+from keeneye.render.shading.back_light import from_behind, is_cycles_glass
 from keeneye.render.shading.direct_light import LitScene, lamplight
 from keeneye.render.shading.finish import finishes_at, gloss_at
 from keeneye.render.shading.lamps import lamp_width, sample_light
@@ -73,6 +73,7 @@ def finished_light(
     background, lamps = scene.lighting.background[0], scene.lighting.lights
     ambient = light = splat3(background["ambient"])
     directed = shine = grey(splat(0.0))
+    is_glass = is_cycles_glass(finish)
     if background["probes"]:
         unmapped = found & ~sampled.mapped
         polished = unmapped & is_polished(finish, gloss) & mask_of(0 if layer else -1)
@@ -88,13 +89,17 @@ def finished_light(
         light, directed = add(light, arriving), add(directed, arriving)
         if bits_of(arriving.x + arriving.y + arriving.z > 0.0):
             lamp = sample_light(lamps[index], base, sampled.point)
-            glint = highlight(gloss, lamp.direction, lamp_width(lamps[index], lamp))
+            width = lamp_width(lamps[index], lamp)
+            glint = highlight(gloss, lamp.direction, width)
+            if bits_of(is_glass):
+                # Cycles follows a reflection in glass by chance, so it clamps the lamp's own
+                # radiance, as blurred by the facets, and not the little that is reflected.
+                room = limit * (width + 4.0 * gloss.alpha * gloss.alpha)
+                room /= maximum(lamp.strength * mean_of(splat3(lamps[index]["power"])), 1e-12)
+                glint = scale(glint, select(is_glass, minimum(room, 1.0), 1.0))
             shine = add(shine, multiply(arriving, glint))
     directed = scale(directed, (1.0 - finish.frosting) * (1.0 - finish.translucency))
-    is_glass = is_cycles_glass(finish)
     if bits_of(is_glass | (finish.frosting + finish.translucency > 0.0)):
-        # Cycles follows a reflection in glass by chance, at full strength, and then clamps it.
-        shine = choose(is_glass, within(shine, limit * mean_of(gloss.reflectance)), shine)
         shine = add(shine, from_behind(scene, base, hits, sampled, finish, gloss))
     shown = add(multiply(sampled.albedo, add(ambient, scale(directed, gloss.diffuse))), shine)
     shown = choose(sampled.finished, shown, multiply(sampled.albedo, light))

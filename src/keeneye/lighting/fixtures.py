@@ -106,7 +106,7 @@ def find_fixtures(frame: Frame, lamps: Records, limits: tuple[float, float], see
     sheets = _points_on(frame, lambda each: each["translucency"] > 0, random)
     panes = _points_on(frame, _is_cycles_glass, random) if lamps["sun"].any() else None
     is_traced, count, brightest = np.zeros(len(lamps), bool), 0, np.full(len(lamps), limits[0])
-    crowding = math.sqrt(max(np.count_nonzero(lamps["power"].any(axis=1)), 2) / 2)  # see `beam_of`
+    crowding = math.sqrt(max(lamps["power"].any(axis=1).sum(), 2) / 2)  # as in `beam_of`
     in_lantern = min(limits[0], limits[1] / _CARRIED / crowding)
     for number in np.lexsort([-lamps["power"].sum(axis=1), -lamps["sun"]]):
         lamp, parts, first = lamps[number : number + 1], [], len(found)

@@ -4,6 +4,7 @@ Offsets are whole metres, so that a map's cells, of 0.2 m, lie on the scene in t
 """
 
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -190,7 +191,8 @@ def search(offset, folder):
     world = scene(offset)
     thief, simulation = thief_in(world, offset), ke.Simulation(world)
     options = {"kind": "guard", "keenness": ke.Keenness(), "targets": ["player"]}
-    guard = simulation.add(ke.Guard(), np.add((1, 0, 0), offset), **options)
+    with mock.patch("keeneye.sim.simulation.phase_at", return_value=0.3):  # It follows the place.
+        guard = simulation.add(ke.Guard(), np.add((1, 0, 0), offset), **options)
     simulation.run(1.5)
     world.remove(thief)
     places, states = followed(simulation, guard, 5, offset)

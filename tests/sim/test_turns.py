@@ -178,6 +178,21 @@ def test_a_guard_goes_round_a_crate_that_it_first_sees_while_coasting():
     assert not bumps
 
 
+@pytest.mark.parametrize("start", [0, 0.4, 0.8, 1.2])
+def test_a_guard_searches_on_for_a_foe_that_vanished_within_reach(start):
+    simulation = hall()
+    guard = simulation.add(ke.Guard(patience=5), (start, 4, 0), eye=EYE)
+    foe = simulation.world.add(ke.figure(), kind="player", position=(5, 4, 0), color=(0, 0, 0))
+    simulation.run(3)
+    assert math.dist(guard.body.position, foe.position) < 1.5
+    simulation.world.remove(foe)
+    simulation.run(5)
+    assert guard.mind.state == "searching"
+    assert guard.body.travelled > 8
+    simulation.run(1.5)
+    assert guard.mind.state == "returning"
+
+
 def squad(count, **options):
     simulation = hall(**options)
     for n in range(count):

@@ -144,6 +144,9 @@ class OccupancyMap(SavedState):
 
     def best(self, map: Map, own: Triple, chosen: Triple | None) -> Triple | None:
         """The place with the best chance for its distance, or `chosen` if nearly as good."""
+        if not self.chances.any() and (front := self.depths == self.steps).any():
+            # All that it had time to reach is clear, so it was faster than the guard thought.
+            self.chances[front, :WAYS] = 1 / (WAYS * front.sum())
         arrays = self.places, self.links, self.chances, np.empty(len(self.places))
         best, share = _best(*arrays, own, chosen or own, STRIDE * map.cell)
         if best < 0:

@@ -27,7 +27,7 @@ from keeneye.sim.sound_log import SoundLog
 _EYES_WORTH_A_THREAD = 32
 
 
-class _Group(NamedTuple):
+class _Cohort(NamedTuple):
     """Characters that have the same targets and channels, and the arguments of `sense` for them."""
 
     members: list[int]
@@ -61,8 +61,8 @@ class Moments:
         bumped = self._motions[:, -1].nonzero()[0].tolist()
         self._bumps = {index: bodies.bumps(slots[index]) for index in bumped}
         self._stats = {index: dict(e.stats) for index, e in enumerate(characters) if e.stats}
-        self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Group]
-        self._groups = defaultdict(lambda: _Group([], [], [], {}, {}))
+        self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Cohort]
+        self._groups = defaultdict(lambda: _Cohort([], [], [], {}, {}))
         for index, (each, turn) in enumerate(zip(characters, turns, strict=True)):
             members, keenness, draw, concerns, watched = self._groups[each._wants, index % shares]
             if each._suspicion is not None and each._suspicion._state.level == "alert":
@@ -99,7 +99,12 @@ class Moments:
         del self._groups
 
     def _see(
-        self, snapshot: Snapshot, seed: int, sought: Sought, channels: frozenset[str], group: _Group
+        self,
+        snapshot: Snapshot,
+        seed: int,
+        sought: Sought,
+        channels: frozenset[str],
+        group: _Cohort,
     ) -> None:
         members, keenness, draw, concerns, watched = group
         batch = sense(

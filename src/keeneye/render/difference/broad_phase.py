@@ -22,9 +22,10 @@ from keeneye.render.difference.beam_cover import cover, is_narrow, sight_beam
 from keeneye.render.difference.hidden_boxes import (
     OCCLUDERS_FLOATS,
     SIDES_FLOATS,
-    behind_triangle,
     out_of_frustum,
+    umbra_of,
     widened,
+    within_umbra,
     write_padded,
     write_sides,
 )
@@ -45,6 +46,7 @@ _BOX = np.dtype(
     [
         ("bounds", "f8", 6),
         ("source", "i8"),  # the bit of a shadow's source, or 0 for a body
+        ("casters", "i8"),  # of the light grid's shadow: what `write_grid_shadow` returned
         ("target", "i4"),
         ("body", "i4"),  # the index of that target's first box
         ("reach", "f8", 6),  # of a body: a box round all the target's boxes
@@ -156,7 +158,7 @@ def _bound(tlas: Tlas, lights: int, targets: Records, scratch: _PairingScratch) 
                 write_lamp_shadow(tlas, lighting_at(lights).lights[source], own, world, out)
             else:
                 box["source"] = GRID_SOURCE
-                write_grid_shadow(tlas, lighting_at(lights), own, out)
+                box["casters"] = write_grid_shadow(tlas, lighting_at(lights), own, out)
             if out[0] <= out[3]:
                 join_boxes(boxes[body]["reach"], out)
                 for axis in range(3):
@@ -179,11 +181,12 @@ def _eight_boxes(lanes: Floats, first: int, eye: Triple) -> tuple[Vec3x8, Vec3x8
 
 @kernel
 def _reject_behind(occluders: Doubles, lanes: Floats, eye: Triple, left: Ints, first: int) -> None:
-    for group in range(first, len(left)):
-        for at in range(0, len(occluders), 9):
+    for at in range(0, len(occluders), 9):
+        umbra = umbra_of(occluders[at:])
+        for group in range(first, len(left)):
             if left[group]:
                 middles, halves = _eight_boxes(lanes, group * LANES, eye)
-                left[group] &= ~bits_of(behind_triangle(occluders[at:], middles, halves))
+                left[group] &= ~bits_of(within_umbra(umbra, middles, halves))
 
 
 @subroutine
@@ -217,7 +220,7 @@ def _reject_hidden(
                 if box["source"] == GRID_SOURCE and not hidden:
                     lighting = lighting_at(lights)
                     hidden = is_grid_shadow_hidden(
-                        tlas, lighting, camera, sides, body["bounds"], owner
+                        tlas, lighting, camera, sides, body["bounds"], owner, box["casters"]
                     )
             if not (hidden or box["source"]):
                 in_sight = i64(box["target"])

@@ -1,12 +1,13 @@
 """Proves that a box cannot show in any sample of a view, on its own grid or on a finer one."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.jit.kernel import kernel, subroutine
-from keeneye.jit.simd import M8, bits_of, local_floats, mask_of, splat, sqrt
+from keeneye.jit.simd import F8, M8, bits_of, local_floats, splat, sqrt
 from keeneye.jit.vec3 import cross3, dot3, minus3, plus3, scale3, triple_of
 from keeneye.jit.vec3x8 import Vec3x8, add, dot, grey, splat3, taxicab
 from keeneye.render.camera import Camera
@@ -56,17 +57,46 @@ def out_of_frustum(camera: Camera, sides: Doubles, middles: Vec3x8, halves: Vec3
     return outside
 
 
+class Umbra(NamedTuple):
+    """The space that a triangle hides from the eye: beyond its plane, and within three sides."""
+
+    normals: tuple[Vec3x8, Vec3x8, Vec3x8, Vec3x8]  # inward; the plane's is first
+    height: float  # of the plane
+
+
 @kernel
-def behind_triangle(corners: Doubles, middles: Vec3x8, halves: Vec3x8) -> M8:
-    """Which of eight boxes one triangle hides. All are relative to the eye."""
+def _inward(plane: Triple, sign: float) -> Triple:
+    return scale3(plane, sign / (abs(plane[0]) + abs(plane[1]) + abs(plane[2])))
+
+
+@kernel
+def umbra_of(corners: Doubles) -> Umbra:
+    """The corners are relative to the eye."""
     a, b, c = triple_of(corners), triple_of(corners[3:]), triple_of(corners[6:])
     normal = cross3(minus3(b, a), minus3(c, a))
-    sign, hidden = math.copysign(1.0, dot3(normal, a)), mask_of(-1)
-    for index, plane in enumerate((normal, cross3(a, b), cross3(b, c), cross3(c, a))):
-        inward = scale3(plane, sign / (abs(plane[0]) + abs(plane[1]) + abs(plane[2])))
-        least = 0.0 if index else dot3(inward, a) * (1 + SLACK)
-        hidden &= dot(middles, splat3(inward)) - dot(halves, _sizes(inward)) > least
-    return hidden
+    sign = math.copysign(1.0, dot3(normal, a))
+    normals = (
+        splat3(_inward(normal, sign)),
+        splat3(_inward(cross3(a, b), sign)),
+        splat3(_inward(cross3(b, c), sign)),
+        splat3(_inward(cross3(c, a), sign)),
+    )
+    return Umbra(normals, dot3(_inward(normal, sign), a) * (1 + SLACK))
+
+
+@kernel
+def _least_along(normal: Vec3x8, middles: Vec3x8, halves: Vec3x8) -> F8:
+    return dot(middles, normal) - dot(halves, Vec3x8(abs(normal.x), abs(normal.y), abs(normal.z)))
+
+
+@kernel
+def within_umbra(umbra: Umbra, middles: Vec3x8, halves: Vec3x8) -> M8:
+    """Which of eight boxes, relative to the eye, it wholly holds."""
+    plane, first, second, third = umbra.normals
+    hidden = _least_along(plane, middles, halves) > umbra.height
+    hidden &= _least_along(first, middles, halves) > 0.0
+    hidden &= _least_along(second, middles, halves) > 0.0
+    return hidden & (_least_along(third, middles, halves) > 0.0)
 
 
 @kernel

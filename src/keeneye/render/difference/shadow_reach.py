@@ -16,6 +16,7 @@ from keeneye.spatial.tlas import Tlas
 
 _SOLES = 0.05  # metres at the bottom of a padded box, which may be sunk in the floor
 _UNDERFOOT = 0.1  # metres below that box, from where on a shadow is taken apart
+_RUNS = 62
 
 
 @kernel
@@ -96,11 +97,17 @@ def _keep_within(box: Doubles, lighting: LightTables, caster: int) -> bool:
 
 
 @kernel
-def write_grid_shadow(tlas: Tlas, lighting: LightTables, body: Doubles, out: Doubles) -> None:
+def _run_length(lighting: LightTables) -> int:
+    """The casters are cut into `_RUNS` runs at most, so that a word can mark some of them."""
+    return (len(lighting.casters) // (_RUNS * LANES) + 1) * LANES
+
+
+@kernel
+def write_grid_shadow(tlas: Tlas, lighting: LightTables, body: Doubles, out: Doubles) -> int:
     """Its own shadow, and the part of each other caster's that it may catch first. This box takes
-    no account of walls."""
+    no account of walls. Returns a bit for each run that holds such a caster."""
     make_empty(out)
-    swept = local_floats(12).view(np.float64)
+    swept, runs = local_floats(12).view(np.float64), 0
     for first in range(0, len(lighting.casters), LANES):
         waiting = casters_overlapping(lighting, first, triple_of(body), triple_of(body[3:]))
         while waiting:
@@ -109,6 +116,8 @@ def write_grid_shadow(tlas: Tlas, lighting: LightTables, body: Doubles, out: Dou
             _write_swept(body, _sweep_of(tlas, lighting, caster), swept)
             if _keep_within(swept, lighting, caster):
                 join_boxes(out, swept)
+            runs |= 1 << first // _run_length(lighting)
+    return runs
 
 
 @subroutine
@@ -149,11 +158,20 @@ def _write_landings(tlas: Tlas, body: Doubles, sweep: Triple, near: Doubles, dee
 
 @subroutine
 def is_grid_shadow_hidden(
-    tlas: Tlas, lighting: LightTables, camera: Camera, sides: Doubles, body: Doubles, owner: int
+    tlas: Tlas,
+    lighting: LightTables,
+    camera: Camera,
+    sides: Doubles,
+    body: Doubles,
+    owner: int,
+    runs: int,
 ) -> bool:
-    """A closer test than that of `write_grid_shadow`'s box, and a slower one."""
-    boxes = local_floats(24).view(np.float64)
-    for first in range(0, len(lighting.casters), LANES):
+    """A closer and slower test than that of the box of `write_grid_shadow`, which gave `runs`."""
+    boxes, length, first = local_floats(24).view(np.float64), _run_length(lighting), 0
+    while first < len(lighting.casters):
+        if not runs >> first // length & 1:
+            first += length
+            continue
         waiting = casters_overlapping(lighting, first, triple_of(body), triple_of(body[3:]))
         while waiting:
             caster = first + lowest_bit(waiting)
@@ -167,4 +185,5 @@ def is_grid_shadow_hidden(
                     tlas, camera, sides, box, owner
                 ):
                     return False
+        first += LANES
     return True

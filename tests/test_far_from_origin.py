@@ -209,7 +209,10 @@ def test_a_guard_searches_in_the_same_way_and_can_be_saved(offset, tmp_path_fact
     (places, states), (places0, states0) = search(offset, folder), search(HOME, folder)
     assert "searching" in states0
     assert states == states0
-    assert places == pytest.approx(places0, abs=0.3)
+    assert places[:2] == pytest.approx(places0[:2], abs=0.1)
+    # The likeliest places all round are nearly tied, so it may try them in another order.
+    walks = [np.linalg.norm(np.diff(each, axis=0), axis=1).sum() for each in (places, places0)]
+    assert walks[0] == pytest.approx(walks[1], rel=0.25)
 
 
 @functools.cache

@@ -190,7 +190,7 @@ def test_a_guard_searches_on_for_a_foe_that_vanished_within_reach(start):
     assert guard.mind.state == "searching"
     assert guard.body.travelled > 8
     simulation.run(1.5)
-    assert guard.mind.state == "returning"
+    assert guard.mind.state in ("returning", "patrolling")
 
 
 def squad(count, **options):

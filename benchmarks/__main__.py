@@ -28,7 +28,7 @@ SPEED = {
     "vizdoom": "stepping.against_vizdoom",
     "environments": "stepping.other_environments",
 }
-# These measure behaviour over many seeds, and take minutes each.
+# These take minutes each. Most measure behaviour over many seeds.
 BENCHMARKS = SPEED | {
     "armies": "guarding.armies",
     "mazes": "mazes.mazes",
@@ -37,6 +37,7 @@ BENCHMARKS = SPEED | {
     "endurance": "endurance.endurance",
     "survival": "survival.survival",
     "heists": "heists.heists",
+    "gpu": "gpu.gpu",
     "cycles": "cycles.compare.against_cycles",
 }
 

@@ -113,11 +113,10 @@ void main() { seen = vec2(id, 1.0 / gl_FragCoord.w); }
 """
 
 
-class Llvmpipe:
-    """Mesa's software OpenGL through moderngl: one indexed draw and one read-back a view."""
+class OpenGl:
+    """OpenGL through EGL and moderngl: one indexed draw and one read-back a view."""
 
     def __init__(self, triangles, ids, eyes):
-        os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", GALLIUM_DRIVER="llvmpipe", LP_NUM_THREADS="0")
         import moderngl
 
         try:
@@ -127,8 +126,7 @@ class Llvmpipe:
                 f"OpenGL did not start ({error}). On Debian, install libegl-dev, libgl-dev "
                 "and libgl1-mesa-dri."
             ) from None
-        if "llvmpipe" not in context.info["GL_RENDERER"]:
-            raise RuntimeError(f"OpenGL is {context.info['GL_RENDERER']}, not llvmpipe")
+        self.renderer = context.info["GL_RENDERER"]
         corners = np.column_stack([triangles.reshape(-1, 3), np.repeat(ids, 3)]).astype(np.float32)
         vertices, indices = np.unique(corners, axis=0, return_inverse=True)
         self._program = context.program(_VERTEX_SHADER, _FRAGMENT_SHADER)
@@ -164,3 +162,13 @@ class Llvmpipe:
 
     def close(self):
         self._context.release()
+
+
+class Llvmpipe(OpenGl):
+    """Mesa's software OpenGL, on one thread."""
+
+    def __init__(self, triangles, ids, eyes):
+        os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", GALLIUM_DRIVER="llvmpipe", LP_NUM_THREADS="0")
+        super().__init__(triangles, ids, eyes)
+        if "llvmpipe" not in self.renderer:
+            raise RuntimeError(f"OpenGL is {self.renderer}, not llvmpipe")

@@ -1,9 +1,12 @@
 import os
 import signal
+import warnings
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import keeneye as ke
 
 settings.register_profile(
     "seeded",
@@ -53,3 +56,16 @@ def blender():
 @pytest.fixture(scope="session")
 def baseoa():
     return _folder("KEENEYE_BASEOA", "OpenArena's PK3s, called baseoa")
+
+
+@pytest.fixture
+def gpu():
+    """The open device, which may be Mesa's software one."""
+    from keeneye.render.gpu.device import the_gpu
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ke.KeeneyeWarning)
+        try:
+            return the_gpu()
+        except ke.DeviceError as error:
+            pytest.skip(str(error))

@@ -39,6 +39,8 @@ def enter_folder(request, tmp_path, monkeypatch):
             baseoa = request.getfixturevalue("baseoa").resolve()
             (tmp_path / "baseoa").symlink_to(baseoa)
             monkeypatch.setenv("KEENEYE_BASEOA", str(baseoa))
+        if 'device="gpu"' in code:
+            request.getfixturevalue("gpu")
         monkeypatch.chdir(tmp_path)
 
     return enter

@@ -27,7 +27,7 @@ MADE_BY_KEENEYE = {
     *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"),
     *RETURNED,
 }
-ERRORS = {"KeeneyeError", "InputError", "FileError", "MissingExtraError"}
+ERRORS = {"DeviceError", "KeeneyeError", "InputError", "FileError", "MissingExtraError"}
 NAMES = {
     *ERRORS,
     *RETURNED,

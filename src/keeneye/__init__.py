@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from keeneye.animation.humanoid import figure as figure
     from keeneye.animation.rig import Rig as Rig
     from keeneye.body.body import Body as Body
+    from keeneye.core.errors import DeviceError as DeviceError
     from keeneye.core.errors import FileError as FileError
     from keeneye.core.errors import InputError as InputError
     from keeneye.core.errors import KeeneyeError as KeeneyeError
@@ -84,6 +85,7 @@ _EXPORTS = {
     "animation.rig": ["Rig"],
     "body.body": ["Body"],
     "core.errors": [
+        "DeviceError",
         "FileError",
         "InputError",
         "KeeneyeError",

@@ -23,6 +23,7 @@ The thief in Sneak is caught when a guard is alert to it, or touches it.
 | `cells` | Maze | Corridors along a side of the generated maze, 2..64. By default 5 |
 | `autoreset_mode` | `make_vec` | `"NextStep"` (the default), `"SameStep"` or `"Disabled"` |
 | `threads` | `make_vec` | Threads to render on, as for `see`. It does not change the result |
+| `device` | `make_vec` | `"cpu"` or `"gpu"`: what renders the observations, as for `see` |
 
 ## Observations
 

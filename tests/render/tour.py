@@ -18,6 +18,8 @@ from keeneye.percepts.evidence import Concern
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.kinds import Sought
 from keeneye.render.camera import axes_of
+from keeneye.render.difference.jobs import JOB, KEENNESS
+from keeneye.render.difference.stimulus import MEASURES, conclude_all
 from keeneye.render.motion_colors import encode_motion
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.senses.sense import sense
@@ -111,6 +113,7 @@ def bake_everything():
     world.add(ke.Mesh.box(0.2))
     ke.see(world, eyes[0])  # This frame is compared with the one before.
     axes_of(rows_of(eyes[:1]))
+    conclude_all(np.zeros(1, JOB), np.zeros((1, 2), MEASURES), np.ones(1, KEENNESS), rows_of(eyes))
 
 
 def kernels_left_unreached():

@@ -20,6 +20,7 @@ from keeneye.percepts.keenness import Keenness
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
 from keeneye.scenefile.expectations import STANCES
+from keeneye.senses.backend import Device
 from keeneye.senses.see import see
 from keeneye.senses.visibility import Visibilities, visibility
 
@@ -67,6 +68,7 @@ class AuditSite:
     world: World
     figure: Figure
     patrols: tuple[Patrol, ...]
+    device: Device = "cpu"
 
     @cached_property
     def gazes(self) -> "Gazes":
@@ -78,7 +80,7 @@ class Gazes:
     """The gazes of all the guards, one guard after another."""
 
     def __init__(self, site: AuditSite) -> None:
-        self._world, patrols = site.world, site.patrols
+        self._world, self._device, patrols = site.world, site.device, site.patrols
         self.eyes: list[Eye] = [eye for patrol in patrols for eye in patrol.eyes]
         self.guards = np.repeat(np.arange(len(patrols)), [len(each.gazes) for each in patrols])
         self.keenness: list[Keenness] = [patrols[each].keenness for each in self.guards]
@@ -92,7 +94,7 @@ class Gazes:
             if len(self._views) == _MOST_VIEWS_KEPT:
                 del self._views[next(iter(self._views))]
             eye = thumbnails.thumbnail_eye(self.eyes[gaze])
-            self._views[gaze] = see(self._world, eye, threads=1)[0].color
+            self._views[gaze] = see(self._world, eye, threads=1, device=self._device)[0].color
         return self._views[gaze]
 
 
@@ -120,14 +122,17 @@ def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, li
     figure, instances, patches = site.figure.add(world, stance), [], []
     for index, row in enumerate(measured):
         figure.position, figure.yaw = feet[index], yaws[index]
-        seen = visibility(world, gazes.eyes, figure, keenness=gazes.keenness, threads=1)
+        seen = visibility(
+            world, gazes.eyes, figure, keenness=gazes.keenness, threads=1, device=site.device
+        )
         instances.append(snapshot_of(world).frame.instances[-1])
         _store_visibility(seen, gazes, row)
         keys = nearness[index], row["covered"], row["stimulus"], row["recognized"]
         best = readings["gaze"][index] = int(np.lexsort(keys)[-1])
         patches.append(b"")
         if row["stimulus"][best] or row["covered"][best]:
-            view = see(world, thumbnails.thumbnail_eye(gazes.eyes[best]), threads=1)[0]
+            eye = thumbnails.thumbnail_eye(gazes.eyes[best])
+            view = see(world, eye, threads=1, device=site.device)[0]
             behind = gazes.empty_view(best)
             patches[-1] = thumbnails.patch_of(view, behind, figure.id, gazes.keenness[best])
 

@@ -22,6 +22,7 @@ from keeneye.level.floor import Floor, Ground, NoFloorError
 from keeneye.mind.guard import Guard
 from keeneye.percepts.build import Build
 from keeneye.scenefile.expectations import AuditSettings, Expectation
+from keeneye.senses.backend import Device
 from keeneye.sim.character import Character
 from keeneye.sim.scenario import Scenario
 from keeneye.sim.user_code import user_code_errors
@@ -36,6 +37,7 @@ def survey(
     runner: BatchRunner,
     journal: Path | None = None,
     widen: bool = False,
+    device: Device = "cpu",
 ) -> Findings:
     """Audits `scenario`, which cannot be used again. Its first "player" is the figure.
 
@@ -78,7 +80,7 @@ def survey(
     for door in simulation.world.entities:
         if door.kind == "door" and door.properties != (leaf := world.entity(door.id)).properties:
             leaf.position, leaf.rotation = door.position, door.rotation
-    site = AuditSite(world, target, tuple(rounds))
+    site = AuditSite(world, target, tuple(rounds), device)
 
     everywhere, rows = _with_spots(floor, scopes)
     size = min(math.ceil(_VIEWS / sum(len(each.gazes) for each in site.patrols)), _MOST_PLACES)

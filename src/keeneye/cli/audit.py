@@ -51,6 +51,7 @@ def audit(
     hide: options.HideOption = None,
     kind: options.KindOption = None,
     trust: options.TrustOption = False,
+    device: options.DeviceOption = "cpu",
     workers: batch_options.WorkersOption = None,
     ray: batch_options.RayOption = None,
     json: options.JsonOption = False,
@@ -78,6 +79,7 @@ def audit(
         given["color"] = options.parse_color("--color", color)
     folder, how = options.parse_folder(out), LevelOptions(map, scale, up, hide, kind, trust)
 
+    renderer = options.parse_device(device, opened=ray is None)
     with batch_options.opened(workers, ray) as runner:
         scenario, loaded = _open(scene, how)
         axis = upright_axis(loaded.world, scene, how)
@@ -92,7 +94,13 @@ def audit(
         widen = "spacing" not in given
         try:
             findings = survey(
-                scenario, AuditSettings(**given), loaded.expectations, runner, journal, widen
+                scenario,
+                AuditSettings(**given),
+                loaded.expectations,
+                runner,
+                journal,
+                widen,
+                renderer,
             )
         except KeeneyeError as error:
             if axis is None or not _is_about_floor(error):

@@ -33,6 +33,7 @@ def look(
     hide: options.HideOption = None,
     kind: options.KindOption = None,
     trust: options.TrustOption = False,
+    device: options.DeviceOption = "cpu",
     out: Annotated[str, options.option("FILE.png", "The picture. Default: look.png.")] = "look.png",
     json: options.JsonOption = False,
 ) -> None:
@@ -48,7 +49,7 @@ def look(
     from keeneye.viewer.sheets.panels import view_panels
     from keeneye.viewer.sheets.sheet import draw_sheet
 
-    path = options.parse_picture_path(out)
+    path, renderer = options.parse_picture_path(out), options.parse_device(device)
     aim = options.parse_aim(at, yaw, pitch)
     lens = options.parse_lens(fov, size, panorama)
 
@@ -57,7 +58,7 @@ def look(
     lens = options.with_owner(world, lens, aim)
     add_preview_lights(world)
     place = find_viewpoint(world, lens, **aim)
-    view = keeneye.see(world, place.eye(lens))[0]
+    view = keeneye.see(world, place.eye(lens), device=renderer)[0]
     title = options.level_title(level, map)
     write_png(draw_sheet(title, _caption(place, lens), view_panels(view, world)), path)
 

@@ -18,6 +18,7 @@ from keeneye.core.errors import InputError
 
 if TYPE_CHECKING:
     from keeneye.level.viewpoint import Viewpoint
+    from keeneye.senses.backend import Device
 
 DEMO = "demo"
 MAX_PICTURE_SIDE = 2048
@@ -92,6 +93,19 @@ PanoramaOption = Annotated[
     bool,
     typer.Option("--panorama", help="Use a cylindrical view: by default 360 degrees and 640x120."),
 ]
+DeviceOption = Annotated[
+    str, option("cpu|gpu", "What renders the views. `gpu` needs the extra `gpu`. Default: cpu.")
+]
+
+
+def parse_device(text: str, opened: bool = True) -> "Device":
+    """Unless it is only for other machines, a GPU is `opened` now, so that any trouble shows."""
+    from keeneye.senses.backend import backend_of, checked_device
+
+    device = checked_device("--device", text)
+    if opened:
+        backend_of(device)
+    return device
 
 
 class LevelOptions(NamedTuple):

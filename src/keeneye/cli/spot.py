@@ -51,6 +51,7 @@ def spot(
     hide: options.HideOption = None,
     kind: options.KindOption = None,
     trust: options.TrustOption = False,
+    device: options.DeviceOption = "cpu",
     out: Annotated[str, option("FILE.png", "The picture. Default: spot.png.")] = "spot.png",
     json: options.JsonOption = False,
 ) -> None:
@@ -70,7 +71,7 @@ def spot(
 
     if target is not None and figure is not None:
         raise InputError("give --target or --figure, not both")
-    path = options.parse_picture_path(out)
+    path, renderer = options.parse_picture_path(out), options.parse_device(device)
     aim, lens = options.parse_aim(at, yaw, pitch), options.parse_lens(fov, size, panorama)
     feet = None if figure is None else options.parse_point("--figure", figure)
     given = SpotOptions(
@@ -88,7 +89,9 @@ def spot(
     warn_of_units(world, lens, {"--at": aim["position"], "--figure": feet})
     lens = options.with_owner(world, lens, aim)
     chosen = prepare_target(world, lens, given, aim)
-    seen = keeneye.visibility(world, chosen.place.eye(lens), chosen.target, keenness=keenness)
+    seen = keeneye.visibility(
+        world, chosen.place.eye(lens), chosen.target, keenness=keenness, device=renderer
+    )
     times = reaction_times(world, seen.eye, chosen.target, keenness)
     write_png(keeneye.explain(seen), path)
 

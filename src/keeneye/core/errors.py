@@ -21,6 +21,10 @@ class MissingExtraError(KeeneyeError):
     """An optional dependency is not installed. The message names the extra to install."""
 
 
+class DeviceError(KeeneyeError):
+    """There is no GPU, the scene is too large for it, or it was lost."""
+
+
 class KeeneyeWarning(UserWarning):
     """A warning that something was left out or replaced, such as a missing texture."""
 

@@ -68,14 +68,21 @@ def rays_through(camera: Camera, x: F8, y: F8) -> Vec3x8:
 
 def axes_of(eye: Records) -> Doubles:
     """The unit forward, right and up directions (3, 3) of one `EYE` in an array."""
-    axes = np.empty((3, 3))
-    _write_axes(eye, axes)
+    axes: Doubles = axes_of_each(eye[:1])[0]
+    return axes
+
+
+def axes_of_each(eyes: Records) -> Doubles:
+    """The `axes_of` each `EYE`, as (n, 3, 3)."""
+    axes = np.empty((len(eyes), 3, 3))
+    _write_axes(eyes, axes)
     return axes
 
 
 @entry
-def _write_axes(eye: Records, out: Doubles) -> None:
-    camera = camera_of(eye[0])
-    for axis in range(3):
-        out[0, axis], out[1, axis] = camera.forward[axis], camera.right[axis]
-        out[2, axis] = -camera.down[axis]
+def _write_axes(eyes: Records, out: Doubles) -> None:
+    for index in range(len(eyes)):
+        camera = camera_of(eyes[index])
+        for axis in range(3):
+            out[index, 0, axis], out[index, 1, axis] = camera.forward[axis], camera.right[axis]
+            out[index, 2, axis] = -camera.down[axis]

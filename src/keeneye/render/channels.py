@@ -54,6 +54,8 @@ from keeneye.spatial.blas import geometry_at
 from keeneye.spatial.material_table import interpolate_vec
 from keeneye.spatial.tlas import Tlas, row_of, tlas_at
 
+__internal__ = ("_FLOOR_NORMAL",)  # for render/gpu
+
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2  # Fewer edges cross these eight pixels than eight in a row.
 
 # The least upward share of a floor's normal, less what rounding takes from a 3-4-5 ramp.

@@ -1,6 +1,6 @@
 """Renders a batch of eyes into visibility buffers: depth, and which face of which entity.
 
-Every other channel is derived from these, so this is the seam for any other back end.
+Every other channel is derived from these.
 """
 
 import functools
@@ -101,7 +101,7 @@ def raster_size(width: int, height: int) -> int:
     return (width + LANES - 1) // LANES * LANES * height
 
 
-def tlas_addresses(frames: Sequence[Frame]) -> Longs:
+def _tlas_addresses(frames: Sequence[Frame]) -> Longs:
     """For each frame, the address of its TLAS and then the row of its largest instance."""
     return np.array([n for each in frames for n in (each.tlas, each.built_tlas.largest)], np.int64)
 
@@ -120,7 +120,7 @@ def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffe
     """What each of `eyes` sees of its frame; one frame serves them all."""
     starts, starts_array, shape, pixels = _plan_for(eyes.getfield(*_GRID_FIELD).tobytes())
     threads = thread_pool.thread_count(threads, len(eyes), starts[-1])
-    planes, tlases = _allocate_planes(starts[-1] + LANES), tlas_addresses(frames)
+    planes, tlases = _allocate_planes(starts[-1] + LANES), _tlas_addresses(frames)
     nodes = max([frame.most_nodes for frame in frames], default=0)
 
     def work(start: int, stop: int) -> None:
@@ -141,7 +141,7 @@ def _resolve(drawn: VisibilityPass, camera: Camera, planes: Ints, at: int) -> No
 
 
 @kernel
-def job_of(tlases: Longs, eyes: Records, index: int) -> tuple[Tlas, int, Camera, RayQuery]:
+def _job_of(tlases: Longs, eyes: Records, index: int) -> tuple[Tlas, int, Camera, RayQuery]:
     """The TLAS, its largest instance, the camera and the query for one eye of a batch."""
     at, query = 2 * index % len(tlases), sight_query(SOLID_LAYER, i64(eyes[index]["owner"]), 0)
     return tlas_at(tlases[at]), tlases[at + 1], camera_of(eyes[index]), query
@@ -152,6 +152,6 @@ def _draw(
     scratch: int, tlases: Longs, eyes: Records, starts: Longs, planes: Ints, start: int, stop: int
 ) -> None:
     for index in range(start, stop):
-        tlas, largest, camera, query = job_of(tlases, eyes, index)
+        tlas, largest, camera, query = _job_of(tlases, eyes, index)
         drawn = draw_view(scratch_at(scratch), tlas, largest, camera, query)
         _resolve(drawn, camera, planes, starts[index])

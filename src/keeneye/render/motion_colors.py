@@ -17,6 +17,8 @@ from keeneye.jit.vec3 import dot3, triple_of
 from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render.camera import Camera, axes_of, camera_of
 
+__internal__ = ("_STILL",)  # for render/gpu
+
 STILL_COLOR = 0.0, 0.5, 0.5
 _STILL = 1e-4  # metres a second, below which a direction is only rounding
 

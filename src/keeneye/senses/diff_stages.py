@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,20 @@ _MOTION_SECONDS = 0.1
 _NO_TALLIES = np.zeros(0, TALLY)
 
 
+class Measure(Protocol):
+    """Runs one stage of differential rendering, on some back end."""
+
+    def __call__(
+        self,
+        stage: int,
+        frame: Frame,
+        batch: DiffBatch,
+        size: tuple[int, int],
+        threads: int | None,
+        motion: Motion | None = None,
+    ) -> None: ...
+
+
 class Watching(NamedTuple):
     """Eyes, and all that is judged for them."""
 
@@ -55,7 +69,7 @@ def judge(watching: Watching, targets: TargetSet, jobs: Records) -> Bools:
     return stirred
 
 
-def _run(watching: Watching, batch: DiffBatch) -> None:
+def _run(watching: Watching, batch: DiffBatch, measure: Measure = measure) -> None:
     """The frame as it just was is made only if something that moves has been noticed."""
     snapshot, _, keenness, size, threads = watching
     if not len(batch.jobs):
@@ -147,8 +161,9 @@ class Comparison:
         subjects: Sequence[Subject],
         pairing: Pairing,
         threads: int | None,
+        measure: Measure,
     ) -> None:
-        self.subjects, self.keenness = subjects, keenness
+        self.subjects, self.keenness, self._measure = subjects, keenness, measure
         frame, count = snapshot.frame, len(subjects)
         table = keenness_table(keenness, frame.environment.display)
         self._watching = Watching(snapshot, eyes, table, largest_size(eyes), threads)
@@ -182,7 +197,7 @@ class Comparison:
         """Those of a placeholder are of whichever grey gave the larger stimulus."""
         jobs = self._batch.jobs.copy()  # Two threads may get here at once.
         batch = self._batch._replace(jobs=jobs, measures=np.zeros((len(jobs), 2), MEASURES))
-        _run(self._watching, batch)
+        _run(self._watching, batch, self._measure)
         chosen = batch.measures.reshape(-1).take(2 * np.arange(len(jobs)) + jobs["painted"])
         measures, share = self._by_pair(chosen), np.ones(len(self.watchers))
         share[self._pairs] = chosen["motion_share"]

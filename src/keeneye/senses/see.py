@@ -3,19 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from keeneye.core.errors import InputError
-from keeneye.percepts.eye import Eye, Eyes, id_of, owners_of, rows_of
+from keeneye.percepts.eye import Eye, Eyes, id_of, owners_of
 from keeneye.percepts.kinds import listed
-from keeneye.render.draw_views import render
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
+from keeneye.senses.backend import Device, backend_of
 from keeneye.senses.view import Views
 
 _COLLECTIONS = (list, tuple, Iterable)  # The last is slow to test for.
 
 
 def see(
-    world: World | Iterable[World], eyes: Eye | Iterable[Eye] | Eyes, *, threads: int | None = None
+    world: World | Iterable[World],
+    eyes: Eye | Iterable[Eye] | Eyes,
+    *,
+    threads: int | None = None,
+    device: Device = "cpu",
 ) -> Views:
     """Renders what each eye sees, in one batch. A single eye gives a batch of one.
 
@@ -24,12 +28,14 @@ def see(
         eyes: One eye, several, or an `Eyes`.
         threads: How many threads share the views, >= 1. By default it is as many cores as the batch
             can keep busy. The result is the same for any number.
+        device: "cpu", or "gpu", which needs the extra `gpu` and has no use for `threads`.
+
+    Raises:
+        DeviceError: There is no GPU, the scene is too large for it, or it was lost.
     """
     batch = checked_eyes(eyes)
     worlds = checked_worlds(world, batch)
-    snapshots = [snapshot_of(each) for each in worlds]
-    buffers = render([snapshot.frame for snapshot in snapshots], rows_of(batch), threads)
-    return Views(batch, snapshots, buffers, threads)
+    return backend_of(device).see(batch, [snapshot_of(each) for each in worlds], threads)
 
 
 def checked_eyes(eyes: Eye | Iterable[Eye] | Eyes) -> Sequence[Eye] | Eyes:

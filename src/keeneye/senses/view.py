@@ -1,6 +1,6 @@
 """`View` and `Views`. Every channel but ids and depth is derived when it is first read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
@@ -59,23 +59,23 @@ class View(Strict):
     @property
     def ids(self) -> Ints:
         """int32 (h, w): the entity at each pixel, or 0 where nothing is seen."""
-        return _shaped(self._visibility_buffer.ids, np.int32, self._eye.size[::-1])
+        return _shaped(self._plane(1), np.int32, self._eye.size[::-1])
 
     @property
     def depth(self) -> Floats:
         """float32 (h, w): metres along `forward`, or from a panorama's eye; inf for nothing."""
-        return _shaped(self._visibility_buffer.depth, np.float32, self._eye.size[::-1])
+        return _shaped(self._plane(0), np.float32, self._eye.size[::-1])
 
     @lazy
     def points(self) -> Doubles:
         """float64 (h, w, 3): the point in the world at each pixel, or NaN where nothing is seen."""
-        points: Doubles = self._derive(channels.find_offsets) + np.array(self._eye.position)
+        points: Doubles = self._derive("offsets") + np.array(self._eye.position)
         return read_only(points)
 
     @lazy
     def velocity(self) -> Floats:
         """float32 (h, w, 3): each point's m/s in the world, with spin and limbs; 0 for nothing."""
-        return self._derive(channels.find_motion, self._snapshot.frame.tlas, False)
+        return self._derive("velocity")
 
     @lazy
     def static(self) -> Floats:
@@ -84,23 +84,17 @@ class View(Strict):
         Level geometry is classed by the unit normal that faces the eye: floor (green) where its z
         is 0.8 or more, ceiling (red) where it is -0.8 or less, and otherwise wall (blue).
         """
-        snapshot, ids = self._snapshot, self.sighting_array["id"]
-        by_row = np.empty((len(snapshot.identities), 3), np.float32)
-        for row in snapshot.rows_of(ids):
-            if (kind := snapshot.label(row)[1]) is not None:
-                by_row[row] = self.class_color(kind)
-        level = np.array([self.class_color(name) for name in LEVEL_COLORS], np.float32)
-        return self._derive(channels.paint_classes, snapshot.frame.tlas, by_row, level)
+        return self._derive("static")
 
     @lazy
     def dynamic(self) -> Floats:
         """float32 (h, w, 3): `velocity` as colours for `decode_motion`; (0, 0.5, 0.5) if still."""
-        return self._derive(channels.find_motion, self._snapshot.frame.tlas, True)
+        return self._derive("dynamic")
 
     @lazy
     def color(self) -> Floats:
         """float32 (h, w, 3): `radiance` as the world's display shows it, in sRGB from 0 to 1."""
-        return self._derive(shade_picture, self._snapshot.frame, False)
+        return self._derive("color")
 
     @lazy
     def radiance(self) -> Floats:
@@ -108,7 +102,7 @@ class View(Strict):
 
         White under a light of 1 gives 1. It is neither exposed nor clipped.
         """
-        return self._derive(shade_picture, self._snapshot.frame, True)
+        return self._derive("radiance")
 
     @lazy
     def sighting_array(self) -> Records:
@@ -164,13 +158,37 @@ class View(Strict):
     def __reduce__(self) -> NoReturn:
         raise InputError("a view cannot be pickled or copied; use its arrays, or its percept()")
 
-    def _derive(self, kernel: Callable[..., None], *arguments: Any) -> Floats:
-        out = channels.new_picture(*self._eye.size)
-        kernel(rows_of([self._eye]), self._visibility_buffer, *arguments, out.reshape(-1))
-        return read_only(out)
+    def _plane(self, number: int) -> NDArray[Any]:
+        """Depth, entity ids or triangle ids. Another back end replaces this and `_derive`."""
+        return self._visibility_buffer[number]
+
+    def _derive(self, channel: str) -> Floats:
+        """A channel of three floats a pixel. "offsets" is `points` relative to the eye."""
+        snapshot, picture = self._snapshot, channels.new_picture(*self._eye.size)
+        eye, buffer, out = rows_of([self._eye]), self._visibility_buffer, picture.reshape(-1)
+        if channel in ("color", "radiance"):
+            shade_picture(eye, buffer, snapshot.frame, channel == "radiance", out)
+        elif channel == "static":
+            palette = palette_of(snapshot, snapshot.rows_of(self.sighting_array["id"]))
+            channels.paint_classes(eye, buffer, snapshot.frame.tlas, palette[3:], palette[:3], out)
+        elif channel == "offsets":
+            channels.find_offsets(eye, buffer, out)
+        else:
+            channels.find_motion(eye, buffer, snapshot.frame.tlas, channel == "dynamic", out)
+        return read_only(picture)
 
     def __repr__(self) -> str:
         return f"<View of {self._eye.size[0]}x{self._eye.size[1]} pixels from {self._eye.position}>"
+
+
+def palette_of(snapshot: Snapshot, rows: Iterable[int]) -> Floats:
+    """The class colours of a floor, a wall and a ceiling, and then of each row, if in `rows`."""
+    palette = np.empty((3 + len(snapshot.identities), 3), np.float32)
+    palette[:3] = [color_among(snapshot.class_colors, name) for name in LEVEL_COLORS]
+    for row in rows:
+        if (kind := snapshot.label(row)[1]) is not None:
+            palette[3 + row] = color_among(snapshot.class_colors, kind)
+    return palette
 
 
 def _shaped(array: NDArray[Any], kind: type, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -198,6 +216,7 @@ class Views(Strict, Sequence[View]):
     _eyes: Sequence[Eye] | Eyes
     _snapshots: Sequence[Snapshot]
     _buffers: Buffers
+    _common_shape: tuple[int, int, int] | None
     _threads: int | None
     _views: list[View | None]
 
@@ -211,6 +230,7 @@ class Views(Strict, Sequence[View]):
         own = vars(self)
         own["_eyes"], own["_snapshots"], own["_buffers"] = eyes, snapshots, buffers
         own["_threads"], own["_views"] = threads, [None] * len(eyes)
+        own["_common_shape"] = buffers.shape
 
     def __len__(self) -> int:
         return len(self._views)
@@ -224,20 +244,19 @@ class Views(Strict, Sequence[View]):
             return [self[each] for each in range(len(self))[index]]
         if (view := self._views[index]) is None:
             index %= len(self._views)
-            snapshot = self._snapshots[index % len(self._snapshots)]
-            view = View(self._eyes[index], snapshot, self._buffers.picture(index))
+            view = self._view_at(index, self._snapshots[index % len(self._snapshots)])
             self._views[index] = view
         return view
 
     @property
     def ids(self) -> Ints:
         """int32 (n, h, w): the `ids` of each view."""
-        return _shaped(self._buffers.planes[1], np.int32, self._shape())
+        return _shaped(self._plane(1), np.int32, self._shape())
 
     @property
     def depth(self) -> Floats:
         """float32 (n, h, w): the `depth` of each view."""
-        return _shaped(self._buffers.planes, np.float32, self._shape())
+        return _shaped(self._plane(0), np.float32, self._shape())
 
     @lazy
     def points(self) -> Doubles:
@@ -269,9 +288,17 @@ class Views(Strict, Sequence[View]):
         """float32 (n, h, w, 3): the `radiance` of each view."""
         return self._stack("radiance")
 
+    def _view_at(self, index: int, snapshot: Snapshot) -> View:
+        """Another back end replaces this, `_plane` and `_stack`."""
+        return View(self._eyes[index], snapshot, self._buffers.picture(index))
+
+    def _plane(self, number: int) -> Ints:
+        plane: Ints = self._buffers.planes[number]
+        return plane
+
     def _shape(self) -> tuple[int, int, int]:
-        if self._buffers.shape is not None:
-            return self._buffers.shape
+        if self._common_shape is not None:
+            return self._common_shape
         if len(self):
             raise InputError("these eyes differ in size, so read their views one at a time")
         width, height = (self._eyes._lens if isinstance(self._eyes, Eyes) else Eye()).size

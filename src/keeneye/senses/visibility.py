@@ -20,10 +20,11 @@ from keeneye.render.difference.stimulus import counted_share
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
+from keeneye.senses.backend import Backend, Device, backend_of
 from keeneye.senses.diff_stages import Comparison, Pairing, Subject
 from keeneye.senses.eye_owner import with_owners
 from keeneye.senses.see import checked_eyes, checked_worlds
-from keeneye.senses.view import View, view_of
+from keeneye.senses.view import View
 
 # These are used by the rest of keeneye, but are not public.
 __internal__ = ("Visibility._comparison", "Visibility._job", "Visibility._subject")
@@ -61,8 +62,8 @@ class Breakdown:
 class Visibility(Strict):
     """How one target looks to one eye. `visibility` makes it. Like a view, it is a snapshot."""
 
-    def __init__(self, comparison: Comparison, job: int, eye: Eye) -> None:
-        self._comparison, self._job, self._eye = comparison, job, eye
+    def __init__(self, comparison: Comparison, job: int, eye: Eye, backend: Backend) -> None:
+        self._comparison, self._job, self._eye, self._backend = comparison, job, eye, backend
         self._subject = comparison.subjects[comparison.watched[job]]
         self._tally = comparison.tallies[job]
 
@@ -151,7 +152,8 @@ class Visibility(Strict):
     def _view_of(self, also_without: list[int]) -> View:
         rows = np.array([*self._comparison.left_out_of(self._job), *also_without], np.intp)
         frame = self._subject.frame.without(rows)
-        return view_of(self._subject.snapshot._replace(frame=frame), self._eye)
+        snapshot = self._subject.snapshot._replace(frame=frame)
+        return self._backend.see([self._eye], [snapshot], 1)[0]
 
     def __repr__(self) -> str:
         return f"<Visibility: {self.pixels} pixels differ, {self.covered} covered>"
@@ -161,9 +163,13 @@ class Visibilities(Strict):
     """A batch from `visibility`. Index it like an array of its `shape` to get a `Visibility`."""
 
     def __init__(
-        self, comparison: Comparison, jobs: NDArray[np.intp], eyes: Sequence[Eye] | Eyes
+        self,
+        comparison: Comparison,
+        jobs: NDArray[np.intp],
+        eyes: Sequence[Eye] | Eyes,
+        backend: Backend,
     ) -> None:
-        self._comparison, self._jobs, self._eyes = comparison, jobs, eyes
+        self._comparison, self._jobs, self._eyes, self._backend = comparison, jobs, eyes, backend
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -176,9 +182,9 @@ class Visibilities(Strict):
     def __getitem__(self, index: Any) -> Any:
         jobs = self._jobs[index]
         if jobs.ndim:
-            return Visibilities(self._comparison, jobs, self._eyes)
+            return Visibilities(self._comparison, jobs, self._eyes, self._backend)
         eye = self._eyes[int(self._comparison.watchers[jobs])]
-        return Visibility(self._comparison, int(jobs), eye)
+        return Visibility(self._comparison, int(jobs), eye, self._backend)
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
@@ -239,6 +245,7 @@ def visibility(  # type: ignore[overload-overlap]
     threshold: float | None = None,
     among: Iterable[Entity] | None = None,
     threads: int | None = None,
+    device: Device = "cpu",
 ) -> Visibility: ...
 @overload
 def visibility(
@@ -252,6 +259,7 @@ def visibility(
     paired: bool = False,
     in_turn: bool = False,
     threads: int | None = None,
+    device: Device = "cpu",
 ) -> Visibilities: ...
 def visibility(
     world: World,
@@ -264,6 +272,7 @@ def visibility(
     paired: bool = False,
     in_turn: bool = False,
     threads: int | None = None,
+    device: Device = "cpu",
 ) -> Visibility | Visibilities:
     """Compares the lit view with and without `target`, everything else left in place.
 
@@ -277,6 +286,7 @@ def visibility(
         paired: Judges only the first target by the first eye, the second by the second, and so on.
         in_turn: Starts with none of the targets, and judges each as it is added to the scene.
         threads: As for `see`.
+        device: As for `see`.
 
     Returns:
         A `Visibility` for one eye and one target. Otherwise a `Visibilities`, with an axis for each
@@ -285,6 +295,7 @@ def visibility(
     eyes = checked_eyes(eye)
     thread_count(threads, 1, 0)  # checks it
     checked_worlds([world], eyes)
+    backend = backend_of(device)
     targets, others = listed(target), listed(() if among is None else among)
     with world._table.lock:  # so that all are of one snapshot
         subjects, group = subjects_of(world, targets), subjects_of(world, others)
@@ -305,10 +316,14 @@ def visibility(
         shape = [len(eyes)] * (not isinstance(eye, Eye))
         shape += [len(subjects)] * (not isinstance(target, Entity))
     pairing = Pairing(None if among is None else group, bool(paired), bool(in_turn))
-    comparison = Comparison(snapshot, rows_of(eyes), settings, subjects, pairing, threads)
+    comparison = Comparison(
+        snapshot, rows_of(eyes), settings, subjects, pairing, threads, backend.measure
+    )
     if not shape:
-        return Visibility(comparison, 0, eyes[0])
-    return Visibilities(comparison, np.arange(len(comparison.watchers)).reshape(shape), eyes)
+        return Visibility(comparison, 0, eyes[0], backend)
+    return Visibilities(
+        comparison, np.arange(len(comparison.watchers)).reshape(shape), eyes, backend
+    )
 
 
 def subjects_of(world: World, targets: Iterable[Entity]) -> list[Subject]:

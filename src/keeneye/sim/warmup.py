@@ -20,6 +20,8 @@ from keeneye.percepts.intent import Intent
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.moment import Moment
 from keeneye.render.camera import axes_of
+from keeneye.render.difference.jobs import KEENNESS, NO_JOBS
+from keeneye.render.difference.stimulus import MEASURES, conclude_all
 from keeneye.render.motion_colors import encode_motion
 from keeneye.scene.lights import LightGrid, PointLight, SunLight
 from keeneye.scene.world import World
@@ -55,6 +57,7 @@ def compile_ahead() -> None:
         _ = view.points, view.static, view.dynamic, view.color, view.sightings
     seen = visibility(world, eye, person, among=[person])
     _ = seen.difference, seen.breakdown, perceive(world, eye, person)[0].readable
+    conclude_all(NO_JOBS, np.zeros((0, 2), MEASURES), np.zeros(1, KEENNESS), rows_of([eye]))
     encode_motion(np.zeros(3, np.float32), eye)
     _rehearse_bake()
     _rehearse_setters()

@@ -21,6 +21,15 @@ from keeneye.jit.kernel import kernel, subroutine
 from keeneye.jit.simd import F8, as_bits, gather, splat, to_float
 from keeneye.jit.vec3x8 import Vec3x8, clamp, dot, encode_srgb, scale, splat3
 
+__internal__ = (
+    "_BRIGHTEST",
+    "_DIMMEST",
+    "_FUNCTION",
+    "_INSET",
+    "_LOW_BITS",
+    "_OUTSET",
+)  # for render/gpu
+
 Curve: TypeAlias = Literal["srgb", "agx", "filmic", "reinhard", "aces"]
 
 

@@ -18,6 +18,8 @@ from keeneye.core.errors import InputError
 from keeneye.core.settings import immutable
 from keeneye.jit.pinned import PinnedLayout
 
+__internal__ = ("PinnedSets._pinned",)  # for render/gpu
+
 FINISH = np.dtype(
     [
         ("light_set", "i4"),

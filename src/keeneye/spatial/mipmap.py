@@ -12,8 +12,9 @@ import numpy as np
 from keeneye.core.arrays import Bytes, Floats, Ints, Record, Records
 from keeneye.core.color import to_linear, to_srgb
 from keeneye.geometry.texture import WRAPS, Texture
+from keeneye.jit.findable import FindableLayout
 from keeneye.jit.kernel import entry, kernel, subroutine
-from keeneye.jit.pinned import Pinned, PinnedLayout
+from keeneye.jit.pinned import Pinned
 from keeneye.jit.shuffle import gather_pairs
 from keeneye.jit.simd import (
     F8,
@@ -69,8 +70,8 @@ class QuadPair(NamedTuple):
     share: F8  # of the coarser
 
 
-_LAYOUT = PinnedLayout(Mipmap(np.zeros(1, _HEADER), *[np.zeros(0, np.int32)] * 3))
-_mipmap_at = _LAYOUT.reader
+_LAYOUT = FindableLayout(Mipmap(np.zeros(1, _HEADER), *[np.zeros(0, np.int32)] * 3))
+_mipmap_at, pinned_mipmaps = _LAYOUT.reader, _LAYOUT.by_address
 _built: WeakKeyDictionary[Texture, dict[bool, Pinned[Mipmap]]] = WeakKeyDictionary()
 _lightmaps: WeakKeyDictionary[Texture, Pinned[Mipmap]] = WeakKeyDictionary()
 

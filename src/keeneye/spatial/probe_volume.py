@@ -16,6 +16,8 @@ import numpy as np
 from keeneye.core.arrays import Floats, Ints, Records
 from keeneye.jit.pinned import PinnedLayout
 
+__internal__ = ("LitVolume._geometry",)  # for render/gpu
+
 COEFFICIENTS = 9
 PROBE_FLOATS = 3 * COEFFICIENTS
 UP, DOWN = 4, 5  # the coefficients of +Z and -Z

@@ -28,6 +28,7 @@ from keeneye.adapters.rl.task import IDLE, SECONDS, Task
 from keeneye.core import checks
 from keeneye.core.arrays import Bools, Doubles, Ints
 from keeneye.core.errors import InputError, suggest
+from keeneye.senses.backend import Device
 
 _MAX_COPIES = 2**16
 _NO_LIMIT = 2**62
@@ -127,6 +128,7 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
+        device: Device = "cpu",
         **options: Any,
     ) -> None:
         count = self.num_envs = checks.whole("num_envs", num_envs, 1, _MAX_COPIES)
@@ -141,7 +143,7 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         self._limit = checks.whole(
             "max_episode_steps", _NO_LIMIT if limit == -1 else limit, 1, _NO_LIMIT
         )
-        self._observer = Observer(count, channels, size, threads, plain)
+        self._observer = Observer(count, channels, size, threads, plain, device)
         self._task = new_task(
             type(self).task_type, self._observer, level, map, trust, options, TaskVectorEnv
         )

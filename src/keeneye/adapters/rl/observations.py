@@ -12,11 +12,12 @@ from keeneye.core.arrays import Bytes, Floats, Ints, Records
 from keeneye.core.errors import InputError, suggest
 from keeneye.jit.kernel import entry, i64
 from keeneye.jit.simd import LANES, bits_of, load, load_int, minimum, store
-from keeneye.percepts.eye import Eye, rows_of
+from keeneye.percepts.eye import Eye, Eyes, rows_of
 from keeneye.render.draw_views import render
 from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
-from keeneye.senses.view import View
+from keeneye.senses.backend import Device, backend_of
+from keeneye.senses.view import View, Views
 
 Obs: TypeAlias = dict[str, NDArray[Any]]
 
@@ -38,6 +39,7 @@ class Observer:
         size: tuple[int, int] = DEFAULT_SIZE,
         threads: int | None = None,
         plain: bool = False,
+        device: Device = "cpu",
     ) -> None:
         lens = Eye(size=size, far=FAR)
         self.channels, self.size = _checked_channels(channels), lens.size
@@ -48,7 +50,8 @@ class Observer:
         self.eyes = rows_of([lens] * count)
         self._worlds = [World()] * count
         self._ids = np.zeros((count, 2, 1), np.int32)  # as `_label` takes them
-        self._threads = threads
+        self._threads, self._device = threads, device
+        backend_of(device)  # Any trouble with it shows now.
         if threads is not None:
             checks.whole("threads", threads, 1, thread_pool.MAX_THREADS)
 
@@ -69,7 +72,12 @@ class Observer:
         if chosen is not None:
             worlds, eyes, table = [worlds[each] for each in chosen], eyes[chosen], table[chosen]
         snapshots = [snapshot_of(each) for each in worlds]
-        return _channels(self.channels, snapshots, eyes, self.size, table, self._threads)
+        if self._device == "cpu":
+            return _channels(self.channels, snapshots, eyes, self.size, table, self._threads)
+        aims, owners = (eyes["position"], eyes["forward"]), eyes["owner"].tolist()
+        batch = Eyes(*aims, size=self.size, far=FAR, owners=owners)
+        apparent = [each._replace(disguised=True) for each in snapshots]
+        return _read(self.channels, backend_of(self._device).see(batch, apparent, None), table)
 
     def packed(self, channels: Mapping[str, Any]) -> Any:
         """An observation as the user gets it: the dict, or its only value."""
@@ -116,6 +124,20 @@ def _channels(
     return {
         name: planes[name].reshape(shape) if name in planes else pictures[name] for name in names
     }
+
+
+def _read(names: Sequence[str], views: Views, tables: Ints) -> Obs:
+    """As `_channels` gives, from one whole batch, which suits a GPU."""
+    seen: Obs = {}
+    for name in set(names) & set(PICTURES):
+        colors = np.array(getattr(views, name))  # Numba would compile again for a read-only array.
+        seen[name] = np.empty(colors.shape, np.uint8)
+        _to_bytes(colors.reshape(-1), seen[name].reshape(-1))
+    if len(seen) < len(names):
+        planes = np.stack([views.depth.view(np.int32), views.ids]).reshape(2, -1)
+        seen |= {"ids": np.empty_like(views.ids, np.uint8), "depth": np.empty_like(views.depth)}
+        _label(planes, tables, 0, len(views), seen["ids"].reshape(-1), seen["depth"].reshape(-1))
+    return {name: seen[name] for name in names}
 
 
 def _checked_channels(channels: Any) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.core.arrays import Floats, Ints, Record
+from keeneye.jit.findable import FindableLayout
 from keeneye.jit.kernel import f64, kernel, subroutine
-from keeneye.jit.pinned import PinnedLayout
 from keeneye.jit.simd import (
     F8,
     I8,
@@ -72,7 +72,7 @@ class Parts(NamedTuple):
     weights: Floats  # of each part, and last of the shadow
 
 
-PARTS_LAYOUT = PinnedLayout(Parts(np.zeros(0, np.int32), np.zeros(0, np.float32)))
+PARTS_LAYOUT = FindableLayout(Parts(np.zeros(0, np.int32), np.zeros(0, np.float32)))
 parts_at = PARTS_LAYOUT.reader
 
 

@@ -45,6 +45,8 @@ from keeneye.spatial.frame import Frame
 from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.tlas import SOLID_LAYER, Tlas, centre_of, tlas_at
 
+__internal__ = ("_LINEAR_PAINT",)  # for render/gpu
+
 # COUNTS: tallies everything on the eye's own grid.
 # STILL: measures each target as it is, finely where it is small. It starts from any tallies. A
 #     job that is marked as deferred stays so, if the target is plainly recognised.

@@ -54,6 +54,8 @@ from keeneye.render.shading.lit_view import shade
 from keeneye.spatial.ray_query import sight_query
 from keeneye.spatial.tlas import SOLID_LAYER, row_of
 
+__internal__ = ("_FINE", "_NEARBY")  # for render/gpu
+
 # A small instance is sampled on a grid aimed at it, this many samples from its middle to the edge
 # of its bounding sphere. The grid moves with the instance, so its stimulus does not flicker.
 _FINE, FINEST = 20, 60

@@ -71,6 +71,8 @@ from keeneye.spatial.ray_query import (
 )
 from keeneye.spatial.tlas import SOLID_LAYER
 
+__internal__ = ("_COLUMNS", "_GRAZING", "_PROBES", "_ROWS")  # for render/gpu
+
 _COLUMN_BITS, _ROWS = 4, 20  # A cell is `row << _COLUMN_BITS | column`.
 _COLUMNS = 1 << _COLUMN_BITS
 _CELLS = _COLUMNS * _ROWS

@@ -6,8 +6,8 @@ import numpy as np
 
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Record, Records
-from keeneye.jit.kernel import entry, kernel
-from keeneye.render.camera import Camera
+from keeneye.jit.kernel import entry, i64, kernel
+from keeneye.render.camera import Camera, camera_of
 from keeneye.render.difference.contrast import CONTRAST_SCALE, PATCH, SQUARE_DEGREES
 
 # What one `JOB` measured. The moving patches compare the target with itself as it just was.
@@ -132,3 +132,13 @@ def conclude(job: Record, measures: Record, keenness: Record, eye: Camera) -> No
     _write_middle(measures["body"], measures["moving_body"], eye, job["places"][0])
     _write_middle(shadow, moving_shadow, eye, job["places"][1])
     job["recognized"] = _is_enough(body, measures["body"], keenness, eye)
+
+
+@entry
+def conclude_all(jobs: Records, measures: Records, keenness: Records, eyes: Records) -> None:
+    """For a back end that fills in only the `MEASURES`, (n, 2), of each look of each job."""
+    for index in range(len(jobs)):
+        job, looks = jobs[index], measures[index]
+        own = keenness[job["eye"] % len(keenness)]
+        job["painted"] = stimulus_of_body(looks[1], own) > stimulus_of_body(looks[0], own)
+        conclude(job, looks[i64(job["painted"])], own, camera_of(eyes[job["eye"]]))

@@ -53,6 +53,8 @@ from keeneye.spatial.ray_query import (
 )
 from keeneye.spatial.tlas import SOLID_LAYER, tlas_at
 
+__internal__ = ("_GOLDEN_ANGLE", "_POLISHED", "_POLISHED_METAL", "_RAYS")  # for render/gpu
+
 # The alpha below which gloss is traced: a roughness of 0.32, or of 0.61 for metal.
 _POLISHED, _POLISHED_METAL = 0.1, 0.37
 _RAYS, _GOLDEN_ANGLE = 8, math.pi * (3 - 5**0.5)

@@ -1,8 +1,8 @@
 """Runs the stages of differential rendering, for percepts and for `visibility`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,18 +32,8 @@ _MOTION_SECONDS = 0.1
 _NO_TALLIES = np.zeros(0, TALLY)
 
 
-class Measure(Protocol):
-    """Runs one stage of differential rendering, on some back end."""
-
-    def __call__(
-        self,
-        stage: int,
-        frame: Frame,
-        batch: DiffBatch,
-        size: tuple[int, int],
-        threads: int | None,
-        motion: Motion | None = None,
-    ) -> None: ...
+# Runs one stage on some back end. It takes the arguments of `diff_batch.measure`.
+Measure: TypeAlias = Callable[..., None]
 
 
 class Watching(NamedTuple):

@@ -110,7 +110,7 @@ def test_see_through_targets():
 
 @pytest.mark.parametrize("grouping", ["among", "in_turn"])
 def test_other_targets_are_left_out(grouping, monkeypatch):
-    monkeypatch.setattr(difference, "MOST_JOBS", 1)
+    monkeypatch.setattr(difference, "MOST_SUMS", 1)
     world = court()
     row = [person(world, 1.2), person(world, 1.5, scale=1.3)]
     options = {"among": row} if grouping == "among" else {"in_turn": True}

@@ -16,7 +16,16 @@ from keeneye.core.errors import DeviceError, KeeneyeWarning
 from keeneye.render.gpu.heap import Heap, HeapFullError
 from keeneye.render.gpu.shaders import TILE, source_of
 
-MOST_TASKS = 65535  # in one dispatch: WebGPU's limit on workgroups along an axis
+# WebGPU's defaults. Asking for no more makes every adapter refuse what any of them would.
+_PORTABLE = {
+    "max-texture-dimension-2d": 8192,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-buffer-size": 256 << 20,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroups-per-dimension": 65535,
+}
+MOST_TASKS = _PORTABLE["max-compute-workgroups-per-dimension"]  # in one dispatch
 _USAGE = wgpu.BufferUsage
 _BINDINGS: list[dict[str, Any]] = [
     {"texture": {"sample_type": "uint"}},
@@ -41,7 +50,7 @@ class Gpu:
     def __init__(self) -> None:
         try:
             adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-            self.device = adapter.request_device_sync()
+            self.device = adapter.request_device_sync(required_limits=_PORTABLE)
         except (RuntimeError, ValueError, wgpu.GPUError) as error:
             raise DeviceError(
                 "no GPU could be opened; install a Vulkan, Metal or D3D12 driver, or use "

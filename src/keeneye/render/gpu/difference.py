@@ -39,7 +39,7 @@ from keeneye.spatial.tlas import SOLID_LAYER
 Indices: TypeAlias = NDArray[np.intp]
 Grids: TypeAlias = tuple[Records, Bools]  # tasks, and which of them are wanted
 
-MOST_JOBS = 1 << 14  # in one submission
+MOST_SUMS = 1 << 22  # in one submission. They take 32 MB, which every device can bind.
 _IS_COUNT = np.zeros(1, TALLY)
 _IS_COUNT["covered"] = _IS_COUNT["pixels"] = 1
 _IS_COUNT["body"]["samples"] = _IS_COUNT["shadow"]["samples"] = 1
@@ -65,9 +65,12 @@ def measure(
         elif motion:
             submission.measure_motion(jobs, motion)
 
+    # Each of a job's two looks has at most four grids, and one more for each lamp.
+    grids = 1 if stage == COUNTS else 2 * (4 + len(frame.environment.lights))
+    most = max(MOST_SUMS // (grids * (TALLY_FIELDS + batch.parts.shape[1])), 1)
     with gpu.working():
-        for start in range(0, len(batch.jobs), MOST_JOBS):
-            gpu.in_parts(start, min(start + MOST_JOBS, len(batch.jobs)), work)
+        for start in range(0, len(batch.jobs), most):
+            gpu.in_parts(start, min(start + most, len(batch.jobs)), work)
     if stage != COUNTS:
         conclude_all(batch.jobs, batch.measures, batch.keenness, batch.eyes)
 

@@ -19,15 +19,19 @@ fn add(field: u32, value: f32) {
 fn add_to_patch(first: u32, area: f32, excess: f32, weight: f32, direction: vec3f, metres: f32) {
     let contrast = 1 - exp(-excess / CONTRAST_SCALE);
     let aside = direction - task.eye.forward;
-    let loss = min(dot(aside, aside) / (4 * squared(sin(task.half_fov / 2))), 1) * task.edge_falloff;
-    let stimulus = area * contrast * weight * (1 - loss) / (1 + squared(metres / task.half_distance));
+    let loss = min(dot(aside, aside) / (4 * squared(sin(task.half_fov / 2))), 1)
+        * task.edge_falloff;
+    let stimulus = area * contrast * weight * (1 - loss)
+        / (1 + squared(metres / task.half_distance));
     atomicMax(&tallies[2 * (u32(task.tally) + first + PATCH_PEAK)], u32(contrast * 0x1p32));
     add(first + PATCH_SAMPLES, 1);
     add(first + PATCH_AREA, area);
     add(first + PATCH_CONTRAST, area * contrast);
     add(first + PATCH_WEIGHTED, area * contrast * weight);
     add(first + PATCH_STIMULUS, stimulus);
-    for (var axis = 0u; axis < 3; axis++) { add(first + PATCH_MOMENT + axis, stimulus * metres * direction[axis]); }
+    for (var axis = 0u; axis < 3; axis++) {
+        add(first + PATCH_MOMENT + axis, stimulus * metres * direction[axis]);
+    }
 }
 
 // Of a sample's pixel, in square degrees.
@@ -39,7 +43,8 @@ fn solid_angle(camera: Camera, place: vec2f) -> f32 {
 fn in_view(eye: Camera, direction: vec3f) -> bool {
     let ahead = dot(direction, eye.forward);
     let level = length(vec2(dot(direction, eye.right), ahead));
-    let within = abs(dot(direction, eye.down)) <= select(ahead, level, eye.panorama != 0) * f32(eye.height) / 2 / eye.focal;
+    let within = abs(dot(direction, eye.down)) <= select(ahead, level, eye.panorama != 0)
+        * f32(eye.height) / 2 / eye.focal;
     return within && ahead >= level * (task.cos_half_fov - 3e-7);
 }
 
@@ -51,7 +56,9 @@ fn landing_of(cell: vec2u, is_probe: bool) -> Landing {
     let offset = task.light_corner + task.grid.right * f32(cell.x) + task.grid.down * f32(cell.y);
     let is_parallel = task.kind == PARALLEL_LIGHT;
     let reach = task.grid.forward + select(offset, vec3(0.0), is_parallel);
-    var ray = Ray(task.light_origin + select(vec3(0.0), offset, is_parallel), unit(reach), 0, FARTHEST);
+    var ray = Ray(
+        task.light_origin + select(vec3(0.0), offset, is_parallel), unit(reach), 0, FARTHEST
+    );
     var query = RayQuery(scene.tlas, SOLID_LAYER, CASTER, 0, scene.stand_in);
     var hit = Hit(task.light_past, 0, 0, 0);
     for (var turn = i32(is_probe); turn < 2; turn++) {
@@ -81,11 +88,16 @@ fn compare_sample(pixel: vec2u) {
         // 7 is coprime with the number of columns, which scatters the probes.
         let number = (pixel.y - LIGHT_ROWS) * LIGHT_COLUMNS + pixel.x;
         if is_probe && number >= LIGHT_PROBES { return; }
-        landing = landing_of(select(pixel, vec2(number * 7 % LIGHT_COLUMNS, number * LIGHT_ROWS / LIGHT_PROBES), is_probe), is_probe);
+        let probe = vec2(number * 7 % LIGHT_COLUMNS, number * LIGHT_ROWS / LIGHT_PROBES);
+        landing = landing_of(select(pixel, probe, is_probe), is_probe);
         let metres = length(landing.point);
         let depth = select(dot(landing.point, task.eye.forward), metres, task.eye.panorama != 0);
-        line = SightLine(Ray(vec3(0.0), unit(landing.point), 0, metres * 1.001), 1, 1 / task.eye.focal);
-        if landing.id == 0 || !in_view(task.eye, line.ray.direction) || depth >= task.eye.far { return; }
+        line = SightLine(
+            Ray(vec3(0.0), unit(landing.point), 0, metres * 1.001), 1, 1 / task.eye.focal
+        );
+        if landing.id == 0 || !in_view(task.eye, line.ray.direction) || depth >= task.eye.far {
+            return;
+        }
     } else {
         let span = span_in_box(task.reach_low, task.reach_high, line.ray.direction);
         if max(span.x, 0) > span.y { return; }
@@ -98,20 +110,28 @@ fn compare_sample(pixel: vec2u) {
         solids[version] = trace(ray, query_of(SOLID_LAYER, SIGHT, scene.owner), Hit());
     }
     let first = solids[0];
-    if from_light && (first.id != landing.id || first.distance <= length(landing.point) * 0.999) { return; }
+    if from_light && (first.id != landing.id || first.distance <= length(landing.point) * 0.999) {
+        return;
+    }
     if is_probe { add(TALLY_COVERED, 1); return; }
     let covered = first.id == task.first.target_id;
     if task.kind == CLUTTER {
-        if covered || solids[1].id == task.first.target_id || !(has_moved(first) || has_moved(solids[1])) { return; }
+        if covered || solids[1].id == task.first.target_id
+            || !(has_moved(first) || has_moved(solids[1])) {
+            return;
+        }
     }
 
-    // A ray that never meets the target is shaded once. Its sky faces have no id, but change the depth.
+    // A ray that never meets the target is shaded once. Its sky faces have no id, but change the
+    // depth.
     let holds_target_twice = task.second.stand_in != 0;
     var shades: array<Shade, 2>;
     scene = task.first;
     for (var version = 0u; version < launch.two; version++) {
         if version == 1 {
-            if !(met_target || holds_target_twice || first.distance != solids[1].distance) { return; }
+            if !(met_target || holds_target_twice || first.distance != solids[1].distance) {
+                return;
+            }
             scene = task.second;
         }
         shades[version] = shade(ray, solids[version], line.spread_angle);
@@ -129,7 +149,8 @@ fn compare_sample(pixel: vec2u) {
         let normal = footprint_of(ray, first, 0).normal;
         let incidence = -dot(landing.direction, normal);
         if incidence <= 0 { return; }
-        area = landing.section / max(incidence, GRAZING) * abs(dot(ray.direction, normal)) / squared(metres) * SQUARE_DEGREES;
+        area = landing.section / max(incidence, GRAZING) * abs(dot(ray.direction, normal))
+            / squared(metres) * SQUARE_DEGREES;
         body = Hit();
     } else {
         add(TALLY_COVERED, f32(covered));
@@ -152,7 +173,10 @@ fn compare_sample(pixel: vec2u) {
             add(TALLY_PARTS + u32(part), 1);
         }
     }
-    add_to_patch(select(u32(TALLY_SHADOW), u32(TALLY_BODY), body.id != 0), area, excess, weight, ray.direction, metres);
+    add_to_patch(
+        select(u32(TALLY_SHADOW), u32(TALLY_BODY), body.id != 0), area, excess, weight,
+        ray.direction, metres,
+    );
 }
 
 @compute @workgroup_size(TILE, TILE)

@@ -17,10 +17,13 @@ struct RayQuery {
     only: u32,  // the address of the one instance whose solid faces are tried, or 0 for all
 }
 
-// Whether any ray has met the scene's target. If none has, the scene would look the same without it.
+// Whether any ray has met the scene's target. If none has, the scene would look the same without
+// it.
 var<private> met_target: bool;
 
-fn query_of(layer: i32, mode: i32, skip: i32) -> RayQuery { return RayQuery(scene.tlas, layer, mode, skip, 0); }
+fn query_of(layer: i32, mode: i32, skip: i32) -> RayQuery {
+    return RayQuery(scene.tlas, layer, mode, skip, 0);
+}
 fn no_hit(ray: Ray) -> Hit { return Hit(ray.far, 0, 0, 0); }
 fn bits_of(lanes: vec4<bool>) -> u32 { return dot(vec4u(lanes), LANE_BITS); }
 fn lanes_of(bits: u32) -> vec4<bool> { return (vec4(bits) & LANE_BITS) != vec4(0); }
@@ -29,7 +32,9 @@ fn lanes_of(bits: u32) -> vec4<bool> { return (vec4(bits) & LANE_BITS) != vec4(0
 
 alias Vec3x4 = mat3x4f;
 
-fn load4(address: u32) -> Vec3x4 { return Vec3x4(vec4_at(address), vec4_at(address + 8), vec4_at(address + 16)); }
+fn load4(address: u32) -> Vec3x4 {
+    return Vec3x4(vec4_at(address), vec4_at(address + 8), vec4_at(address + 16));
+}
 fn splat4(a: vec3f) -> Vec3x4 { return Vec3x4(vec4(a.x), vec4(a.y), vec4(a.z)); }
 fn times4(a: Vec3x4, b: vec3f) -> Vec3x4 { return Vec3x4(a[0] * b.x, a[1] * b.y, a[2] * b.z); }
 fn dot4(a: Vec3x4, b: Vec3x4) -> vec4f { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
@@ -45,13 +50,24 @@ fn cross4(a: Vec3x4, b: Vec3x4) -> Vec3x4 {
 var<private> stack: array<u32, 2 * DEEPEST_BVH>;
 
 // A ray meets the plane at a box's bound b at distance b x `slope` - the offset.
-struct Walk { nodes: u32, bottom: u32, size: u32, slope: vec3f, low_offset: vec3f, high_offset: vec3f }
+struct Walk {
+    nodes: u32,
+    bottom: u32,
+    size: u32,
+    slope: vec3f,
+    low_offset: vec3f,
+    high_offset: vec3f,
+}
 
 fn start_walk(nodes: u32, bottom: u32, origin: vec3f, direction: vec3f, stretch: vec3f) -> Walk {
     let slope = 1 / select(vec3(1e-18), direction, abs(direction) > vec3(1e-18));
-    let outward = (taxicab(origin) * ROUNDING + 1e-7) * select(vec3(1.0), vec3(-1.0), stretch < vec3(0.0));
+    let outward = (taxicab(origin) * ROUNDING + 1e-7)
+        * select(vec3(1.0), vec3(-1.0), stretch < vec3(0.0));
     stack[bottom] = 0xFF;
-    return Walk(nodes, bottom, bottom + 1, slope * stretch, slope * (origin + outward), slope * (origin - outward));
+    return Walk(
+        nodes, bottom, bottom + 1, slope * stretch, slope * (origin + outward),
+        slope * (origin - outward),
+    );
 }
 
 // The next leaf that the ray enters between two distances, the nearest first; or -1.
@@ -62,12 +78,18 @@ fn next_leaf(walk: ptr<function, Walk>, near: f32, far: f32) -> i32 {
         let top = stack[(*walk).size];
         let node = node_at((*walk).nodes + (top >> 8) * NODE_SIZE);
         var entered = 0u;
-        var nearest = vec4(0xFFFFFFFFu);  // the bits of a distance, with the child's slot in the last three
+        // The bits of a distance, with the child's slot in the last three.
+        var nearest = vec4(0xFFFFFFFFu);
         for (var first = 0u; first < 8; first += 4) {
             let a = times4(load4(node.bounds + first), (*walk).slope) - splat4((*walk).low_offset);
-            let b = times4(load4(node.bounds + first + 24), (*walk).slope) - splat4((*walk).high_offset);
-            let enters = max(max(max(min(a[0], b[0]), min(a[1], b[1])), min(a[2], b[2])) * (1 - 1e-5), vec4(near));
-            let leaves = min(min(min(max(a[0], b[0]), max(a[1], b[1])), max(a[2], b[2])) * (1 + 1e-5), vec4(far));
+            let b = times4(load4(node.bounds + first + 24), (*walk).slope)
+                - splat4((*walk).high_offset);
+            let enters = max(
+                max(max(min(a[0], b[0]), min(a[1], b[1])), min(a[2], b[2])) * (1 - 1e-5), vec4(near)
+            );
+            let leaves = min(
+                min(min(max(a[0], b[0]), max(a[1], b[1])), max(a[2], b[2])) * (1 + 1e-5), vec4(far)
+            );
             let passes = bits_of(enters <= leaves) & ((top & u32(node.used)) >> first);
             let keys = (bitcast<vec4u>(enters) & vec4(0x7FFFFFF8u)) | (vec4u(0, 1, 2, 3) + first);
             nearest = select(nearest, min(nearest, keys), lanes_of(passes));
@@ -89,7 +111,8 @@ fn next_leaf(walk: ptr<function, Walk>, near: f32, far: f32) -> i32 {
 
 // A tie goes to the greater triangle id.
 fn is_nearer(other: Hit, hit: Hit) -> bool {
-    let wins_tie = other.triangle_id > hit.triangle_id && (hit.id != 0 || hit.triangle_id == SKY_TRIANGLE);
+    let wins_tie = other.triangle_id > hit.triangle_id
+        && (hit.id != 0 || hit.triangle_id == SKY_TRIANGLE);
     return other.distance < hit.distance || (other.distance == hit.distance && wins_tie);
 }
 
@@ -103,7 +126,9 @@ fn trace_instance(address: u32, ray: Ray, before: Hit, solid: bool, mode: i32) -
     let direction = unrotate(instance, ray.direction);
     let nodes = select(geometry.clear_nodes, geometry.solid_nodes, solid);
     let leaves = select(geometry.clear_leaves, geometry.solid_leaves, solid);
-    var walk = start_walk(nodes, DEEPEST_BVH, origin + anchor.point * instance.scale, direction, instance.scale);
+    var walk = start_walk(
+        nodes, DEEPEST_BVH, origin + anchor.point * instance.scale, direction, instance.scale
+    );
     var hit = before;
     while mode != SHADOW || hit.id == 0 {
         let index = next_leaf(&walk, ray.near, hit.distance);
@@ -127,23 +152,31 @@ fn trace_instance(address: u32, ray: Ray, before: Hit, solid: bool, mode: i32) -
             let second = dot4(moment, to_third) * inverse;
             let third = -dot4(moment, to_second) * inverse;
             let tolerance = min(taxicab4(offset) * size * ROUNDING * abs(inverse), vec4(0.5));
-            var found = (wanted >> first) & bits_of(min(min(second, third), 1 - second - third) >= -tolerance);
+            var found = (wanted >> first)
+                & bits_of(min(min(second, third), 1 - second - third) >= -tolerance);
             found &= bits_of(distances > vec4(ray.near)) & bits_of(distances <= vec4(hit.distance));
-            // A face thinner than rounding has no plane to speak of, and its neighbours cover for it.
+            // A face thinner than rounding has no plane to speak of, and its neighbours cover for
+            // it.
             found &= bits_of(taxicab4(normal) > size * (size + taxicab4(corner)) * (ROUNDING / 4));
             if mode == SIGHT {
                 let backs = bits_of((approach >= vec4(0.0)) != vec4(is_mirrored(instance)));
-                found &= bits_of(abs(height) > taxicab4(normal) * THINNEST) & ~(backs & (u32(leaf.one_sided) >> first));
+                found &= bits_of(abs(height) > taxicab4(normal) * THINNEST)
+                    & ~(backs & (u32(leaf.one_sided) >> first));
             }
             for (; found != 0; found &= found - 1) {
                 let lane = firstTrailingBit(found);
                 let bit = 1i << (first + lane);
                 let face = word_at(leaf.faces + first + lane);
-                var other = Hit(distances[lane], instance.id, instance.first_triangle + i32(face), address);
+                var other = Hit(
+                    distances[lane], instance.id, instance.first_triangle + i32(face), address
+                );
                 if (leaf.sky & bit) != 0 { other = Hit(other.distance, 0, SKY_TRIANGLE, 0); }
                 if !is_nearer(other, hit) { continue; }
                 let table = material_table_at(geometry.material_table);
-                if (leaf.cutout & bit) == 0 || blocks_sight(table, face, second[lane], third[lane]) { hit = other; }
+                if (leaf.cutout & bit) == 0
+                    || blocks_sight(table, face, second[lane], third[lane]) {
+                    hit = other;
+                }
             }
         }
     }
@@ -155,7 +188,9 @@ fn trace(ray: Ray, query: RayQuery, last: Hit) -> Hit {
     let tlas = tlas_at(query.tlas);
     let solid = query.layer == SOLID_LAYER;
     let origin = select(from_base(tlas.clear_origin), from_base(tlas.solid_origin), solid);
-    var walk = start_walk(select(tlas.clear, tlas.solid, solid), 0, ray.origin - origin, ray.direction, vec3(1.0));
+    var walk = start_walk(
+        select(tlas.clear, tlas.solid, solid), 0, ray.origin - origin, ray.direction, vec3(1.0)
+    );
     if query.only != 0 { walk.size = 0; }
     let in_scene = query.tlas == scene.tlas;  // and not in the geometry that was baked
     let near = select(ray.near, last.distance, last.id != 0);
@@ -170,7 +205,10 @@ fn trace(ray: Ray, query: RayQuery, last: Hit) -> Hit {
             if in_scene && !is_present(instance_at(address)) { address = 0; continue; }
         }
         let instance = instance_at(address);
-        if query.only == 0 && (instance.id == query.skip || (instance.layers & query.layer) == 0) { address = 0; continue; }
+        if query.only == 0 && (instance.id == query.skip || (instance.layers & query.layer) == 0) {
+            address = 0;
+            continue;
+        }
         // The last entity is left well behind, so that two faces at an edge count once. Another at
         // the very same distance still counts, if it lost the tie.
         var own = select(near, bitcast<f32>(bitcast<u32>(near) - 1), last.id > instance.id);
@@ -178,8 +216,13 @@ fn trace(ray: Ray, query: RayQuery, last: Hit) -> Hit {
         // An entity with an opacity is one layer, where it is first met, however many faces it has.
         var before = hit;
         if faded { before = no_hit(ray); }
-        let found = trace_instance(address, Ray(ray.origin, ray.direction, select(own, 0, faded), ray.far), before, solid || faded, query.mode);
-        if !faded || (found.id != 0 && found.distance > own && is_nearer(found, hit)) { hit = found; }
+        let found = trace_instance(
+            address, Ray(ray.origin, ray.direction, select(own, 0, faded), ray.far), before,
+            solid || faded, query.mode,
+        );
+        if !faded || (found.id != 0 && found.distance > own && is_nearer(found, hit)) {
+            hit = found;
+        }
         faded = !faded && !solid && instance.opacity < 1;
         if !faded { address = 0; }
     }
@@ -232,13 +275,19 @@ fn footprint_of(ray: Ray, hit: Hit, spread_angle: f32) -> Footprint {
 // ---- The camera: render/camera.py
 
 // A pixel's place on the screen, from the middle, right and down.
-fn screen_place(camera: Camera, pixel: vec2u) -> vec2f { return vec2f(pixel) + vec2(camera.left, camera.top); }
+fn screen_place(camera: Camera, pixel: vec2u) -> vec2f {
+    return vec2f(pixel) + vec2(camera.left, camera.top);
+}
 
 // The direction through a place on the screen, scaled to reach depth 1.
 fn ray_through(camera: Camera, place: vec2f) -> vec3f {
     let slope = place / camera.focal;
-    if camera.panorama == 0 { return camera.forward + camera.right * slope.x + camera.down * slope.y; }
-    return unit(camera.forward * cos(slope.x) + camera.right * sin(slope.x) + camera.down * slope.y);
+    if camera.panorama == 0 {
+        return camera.forward + camera.right * slope.x + camera.down * slope.y;
+    }
+    return unit(
+        camera.forward * cos(slope.x) + camera.right * sin(slope.x) + camera.down * slope.y
+    );
 }
 
 struct SightLine {

@@ -10,7 +10,9 @@ var<private> scene: Scene;
 var<private> base: Place;
 
 // The four words from a multiple of four.
-fn quad_at(address: u32) -> vec4u { return textureLoad(heap, vec2(address / 4 % HEAP_SIDE, address / 4 / HEAP_SIDE), 0); }
+fn quad_at(address: u32) -> vec4u {
+    return textureLoad(heap, vec2(address / 4 % HEAP_SIDE, address / 4 / HEAP_SIDE), 0);
+}
 
 fn word_at(address: u32) -> u32 {
     let quad = quad_at(address);
@@ -59,7 +61,11 @@ fn find_instance(tlas: Tlas, id: i32) -> u32 {
     var high = u32(tlas.count) - 1;
     while low < high {
         let middle = (low + high) / 2;
-        if instance_at(address_of_row(tlas, middle)).id < id { low = middle + 1; } else { high = middle; }
+        if instance_at(address_of_row(tlas, middle)).id < id {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
     return address_of_row(tlas, low);
 }
@@ -67,7 +73,8 @@ fn find_instance(tlas: Tlas, id: i32) -> u32 {
 // Whether an instance of the scene's TLAS is there. The target is apart from it, at `stand_in`.
 fn is_present(instance: Instance) -> bool {
     let row = u32(instance.row);
-    let absent = scene.absent != 0 && extractBits(word_at(scene.absent + row / 32), row % 32, 1) != 0;
+    let absent = scene.absent != 0
+        && extractBits(word_at(scene.absent + row / 32), row % 32, 1) != 0;
     return instance.layers != 0 && instance.id != scene.target_id && !absent;
 }
 
@@ -94,7 +101,9 @@ fn anchor_of(instance: Instance) -> Anchor {
 
 fn wrapped(coordinate: f32, wrap: i32) -> f32 {
     let mirrored = 1 - abs(coordinate - 2 * floor(coordinate / 2) - 1);
-    return saturate(select(select(coordinate, mirrored, wrap == MIRROR), fract(coordinate), wrap == REPEAT));
+    return saturate(
+        select(select(coordinate, mirrored, wrap == MIRROR), fract(coordinate), wrap == REPEAT)
+    );
 }
 
 // The log2 of how many texels lie across a patch, in steps of 2^-23. A float's bits, less those of
@@ -109,7 +118,8 @@ struct Quad { texels: mat4x4f, weights: vec4f }
 
 fn quad_in(mipmap: Mipmap, uv: vec2f, level: u32, is_smooth: bool) -> Quad {
     let size = max(vec2(mipmap.width, mipmap.height) >> vec2(level), vec2(1));
-    let place = vec2(wrapped(uv.x, mipmap.wrap_u), wrapped(uv.y, mipmap.wrap_v)) * vec2f(size) - 0.5;
+    let place = vec2(wrapped(uv.x, mipmap.wrap_u), wrapped(uv.y, mipmap.wrap_v)) * vec2f(size)
+        - 0.5;
     let before = floor(place);  // from -1, which is the border
     let share = select(floor(place - before + 0.5), place - before, is_smooth);
     let start = int_at(mipmap.starts + level) + i32(before.x) + i32(before.y) * (size.x + 2);
@@ -129,7 +139,9 @@ fn sample_texture(address: u32, uv: vec2f, blur: vec2f) -> vec4f {
     let share = f32(level & 0x7FFFFF) / 0x800000;
     var texel = vec4(0.0);
     for (var coarser = 0u; coarser <= u32(share > 0); coarser++) {
-        let quad = quad_in(mipmap, uv, (level >> 23) + coarser, mipmap.is_smooth != 0 || coarser > 0);
+        let quad = quad_in(
+            mipmap, uv, (level >> 23) + coarser, mipmap.is_smooth != 0 || coarser > 0
+        );
         // Steps from the first texel leave an even patch exact, as a cut-out's threshold needs.
         let first = quad.texels[0];
         let own = first + (quad.texels - mat4x4(first, first, first, first)) * quad.weights;
@@ -144,7 +156,9 @@ struct Barycentric { corners: vec3u, weights: vec3f }
 
 fn barycentric(table: MaterialTable, face: u32, second: f32, third: f32) -> Barycentric {
     let at = table.faces + 3 * face;
-    return Barycentric(vec3(word_at(at), word_at(at + 1), word_at(at + 2)), vec3(1 - second - third, second, third));
+    return Barycentric(
+        vec3(word_at(at), word_at(at + 1), word_at(at + 2)), vec3(1 - second - third, second, third)
+    );
 }
 
 fn material_of(table: MaterialTable, face: u32) -> Material {

@@ -2,13 +2,17 @@
 // reasons and the sources. A driver inlines every call, so each dear function has few callers.
 
 var<private> lighting: Lighting;
-var<private> in_reflection: bool;  // whether the ray at hand is one that a polished surface reflects
+// Whether the ray at hand is one that a polished surface reflects.
+var<private> in_reflection: bool;
 
 // ---- gamma_space.py, and spatial/display.py
 
 fn levels_of(linear: vec3f) -> vec3f {
     let value = saturate(linear);
-    return select(1.055 * pow(max(value, vec3(1e-3)), vec3(1 / 2.4)) - 0.055, value * 12.92, value <= vec3(0.0031308));
+    return select(
+        1.055 * pow(max(value, vec3(1e-3)), vec3(1 / 2.4)) - 0.055, value * 12.92,
+        value <= vec3(0.0031308),
+    );
 }
 
 fn linear_of(levels: vec3f) -> vec3f {
@@ -31,7 +35,10 @@ fn displayed(radiance: vec3f) -> vec3f {
     if lighting.curve == 0 { return saturate(levels_of(exposed)); }
     let curve = tone_curve_at(lighting.curve);
     let mixed = exposed * curve.inset;
-    let curved = vec3(looked_up(curve.values, mixed.x), looked_up(curve.values, mixed.y), looked_up(curve.values, mixed.z));
+    let curved = vec3(
+        looked_up(curve.values, mixed.x), looked_up(curve.values, mixed.y),
+        looked_up(curve.values, mixed.z),
+    );
     return saturate(levels_of(curved * curve.outset));
 }
 
@@ -53,14 +60,20 @@ struct SurfaceSample {
     front: bool,  // whether it is met from its front
 }
 
-// A texture's stored values, averaged over the footprint unless it is `sharp`; white if there is none.
+// A texture's stored values, averaged over the footprint unless it is `sharp`; white if there is
+// none.
 fn texel_over(at: Footprint, address: u32, uvs: u32, sharp: bool) -> vec4f {
     if address == 0 { return vec4(1.0); }
     let corners = corners_of(uvs, 2, at.bary);
-    let gradients = mat2x3(at.second, at.third) * transpose(mat2x2((corners[1] - corners[0]).xy, (corners[2] - corners[0]).xy));
+    let gradients = mat2x3(at.second, at.third)
+        * transpose(mat2x2((corners[1] - corners[0]).xy, (corners[2] - corners[0]).xy));
     let stretch = at.direction * gradients / max(abs(dot(at.direction, at.normal)), 1e-4);
-    let blur = sqrt(stretch * stretch + vec2(dot(gradients[0], gradients[0]), dot(gradients[1], gradients[1])));
-    return sample_texture(address, blend(corners, at.bary).xy, select(blur * at.width, vec2(0.0), sharp));
+    let blur = sqrt(
+        stretch * stretch + vec2(dot(gradients[0], gradients[0]), dot(gradients[1], gradients[1]))
+    );
+    return sample_texture(
+        address, blend(corners, at.bary).xy, select(blur * at.width, vec2(0.0), sharp)
+    );
 }
 
 // A normal of the mesh in world axes. It is reversed if the scale is a reflection.
@@ -75,7 +88,8 @@ fn base_color(instance: Instance, material: Material) -> vec3f {
 fn sample_surface(instance: Instance, at: Footprint, layer: bool) -> SurfaceSample {
     var material = material_of(at.table, at.face);
     var s = SurfaceSample();
-    // Shadow rays start above the triangle, and back along the ray, by more than their rounding error.
+    // Shadow rays start above the triangle, and back along the ray, by more than their rounding
+    // error.
     let clearance = 2e-4 + 1e-6 * taxicab(at.corner);
     s.point = at.point - at.direction * (taxicab(at.point) * 1e-5 + clearance);
     s.point += at.normal * (clearance - dot(s.point - at.corner, at.normal));
@@ -111,7 +125,8 @@ fn sample_surface(instance: Instance, at: Footprint, layer: bool) -> SurfaceSamp
         s.baked = interpolate(at.table.vertex_light, 3, at.bary);
     } else {
         let facing = max(dot(s.normal, instance.toward), 0);
-        s.baked = linear_of(instance.ambient_level + instance.directed_level * facing) * instance.grid_scale;
+        s.baked = linear_of(instance.ambient_level + instance.directed_level * facing)
+            * instance.grid_scale;
     }
     material.metallic *= texels[3].b;
     material.roughness *= texels[3].g;
@@ -126,8 +141,12 @@ fn sample_surface(instance: Instance, at: Footprint, layer: bool) -> SurfaceSamp
     }
     s.cover = 1;
     if layer {
-        s.cover = alpha_of(at.table, material, at.bary, select(texels[0].a, texels[5].a, cut)) * instance.opacity;
-        s.through = select(1 - s.cover + s.albedo * s.cover * material.transmission, vec3(1.0), material.mode == ADD);
+        s.cover = alpha_of(at.table, material, at.bary, select(texels[0].a, texels[5].a, cut))
+            * instance.opacity;
+        s.through = select(
+            1 - s.cover + s.albedo * s.cover * material.transmission, vec3(1.0),
+            material.mode == ADD,
+        );
         s.albedo *= s.cover * (1 - material.transmission);
         s.emitted *= s.cover;
     }
@@ -170,7 +189,9 @@ fn sample_light(light: Light, point: vec3f) -> LightSample {
     }
     if light.area != 0 { strength = max(on_axis, 0) / (square + light.area / PI); }
     let to_edge = metres - light.radius;
-    return LightSample(offset / metres, to_edge, strength, half_width / max(to_edge * to_edge, half_width + 1e-12));
+    return LightSample(
+        offset / metres, to_edge, strength, half_width / max(to_edge * to_edge, half_width + 1e-12)
+    );
 }
 
 // ---- specular.py
@@ -201,13 +222,17 @@ fn gloss_of(s: SurfaceSample, sight: vec3f) -> Gloss {
     let alpha = max(squared(s.material.roughness), 1e-3);
     let square = squared(1 - cosine);
     let once = 1 / (1 + 4.071 * alpha * alpha * (cosine + 0.196) / (alpha + 1.398));
-    let risen = (fresnel_rise(cosine) + 1.276 * alpha * square) / (1 + alpha * (0.365 + 45.524 * alpha + 12.684 * square * square));
+    let risen = (fresnel_rise(cosine) + 1.276 * alpha * square)
+        / (1 + alpha * (0.365 + 45.524 * alpha + 12.684 * square * square));
     let grazing = grazing_reflectance(specular);
     let head_on = specular * (1 - metallic) * s.cover + s.albedo * metallic;
     let rise = mix(grazing, 1, metallic) * s.cover - head_on;
     let gain = 1 + head_on * (1 / once - 1);
     let diffuse = (1 - metallic) * (1 - (specular * once + (grazing - specular) * risen));
-    return Gloss(s.normal, sight, cosine, alpha, head_on * gain, rise * gain, (head_on * once + rise * risen) * gain, diffuse);
+    return Gloss(
+        s.normal, sight, cosine, alpha, head_on * gain, rise * gain,
+        (head_on * once + rise * risen) * gain, diffuse,
+    );
 }
 
 // The albedo of a matte surface that would look as bright, in the light of a lamp.
@@ -219,13 +244,15 @@ fn highlight(gloss: Gloss, lamp: LightSample) -> vec3f {
     let height = dot(halfway, gloss.normal);
     let along = halfway - gloss.normal * height;
     let spread = max(dot(along, along) + square * height * height, 1e-15) / length_squared;
-    let masking = lit * sqrt(mix(squared(gloss.cosine), 1, square)) + gloss.cosine * sqrt(mix(lit * lit, 1, square));
+    let masking = lit * sqrt(mix(squared(gloss.cosine), 1, square))
+        + gloss.cosine * sqrt(mix(lit * lit, 1, square));
     let facet = gloss.head_on + gloss.rise * fresnel_rise(min(0.5 * sqrt(length_squared), 1));
     return facet * (0.5 * square / (spread * spread * masking));
 }
 
 fn reflected_direction(gloss: Gloss) -> vec3f {
-    return gloss.sight + gloss.normal * (2 * gloss.cosine + 1.1 * gloss.alpha * squared(1 - gloss.cosine));
+    return gloss.sight
+        + gloss.normal * (2 * gloss.cosine + 1.1 * gloss.alpha * squared(1 - gloss.cosine));
 }
 
 fn focused_share(gloss: Gloss) -> f32 {
@@ -244,7 +271,16 @@ struct LightBeam {
 }
 
 // The faces of Cycles' glass that a ray has crossed.
-struct Panes { faces: i32, passed: f32, alone: f32, carried: f32, blur: f32, beyond: f32, cosine: f32, clamp: f32 }
+struct Panes {
+    faces: i32,
+    passed: f32,
+    alone: f32,
+    carried: f32,
+    blur: f32,
+    beyond: f32,
+    cosine: f32,
+    clamp: f32,
+}
 
 fn slant(cosine: f32) -> f32 { return min(6 * (1 - cosine * cosine), 1); }
 
@@ -254,7 +290,9 @@ fn crossed(before: Panes, s: SurfaceSample, cosine: f32, beyond: f32, metres: f3
     let alpha = squared(s.material.roughness);
     let restored = min(alpha * (0.9 + 0.8 * alpha), 0.95);
     if panes.faces == 0 {
-        let magnified = select(1.35 * cosine * cosine * cosine, 1.35 - 0.4 * slant(cosine), metres < 1);
+        let magnified = select(
+            1.35 * cosine * cosine * cosine, 1.35 - 0.4 * slant(cosine), metres < 1
+        );
         panes.alone = 0.45 + select(0.3 * restored, magnified, s.front);
         panes.beyond = beyond;
         panes.cosine = cosine;
@@ -293,7 +331,8 @@ fn transmittance(ray: Ray, beam: LightBeam) -> vec3f {
     var shadowless = true;
     var hit = Hit();
     for (var layer = beam.blockers < 0; ; layer = true) {
-        hit = trace(ray, query_of(select(SOLID_LAYER, CLEAR_LAYER, layer), select(beam.blockers, CASTER, layer), 0), hit);
+        let mode = select(beam.blockers, CASTER, layer);
+        hit = trace(ray, query_of(select(SOLID_LAYER, CLEAR_LAYER, layer), mode, 0), hit);
         if hit.id == 0 {
             if layer { break; }
             continue;
@@ -315,9 +354,14 @@ fn transmittance(ray: Ray, beam: LightBeam) -> vec3f {
                 color = refracted;
                 straight = vec3(select(1, holes, s.material.shadows != 0));
                 shadowless &= s.material.shadows == 0;
-                panes = crossed(panes, s, cosine, 1 - hit.distance / ray.far, ray.far - hit.distance);
+                panes = crossed(
+                    panes, s, cosine, 1 - hit.distance / ray.far, ray.far - hit.distance
+                );
             } else {
-                let mirrored = mix(s.material.specular, grazing_reflectance(s.material.specular), fresnel_rise(cosine));
+                let mirrored = mix(
+                    s.material.specular, grazing_reflectance(s.material.specular),
+                    fresnel_rise(cosine),
+                );
                 straight = holes + refracted * (1 - mirrored);
                 color = straight;
             }
@@ -341,7 +385,9 @@ fn lamplight(light: Light, lamp: LightSample, s: SurfaceSample, lamps: i32) -> v
     let ray = Ray(s.point, lamp.direction, 0, lamp.distance * (1 - 1e-5) - 1e-3);
     let albedo = mean_of(s.albedo) + select(0, 0.06, s.material.finished != 0);
     let arriving = lamp.strength * mean_of(light.power) * sqrt(max(f32(lamps), 2) / 2);
-    let beam = LightBeam(arriving, lamp.width, albedo, select(LAMP, SHARP_LIGHT, light.sun != 0), SHADOW, 0);
+    let beam = LightBeam(
+        arriving, lamp.width, albedo, select(LAMP, SHARP_LIGHT, light.sun != 0), SHADOW, 0
+    );
     return light.power * amount * transmittance(ray, beam);
 }
 
@@ -352,12 +398,13 @@ fn grid_shadow(address: u32, s: SurfaceSample) -> f32 {
     if facing <= 0 { return 1; }
     var ray = Ray(s.point, caster.toward, 0, caster.shadow_length);
     var query = RayQuery(scene.tlas, SOLID_LAYER, CASTER, 0, address);
-    // The ray must meet the caster, and nothing before it: a shadow falls on the first surface only.
+    // The ray must meet the caster, and nothing before it: a shadow falls on the first surface
+    // only.
     for (var met = false; ; met = true) {
         let hit = trace(ray, query, Hit());
         if (hit.id != 0) == met { return 1; }
         if met { break; }
-        ray.far = hit.distance;
+        ray.far = hit.distance * (1 - 1e-5) - 1e-5;  // A face in the same plane is not before it.
         query = query_of(SOLID_LAYER, SHADOW, caster.id);
     }
     let directed = taxicab(caster.directed) * facing;
@@ -375,7 +422,9 @@ fn baked_light(s: SurfaceSample) -> vec3f {
         }
         let caster = instance_at(address);
         if address != 0 && all(place >= caster.shadow_low) && all(place <= caster.shadow_high) {
-            if index == lighting.caster_count || is_present(caster) { light *= grid_shadow(address, s); }
+            if index == lighting.caster_count || is_present(caster) {
+                light *= grid_shadow(address, s);
+            }
         }
     }
     return light;
@@ -384,7 +433,9 @@ fn baked_light(s: SurfaceSample) -> vec3f {
 // ---- back_light.py
 
 // Cycles' clamp: `radiance`, dimmed until its mean is at most `limit`.
-fn within(radiance: vec3f, limit: f32) -> vec3f { return radiance * min(limit / max(mean_of(radiance), 1e-12), 1); }
+fn within(radiance: vec3f, limit: f32) -> vec3f {
+    return radiance * min(limit / max(mean_of(radiance), 1e-12), 1);
+}
 
 // Whether an eye looks through a layer by refraction, after which Cycles clamps.
 fn is_cycles_glass(s: SurfaceSample) -> bool {
@@ -405,7 +456,9 @@ fn far_side(s: SurfaceSample, id: i32, clear: bool) -> FarSide {
     far.surface.point -= s.face_normal * depth;
     let is_clamped = (clear || s.material.frosting > 0) && s.material.clamp < 0.5 * NO_CLAMP;
     for (var turn = i32(s.material.translucency == 0); turn <= i32(is_clamped); turn++) {
-        let query = query_of(select(SOLID_LAYER, CLEAR_LAYER, turn == 1), select(LIGHT, CASTER, turn == 1), 0);
+        let query = query_of(
+            select(SOLID_LAYER, CLEAR_LAYER, turn == 1), select(LIGHT, CASTER, turn == 1), 0
+        );
         let other = trace(Ray(far.surface.point, -s.face_normal, 0, THICKEST_SHEET), query, Hit());
         if turn == 1 {
             far.is_last = other.id == 0;
@@ -432,7 +485,10 @@ fn glare_of(lamp: LightSample, normal: vec3f, gloss: Gloss) -> f32 {
 
 fn finish_of(instance: Instance, at: Footprint) -> Finish {
     let sets = light_sets_at(lighting.light_sets);
-    let index = select(0, instance.first_finish + int_at(at.table.face_materials + at.face), instance.first_finish != 0);
+    let index = select(
+        0, instance.first_finish + int_at(at.table.face_materials + at.face),
+        instance.first_finish != 0,
+    );
     return finish_at(sets.finishes + u32(min(index, sets.finish_count - 1)) * FINISH_SIZE);
 }
 
@@ -446,19 +502,29 @@ struct LampUse {
 
 fn use_of(index: i32, light: Light, finish: Finish) -> LampUse {
     let sets = light_sets_at(lighting.light_sets);
-    if lighting.light_sets == 0 || index >= sets.beam_count { return LampUse(true, false, false, 0); }
+    if lighting.light_sets == 0 || index >= sets.beam_count {
+        return LampUse(true, false, false, 0);
+    }
     let beam = beam_at(sets.beams + u32(index) * BEAM_SIZE);
     let on = float_at(sets.on + u32(index * sets.set_count + finish.light_set)) > 0;
-    return LampUse(on, finish.per_vertex != 0 && beam.linear == 0 && light.shadows == 0, beam.linear == 0, beam.exponent);
+    return LampUse(
+        on, finish.per_vertex != 0 && beam.linear == 0 && light.shadows == 0, beam.linear == 0,
+        beam.exponent,
+    );
 }
 
 fn beam_share(light: Light, exponent: f32, lamp: LightSample) -> f32 {
-    return select(power_of(saturate(-dot(lamp.direction, light.direction)), exponent), 1, exponent == 0);
+    return select(
+        power_of(saturate(-dot(lamp.direction, light.direction)), exponent), 1, exponent == 0
+    );
 }
 
 fn lamps_at_corner(instance: Instance, at: Footprint, finish: Finish, vertex: u32) -> vec3f {
     let anchor = anchor_of(instance);
-    let point = rotate(instance, (vec3_at(at.geometry.vertices + 3 * vertex) - anchor.point) * instance.scale + anchor.shift);
+    let point = rotate(
+        instance,
+        (vec3_at(at.geometry.vertices + 3 * vertex) - anchor.point) * instance.scale + anchor.shift,
+    );
     var normal = at.normal;
     if at.geometry.normals != 0 {
         let own = vertex_normal(instance, vec3_at(at.geometry.normals + 3 * vertex));
@@ -470,17 +536,23 @@ fn lamps_at_corner(instance: Instance, at: Footprint, finish: Finish, vertex: u3
         let taken = use_of(index, light, finish);
         if taken.on && taken.at_corners {
             let lamp = sample_light(light, point);
-            levels += light.power * lamp.strength * max(dot(lamp.direction, normal), 0) * beam_share(light, taken.exponent, lamp);
+            levels += light.power * lamp.strength * max(dot(lamp.direction, normal), 0)
+                * beam_share(light, taken.exponent, lamp);
         }
     }
     return levels;
 }
 
 // `levels` is the lamplight that is in screen values, and `linear` is all other light.
-fn fixed_function_light(instance: Instance, at: Footprint, s: SurfaceSample, finish: Finish, layer: bool, levels: vec3f, linear: vec3f) -> vec3f {
+fn fixed_function_light(
+    instance: Instance, at: Footprint, s: SurfaceSample, finish: Finish, layer: bool, levels: vec3f,
+    linear: vec3f,
+) -> vec3f {
     let color = levels_of(base_color(instance, s.material));
     let ambient = select(finish.ambient, color, finish.ambient.r < 0);
-    let ambient_light = vec3_at(light_sets_at(lighting.light_sets).ambients + 3 * u32(finish.light_set));
+    let ambient_light = vec3_at(
+        light_sets_at(lighting.light_sets).ambients + 3 * u32(finish.light_set)
+    );
     var shown = vec3(0.0);
     var diffuse = vec3(0.0);
     for (var corner = 0; corner < 3; corner++) {
@@ -488,13 +560,18 @@ fn fixed_function_light(instance: Instance, at: Footprint, s: SurfaceSample, fin
         var own = vec3(1.0);
         if s.material.has_colors != 0 { own = levels_of(vec3_at(at.table.colors + 4 * vertex)); }
         let own_diffuse = select(color, color * own, finish.diffuse_by_vertex != 0);
-        var lit = finish.glow + select(ambient, ambient * own, finish.ambient_by_vertex != 0) * ambient_light;
-        if finish.per_vertex != 0 { lit = min(lit + own_diffuse * lamps_at_corner(instance, at, finish, vertex), vec3(1.0)); }
+        var lit = finish.glow
+            + select(ambient, ambient * own, finish.ambient_by_vertex != 0) * ambient_light;
+        if finish.per_vertex != 0 {
+            lit = min(lit + own_diffuse * lamps_at_corner(instance, at, finish, vertex), vec3(1.0));
+        }
         shown += lit * at.bary.weights[corner];
         diffuse += own_diffuse * at.bary.weights[corner];
     }
-    let cover = f32(s.material.unlit == 0) * select(1, s.cover * (1 - s.material.transmission), layer);
-    return (linear_of(min(shown + diffuse * levels, vec3(1.0)) * s.texture) + linear_of(diffuse * s.texture) * linear) * cover;
+    let cover = f32(s.material.unlit == 0)
+        * select(1, s.cover * (1 - s.material.transmission), layer);
+    let lit = linear_of(min(shown + diffuse * levels, vec3(1.0)) * s.texture);
+    return (lit + linear_of(diffuse * s.texture) * linear) * cover;
 }
 
 // ---- finished_light.py and lit_view.py
@@ -509,7 +586,9 @@ struct Gathered {
 }
 
 // It takes one turn for the near side, and one for the far side if light comes through.
-fn gather_light(instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Finish, finished: bool, clear: bool) -> Gathered {
+fn gather_light(
+    instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Finish, finished: bool, clear: bool
+) -> Gathered {
     let frosted = s.material.frosting;
     let diffused = s.material.translucency * (1 - frosted);
     let passes = finished && frosted + diffused > 0;
@@ -523,8 +602,12 @@ fn gather_light(instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Fini
         if is_far { side = far_side(s, instance.id, clear); }
         if lighting.probes != 0 && select(!s.mapped, passes, is_far) {
             let in_sight = !is_far && !in_reflection;
-            let point = side.surface.point + side.surface.face_normal * select(0, CLEARANCE, is_far);
-            let baked = probe_light(point, side.surface, in_sight, gloss, select(0, focused_share(gloss), finished && in_sight));
+            let point = side.surface.point
+                + side.surface.face_normal * select(0, CLEARANCE, is_far);
+            let baked = probe_light(
+                point, side.surface, in_sight, gloss,
+                select(0, focused_share(gloss), finished && in_sight),
+            );
             if is_far {
                 even = baked.light;
                 glaring = baked.light;
@@ -539,8 +622,11 @@ fn gather_light(instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Fini
             let glare = glare_of(lamp, side.surface.normal, gloss);
             let imaged = clear && side.is_last && light.sun == 0 && glare > 1e-3;
             if !taken.on || taken.at_corners || (is_far && !passes && !imaged) { continue; }
-            let crowd = select(lighting.baked_light_count, lighting.light_count, in_reflection && !is_far);
-            let arriving = lamplight(light, lamp, side.surface, crowd) * beam_share(light, taken.exponent, lamp);
+            let crowd = select(
+                lighting.baked_light_count, lighting.light_count, in_reflection && !is_far
+            );
+            let arriving = lamplight(light, lamp, side.surface, crowd)
+                * beam_share(light, taken.exponent, lamp);
             if is_far {
                 even += arriving;
                 glaring += arriving * glare;
@@ -554,7 +640,8 @@ fn gather_light(instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Fini
         }
     }
     glaring = within(glaring, select(s.material.clamp, NO_CLAMP, side.is_last));
-    found.from_behind = s.albedo * (even * diffused + glaring * frosted) * side.crossing * gloss.diffuse + s.through * image;
+    found.from_behind = s.albedo * (even * diffused + glaring * frosted) * side.crossing
+        * gloss.diffuse + s.through * image;
     return found;
 }
 
@@ -586,12 +673,18 @@ fn shade_hit(before: Path, ray: Ray, hit: Hit, spread_angle: f32, layer: bool) -
     let kept = gloss.diffuse * (1 - s.material.frosting) * (1 - s.material.translucency);
 
     var path = before;
-    if in_reflection {  // Gloss is taken to be diffuse, and a point that sees no probe gets the mirror's light.
-        let light = directed + s.baked + select(mirror.light, vec3(0.0), s.mapped || found.probes.known);
-        path.last = within(light * (s.albedo * kept + gloss.reflectance) + found.from_behind, s.material.clamp);
+    // Gloss is taken to be diffuse, and a point that sees no probe gets the mirror's light.
+    if in_reflection {
+        let light = directed + s.baked
+            + select(mirror.light, vec3(0.0), s.mapped || found.probes.known);
+        path.last = within(
+            light * (s.albedo * kept + gloss.reflectance) + found.from_behind, s.material.clamp
+        );
         s.emitted = min(s.emitted, vec3(probe_volume_at(lighting.probes).split));
     } else if has_sets {
-        path.last = fixed_function_light(instance, at, s, finish, layer, found.levels, directed + s.baked);
+        path.last = fixed_function_light(
+            instance, at, s, finish, layer, found.levels, directed + s.baked
+        );
     } else if finished {
         var shine = found.highlights;
         if !layer && lighting.probes != 0 && is_polished(s, gloss) {
@@ -647,13 +740,19 @@ fn through_fog(before: Path, direction: vec3f, end: f32) -> Path {
 // sky.py. For a reflection's wide cone, texels are blended in linear light.
 fn sky_toward(direction: vec3f, spread_angle: f32) -> vec3f {
     if lighting.sky_texture == 0 { return lighting.sky; }
-    let uv = vec2(0.5 - angle_of(direction.y, direction.x) / (2 * PI), angle_of(length(direction.xy), direction.z) / PI);
+    let uv = vec2(
+        0.5 - angle_of(direction.y, direction.x) / (2 * PI),
+        angle_of(length(direction.xy), direction.z) / PI,
+    );
     let blur = vec2(0.5, 1) * spread_angle / PI;
-    if !in_reflection { return lighting.sky * linear_of(sample_texture(lighting.sky_texture, uv, blur).rgb); }
+    if !in_reflection {
+        return lighting.sky * linear_of(sample_texture(lighting.sky_texture, uv, blur).rgb);
+    }
     let mipmap = mipmap_at(lighting.sky_texture);
     let quad = quad_in(mipmap, uv, level_for(mipmap, blur) >> 23, mipmap.is_smooth != 0);
-    let t = quad.texels;
-    return lighting.sky * (mat4x3(linear_of(t[0].rgb), linear_of(t[1].rgb), linear_of(t[2].rgb), linear_of(t[3].rgb)) * quad.weights);
+    var total = vec3(0.0);
+    for (var at = 0; at < 4; at++) { total += linear_of(quad.texels[at].rgb) * quad.weights[at]; }
+    return lighting.sky * total;
 }
 
 struct Shade {
@@ -666,8 +765,13 @@ struct Shade {
 // face hides the layers and fog behind it. A reflection finds its own hit, and shades only that.
 fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>) -> Path {
     // A layer laid on a surface, such as a stain, counts as in front of it.
-    let before_solid = Ray(ray.origin, ray.direction, 0, solid.distance * select(1, 1 + 1e-4, solid.id != 0));
-    let query = query_of(select(CLEAR_LAYER, SOLID_LAYER, in_reflection), select(SIGHT, LIGHT, in_reflection), scene.owner);
+    let before_solid = Ray(
+        ray.origin, ray.direction, 0, solid.distance * select(1, 1 + 1e-4, solid.id != 0)
+    );
+    let query = query_of(
+        select(CLEAR_LAYER, SOLID_LAYER, in_reflection), select(SIGHT, LIGHT, in_reflection),
+        scene.owner,
+    );
     var path = Path(vec3(0.0), vec3(1.0), 0, NO_CLAMP, NO_CLAMP, vec3(0.0));
     var hit = Hit();
     for (var layer = true; layer;) {
@@ -678,12 +782,22 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
         } else {
             // A partly solid face is in both layers, and must not be counted in each.
             if layer && hit.id == solid.id && hit.triangle_id == solid.triangle_id { continue; }
-            if layer { (*shaded).to_layer = min((*shaded).to_layer, hit.distance); } else { hit = solid; }
-            if hit.id == scene.target_id && (*shaded).on_target.id == 0 { (*shaded).on_target = hit; }
-            path = through_fog(path, ray.direction, select(FARTHEST, hit.distance, hit.id != 0 || hit.distance < ray.far));
+            if layer {
+                (*shaded).to_layer = min((*shaded).to_layer, hit.distance);
+            } else {
+                hit = solid;
+            }
+            if hit.id == scene.target_id && (*shaded).on_target.id == 0 {
+                (*shaded).on_target = hit;
+            }
+            path = through_fog(
+                path, ray.direction,
+                select(FARTHEST, hit.distance, hit.id != 0 || hit.distance < ray.far),
+            );
         }
         if hit.id == 0 {
-            path.color += path.through * within(sky_toward(ray.direction, spread_angle), path.glow_limit);
+            path.color += path.through
+                * within(sky_toward(ray.direction, spread_angle), path.glow_limit);
         } else {
             path = shade_hit(path, ray, hit, spread_angle, layer);
         }
@@ -703,21 +817,29 @@ fn shade(sight: Ray, solid: Hit, spread_angle: f32) -> Shade {
     var reflected = vec3(0.0);
     var faintest = 0.0;
     mirror = Mirror();
-    for (var turn = -1; turn < select(0, MIRROR_RAYS + volume.piece_count, mirror.is_there); turn++) {
+    for (
+        var turn = -1; turn < select(0, MIRROR_RAYS + volume.piece_count, mirror.is_there); turn++
+    ) {
         in_reflection = turn >= 0;
         var source = Source(sight, vec3(1.0), LightBeam());
         if turn >= MIRROR_RAYS {
-            source = piece_highlight(piece_at(volume.pieces + u32(turn - MIRROR_RAYS) * PIECE_SIZE), faintest);
+            source = piece_highlight(
+                piece_at(volume.pieces + u32(turn - MIRROR_RAYS) * PIECE_SIZE), faintest
+            );
         } else {
             var first = solid;
             if in_reflection {
                 source = mirrored_ray(turn);
                 first = no_hit(source.ray);
             }
-            let path = follow(source.ray, first, select(spread_angle, 0.7 * mirror.gloss.alpha + 0.005, in_reflection), &shaded);
+            let path = follow(
+                source.ray, first,
+                select(spread_angle, 0.7 * mirror.gloss.alpha + 0.005, in_reflection), &shaded,
+            );
             if !in_reflection {
                 seen = path;
-                reflected = mirror.light * weights;  // It stands in if every ray points into the surface.
+                // It stands in if every ray points into the surface.
+                reflected = mirror.light * weights;
                 scene = Scene(volume.tlas, 0, 0, 0, 0);
                 continue;
             }
@@ -729,7 +851,8 @@ fn shade(sight: Ray, solid: Hit, spread_angle: f32) -> Shade {
         reflected += source.radiance;
         if turn == MIRROR_RAYS - 1 {
             reflected *= mirror.gloss.reflectance / weights;
-            faintest = 0.003 * mean_of(reflected + mirror.albedo * mirror.light * mirror.gloss.diffuse);
+            faintest = 0.003
+                * mean_of(reflected + mirror.albedo * mirror.light * mirror.gloss.diffuse);
         }
     }
     scene = viewed;

@@ -14,7 +14,10 @@ fn enter_pixel(id: vec3u) -> Pixel {
     let size = vec2u(vec2(task.camera.width, task.camera.height));
     scene = task.scene;
     base = task.base;
-    return Pixel(task, all(id.xy < size), u32(task.start) + id.y * size.x + id.x, sight_line(task.camera, id.xy));
+    return Pixel(
+        task, all(id.xy < size), u32(task.start) + id.y * size.x + id.x,
+        sight_line(task.camera, id.xy),
+    );
 }
 
 @compute @workgroup_size(TILE, TILE)
@@ -22,10 +25,14 @@ fn draw(@builtin(global_invocation_id) id: vec3u) {
     let pixel = enter_pixel(id);
     if !pixel.inside { return; }
     let hit = trace(pixel.line.ray, query_of(SOLID_LAYER, SIGHT, scene.owner), Hit());
-    planes[pixel.index] = select(INFINITY_BITS, bitcast<u32>(hit.distance / pixel.line.stretch), hit.id != 0);
+    planes[pixel.index] = select(
+        INFINITY_BITS, bitcast<u32>(hit.distance / pixel.line.stretch), hit.id != 0
+    );
     planes[launch.plane_size + pixel.index] = u32(hit.id);
     let to_sky = select(FARTHEST, hit.distance, hit.triangle_id == SKY_TRIANGLE);
-    planes[2 * launch.plane_size + pixel.index] = select(bitcast<u32>(to_sky), u32(hit.triangle_id), hit.id != 0);
+    planes[2 * launch.plane_size + pixel.index] = select(
+        bitcast<u32>(to_sky), u32(hit.triangle_id), hit.id != 0
+    );
     check_loops();
 }
 
@@ -33,7 +40,10 @@ fn drawn_hit(pixel: Pixel) -> Hit {
     let id = i32(planes[launch.plane_size + pixel.index]);
     let last = planes[2 * launch.plane_size + pixel.index];
     if id == 0 { return Hit(min(bitcast<f32>(last), pixel.line.ray.far), 0, 0, 0); }
-    return Hit(bitcast<f32>(planes[pixel.index]) * pixel.line.stretch, id, i32(last), find_instance(tlas_at(scene.tlas), id));
+    return Hit(
+        bitcast<f32>(planes[pixel.index]) * pixel.line.stretch, id, i32(last),
+        find_instance(tlas_at(scene.tlas), id),
+    );
 }
 
 fn write_pixel(pixel: Pixel, bits: vec3u) {
@@ -48,7 +58,9 @@ fn shade_picture(@builtin(global_invocation_id) id: vec3u) {
     let pixel = enter_pixel(id);
     if !pixel.inside { return; }
     let radiance = shade(pixel.line.ray, drawn_hit(pixel), pixel.line.spread_angle).radiance;
-    write_pixel(pixel, bitcast<vec3u>(select(displayed(radiance), radiance, launch.channel == RADIANCE)));
+    write_pixel(
+        pixel, bitcast<vec3u>(select(displayed(radiance), radiance, launch.channel == RADIANCE))
+    );
     check_loops();
 }
 
@@ -58,14 +70,15 @@ fn velocity_on(instance: Instance, at: Footprint) -> vec3f {
     let arm = at.point - from_base(instance.position);
     let velocity = instance.velocity + cross(radians(instance.angular_velocity), arm);
     if at.geometry.velocities == 0 { return velocity; }
-    return velocity + rotate(instance, interpolate(at.geometry.velocities, 3, at.bary) * instance.scale);
+    return velocity
+        + rotate(instance, interpolate(at.geometry.velocities, 3, at.bary) * instance.scale);
 }
 
 fn motion_color(velocity: vec3f, task: ViewTask) -> vec3f {
     let speed = length(velocity);
     if speed <= STILL_SPEED { return vec3(0, 0.5, 0.5); }
-    let heading = velocity / speed;
-    return saturate(vec3(speed / task.max_speed, (1 - dot(heading, task.camera.forward)) / 2, (1 + dot(heading, task.camera.right)) / 2));
+    let heading = velocity / speed * mat2x3(-task.camera.forward, task.camera.right);
+    return saturate(vec3(speed / task.max_speed, (1 + heading) / 2));
 }
 
 // A palette has the colours of a floor, a wall and a ceiling, and then one for each instance.
@@ -90,5 +103,8 @@ fn derive_channel(@builtin(global_invocation_id) id: vec3u) {
         }
     }
     if launch.channel == DYNAMIC { value = motion_color(value, pixel.task); }
-    write_pixel(pixel, select(bitcast<vec3u>(value), vec3(NAN_BITS), hit.id == 0 && launch.channel == OFFSETS));
+    write_pixel(
+        pixel,
+        select(bitcast<vec3u>(value), vec3(NAN_BITS), hit.id == 0 && launch.channel == OFFSETS),
+    );
 }

@@ -11,7 +11,7 @@ from benchmarks.timing import median_seconds
 from keeneye.render.gpu.device import the_gpu
 from keeneye.samples.registry import built_in
 
-BATCH, SOFTWARE_BATCH = 4096, 8
+BATCH, SOFTWARE_BATCH = 4096, 2
 FIGURES = 16
 CLIPS = ("stand", "crouch", "sneak", "walk", "run")
 

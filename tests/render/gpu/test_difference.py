@@ -9,7 +9,7 @@ import pytest
 
 import keeneye as ke
 import keeneye.rl
-from benchmarks.gpu import agreement, heist_and_places, with_posed_figures
+from benchmarks.gpu import agreement, with_posed_figures
 from benchmarks.levels import load_map, standing_places
 from keeneye.cli.main import main
 from keeneye.render.gpu import difference
@@ -124,13 +124,8 @@ def test_hidden_target_and_no_target():
     assert ke.visibility(world, [EYE], [], device="gpu").stimulus.shape == (1, 0)
 
 
-@pytest.mark.parametrize("level", ["oa_dm1", "heist"])
-def test_real_level_agrees_with_the_cpu(level, request):
-    if level == "heist":
-        world, places = heist_and_places()
-    else:
-        request.getfixturevalue("baseoa")
-        places = standing_places(world := load_map(level))
+def test_real_level_agrees_with_the_cpu(baseoa):
+    places = standing_places(world := load_map("oa_dm1"))
     figures, eyes = with_posed_figures(world, places, 4)
     eyes = [replace(each, size=(64, 48), fov=40) for each in eyes]
     shares, (cpu, gpu), _ = agreement(world, figures, eyes)

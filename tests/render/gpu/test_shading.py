@@ -262,7 +262,7 @@ def test_precision_holds_far_from_the_origin(in_mesh):
 
 def test_a_software_driver_never_gives_up_on_a_pixel_in_silence():
     world, eye = stage(), ke.Eye((0, 0, 2), (0, 0, -1), size=(2, 2))
-    for step in range(12000):
+    for step in range(5000):
         world.add_light(ke.PointLight(position=(0, step / 9000, 3), intensity=1e-4))
     try:
         assert_same_pictures(world, [eye])

@@ -585,9 +585,11 @@ struct Gathered {
     from_behind: vec3f,  // likewise
 }
 
-// It takes one turn for the near side, and one for the far side if light comes through.
+// It takes one turn for the near side, and one for the far side if light comes through. `clear`
+// is for Cycles' glass, and `limit` is that of the glass before it.
 fn gather_light(
-    instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Finish, finished: bool, clear: bool
+    instance: Instance, s: SurfaceSample, gloss: Gloss, finish: Finish, finished: bool, clear: bool,
+    limit: f32,
 ) -> Gathered {
     let frosted = s.material.frosting;
     let diffused = s.material.translucency * (1 - frosted);
@@ -635,7 +637,11 @@ fn gather_light(
                 found.levels += arriving;
             } else if any(arriving != vec3(0.0)) {
                 found.lamps += arriving;
-                if finished { found.highlights += arriving * highlight(gloss, lamp); }
+                // Behind glass, Cycles clamps the lamp's own radiance, as blurred by the facets.
+                let room = limit * (lamp.width + 4 * squared(gloss.alpha))
+                    / max(lamp.strength * mean_of(light.power), 1e-12);
+                let kept = select(1, min(room, 1), clear);
+                if finished { found.highlights += arriving * highlight(gloss, lamp) * kept; }
             }
         }
     }
@@ -668,7 +674,7 @@ fn shade_hit(before: Path, ray: Ray, hit: Hit, spread_angle: f32, layer: bool) -
     let gloss = gloss_of(s, ray.direction);
     var finish = Finish();
     if has_sets { finish = finish_of(instance, at); }
-    let found = gather_light(instance, s, gloss, finish, finished, clear);
+    let found = gather_light(instance, s, gloss, finish, finished, clear, before.limit);
     let directed = found.probes.light + found.lamps;
     let kept = gloss.diffuse * (1 - s.material.frosting) * (1 - s.material.translucency);
 
@@ -693,7 +699,6 @@ fn shade_hit(before: Path, ray: Ray, hit: Hit, spread_angle: f32, layer: bool) -
             shine += found.probes.mirrored * gloss.reflectance;
         }
         if clear {
-            shine = within(shine, before.limit * mean_of(gloss.reflectance));
             path.limit = min(s.material.clamp, before.limit);
             path.glow_limit = before.limit;
         }

@@ -29,8 +29,12 @@ def usual_signals():
 
 @pytest.fixture(autouse=True, scope="session")
 def own_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache of baked and converted levels."""
-    os.environ["KEENEYE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Tests neither read nor fill the user's cache of baked and converted levels. The workers of
+    one run share theirs, so that each sample is baked once."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
+    folder.mkdir(exist_ok=True)
+    os.environ["KEENEYE_CACHE"] = str(folder)
 
 
 def _folder(variable, contents):

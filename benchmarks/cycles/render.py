@@ -7,6 +7,7 @@ from pathlib import Path
 
 import artists_rooms
 import bpy
+import later_rooms
 import numpy as np
 import parts
 import rooms
@@ -68,7 +69,7 @@ if __name__ == "__main__":
     if sys.argv[2:]:
         render(folder / sys.argv[2])
     else:
-        for build in (*rooms.ROOMS, *artists_rooms.ROOMS):
+        for build in (*rooms.ROOMS, *artists_rooms.ROOMS, *later_rooms.ROOMS):
             bpy.ops.wm.read_factory_settings(use_empty=True)
             build()
             bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"{build.__name__}.blend"))

@@ -17,6 +17,7 @@ from keeneye.render.shading.lit_view import shade
 from keeneye.scene.lights import LightGrid
 from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.tlas import tlas_at
+from tests.lighting.rooms import room
 from tests.render.scenery import PROJECTIONS, busy_eyes, busy_world, random_eye
 
 
@@ -47,6 +48,21 @@ def test_layers_fog_and_shadows_are_as_shaded_at_any_size(lamps):
     eyes = [random_eye(rng, each, rng.uniform(0, 4, 3)) for each in PROJECTIONS * 15]
     eyes += [replace(eyes[0], size=size) for size in ((1, 1), (3, 2), (4, 1), (65, 3))]
     assert_as_shaded(world, busy_eyes(6, (83, 61)) + eyes)
+
+
+def test_reflections_and_lanterns_are_as_shaded():
+    rng, world = np.random.default_rng(0), room((4, 4, 3))
+    for roughness in (0, 0.3, 0.5, 0.9):
+        steel = ke.Material(metallic=1, roughness=roughness)
+        world.add(ke.Mesh.sphere(0.6, material=steel), position=rng.uniform(-1.5, 1.5, 3))
+    glass = ke.Material(transmission=0.9, frosting=0.5, specular=0.04, roughness=0.1, clamp=10)
+    for size in (0.5, 0.49):
+        world.add(ke.Mesh.box(size, material=glass), position=(1, 0, 2))
+    world.add(ke.Mesh.box((1, 0.1, 0.1)), position=(0, 1, 2.8), emission=(1, 1, 1))
+    world.add_light(ke.PointLight(position=(1, 0, 2), intensity=3, diameter=0.1))
+    world.add_light(ke.AreaLight(position=(-1, -1, 2.9)))
+    world.bake_light()
+    assert_as_shaded(world, ke.Eye((0, 0, 1.5), projection="panorama", size=(131, 67)))
 
 
 @pytest.mark.filterwarnings("ignore::keeneye.KeeneyeWarning")

@@ -195,7 +195,7 @@ fn blocks_sight(table: MaterialTable, face: u32, second: f32, third: f32) -> boo
     let material = material_of(table, face);
     var alpha = 1.0;
     var transmission = material.transmission;
-    for (var slot = 0; slot < 2; slot++) {
+    for (var slot = 0; slot < i32(launch.two); slot++) {
         let address = select(material.texture, material.transmission_texture, slot == 1);
         if address == 0 { continue; }
         let uv = interpolate(select(table.uvs, table.transmission_uvs, slot == 1), 2, bary).xy;

@@ -111,7 +111,7 @@ fn sample_surface(instance: Instance, at: Footprint, layer: bool) -> SurfaceSamp
         vec3(material.transmission_texture, at.table.transmission_uvs, u32(layer && cut)),
         vec3(select(0, material.texture, layer && cut), at.table.uvs, 1));
     var texels: array<vec4f, 6>;
-    for (var slot = 0; slot < 6; slot++) {
+    for (var slot = 0; slot < 3 * i32(launch.two); slot++) {
         texels[slot] = texel_over(at, textures[slot].x, textures[slot].y, textures[slot].z != 0);
     }
     s.texture = texels[0].rgb;

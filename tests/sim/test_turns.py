@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keeneye as ke
+from keeneye.geometry import transform
 from keeneye.sim.turns import Turns
 from tests.mind.levels import merged, room, wall
 
@@ -332,6 +333,56 @@ def test_guards_pass_each_other_in_a_corridor_with_room_for_two(start):
         ends.append((simulation.add(ke.Guard(route[1:]), route[0], eye=EYE), route[1]))
     simulation.run(17)
     assert all(math.dist(guard.body.position, end) < 1 for guard, end in ends)
+
+
+@settings(max_examples=12)
+@given(st.floats(7, 12), st.sampled_from([180, 150, -150, 90, -90]), st.floats(-0.5, 0.5))
+def test_guards_whose_ways_meet_on_open_ground_never_touch(apart, heading, aside):
+    world, way = ke.World(), np.array(transform.heading(heading))
+    world.add(ke.Mesh.box((60, 60, 0.2)), position=(0, 0, -0.1))
+    simulation, meeting = ke.Simulation(world), np.array([apart / 2, aside, 0])
+    first = simulation.add(ke.Guard([(20, 0, 0)]), (0, 0, 0))
+    second = simulation.add(ke.Guard([meeting + 15 * way]), meeting - apart / 2 * way, yaw=heading)
+    for _ in range(round(30 * apart / 1.2)):
+        simulation.step()
+        assert math.dist(first.body.position, second.body.position) > 0.61
+    assert first.body.position[0] > apart - 1
+
+
+def test_a_guard_that_waits_at_a_wall_goes_on_when_that_has_gone():
+    simulation = hall()
+    barrier = simulation.world.add(ke.Mesh.box((0.2, 16, 3)), position=(3, 0, 1.5))
+    guard = simulation.add(ke.Guard([(6, 0, 0)]), (0, 0, 0))
+    simulation.run(6)
+    assert 2 < guard.body.position[0] < 3
+    simulation.world.remove(barrier)
+    simulation.run(20)
+    assert math.dist(guard.body.position, (6, 0, 0)) < 1
+
+
+@pytest.mark.parametrize(("opener", "state"), [("guard", "patrolling"), (None, "investigating")])
+def test_a_door_that_opens_beside_a_friend_is_no_clue(opener, state):
+    simulation = hall()
+    door = simulation.world.add(ke.Mesh.box((0.1, 1, 2)), kind="door", position=(12, 3, 1))
+    if opener:
+        simulation.world.add(ke.figure(), kind=opener, position=(11, 1.8, 0))
+    guard = simulation.add(ke.Guard(), (0, 3, 0)).mind
+    simulation.run(1)
+    simulation.world.open_door(door)
+    simulation.run(1.5)
+    assert guard.state == state
+
+
+def test_a_chase_does_not_starve_a_patrol_of_turns():
+    simulation = hall(budget=1)
+    calm = simulation.add(ke.Guard([(4, -7, 0), (0, -7, 0)], pause=0), (0, -7, 0), kind="other")
+    calm.eye = ke.Eye(size=(8, 6), far=3)
+    for n in range(14):
+        simulation.add(ke.Guard(), (8 + n % 7, n // 7, 0), yaw=90, eye=ke.Eye(size=(16, 12)))
+    simulation.world.add(ke.figure(), kind="player", position=(11, 7, 0), color=(0, 0, 0))
+    simulation.run(14)
+    assert sum(each.mind.state == "chasing" for each in simulation.characters) > 11
+    assert calm.body.travelled > 9
 
 
 def test_a_chase_does_not_wait_behind_idle_guards():

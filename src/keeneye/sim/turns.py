@@ -13,7 +13,7 @@ from keeneye.sim.roster import ROUNDING
 
 # The most seconds between a guard's turns.
 _ALONE, _CALM, _ROUSED = 1.5, 0.5, 0.4
-_HEAD_START = 10.0  # seconds of waiting that being roused counts for
+_HEAD_START = 1.0  # seconds of waiting that being roused counts for
 
 
 class Turns:

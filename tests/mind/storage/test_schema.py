@@ -31,7 +31,7 @@ KEYS = {
         rested_at mapped_at mapped_from mapped_toward moved_at moved_to trail retreating door
         door_tried_at stood moved_yaw nearing felt stuck rooted pushed_at pushed_from locked untried
         retry_at retry_after stalled_at stalled_to held_up gives_way_to waiting_since
-        waits_until coasts_until pace doubts_until""",
+        waits_until coasts_until pace doubts_until saw_through""",
     "data.watch": """patrol run_speed pause patience post facing stops leg state since stopped_at
         bearing headway_at headway_to place velocity news_at learnt_at rank foe intruder hurried
         floor likelihood spot chosen_at balked_at called_at allies doors homes looked_yaw alone""",

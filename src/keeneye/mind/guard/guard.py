@@ -20,8 +20,9 @@ from keeneye.mind.guard.rest import NEW_VIEW, rest_after
 from keeneye.mind.guard.slow_work import SlowWork
 from keeneye.mind.guard.states import StateActions, choose_state
 from keeneye.mind.memory.memory import Memory
+from keeneye.mind.navigation.give_way import CLEARANCE
 from keeneye.mind.navigation.map import Map
-from keeneye.mind.navigation.obstacles import company_in, may_block, touching, will_meet
+from keeneye.mind.navigation.obstacles import approach_of, company_in, may_block, touching
 from keeneye.mind.navigation.update import MAP_LATEST, can_coast
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.storage.schema import checked
@@ -33,8 +34,8 @@ from keeneye.percepts.seal import Remembered
 
 __internal__ = ("Guard._blackboard", "Guard._rests_through", "Guard._slow_work", "Guard._watched")
 
-_NEAR, _CLOSE, _AHEAD = 25.0, 12.0, 7.0  # radii of its body
-_FORESIGHT = 2.0  # seconds
+_NEAR, _CLOSE, _AHEAD = 30.0, 12.0, 7.0  # radii of its body
+_FORESIGHT = 2.5  # seconds
 _ON_ITS_ROUND = frozenset(["patrolling", "returning"])
 _ORDERS = frozenset(["patrol", "speed", "run_speed", "map"])  # that change a walk at once
 
@@ -155,7 +156,7 @@ class Guard(Navigator):
             in_the_way = self._note_company(moment)
             clues = stimuli.thefts(board, self._changes, self.memory, self._valuables)
             board.intruder |= bool(clues)
-            clues += stimuli.opened_doors(board, self._changes, self.memory)
+            clues += stimuli.opened_doors(board, self._changes, self.memory, suspicion)
             if self._changes and may_block(self._changes, self.passable):
                 nav.coasts_until = -math.inf
         elif self._changes:
@@ -227,10 +228,12 @@ class Guard(Navigator):
         board, radius, (x, y, z) = self._blackboard, moment.build.radius, moment.position
         company = company_in(self.memory, moment.time)
         near = company and list(touching(company, moment.position, _NEAR * radius))
-        board.alone = not (near and will_meet(near, moment, _CLOSE * radius, _FORESIGHT))
-        board.looked_yaw = moment.yaw
-        if not near:
+        gaps = [math.hypot(*approach_of(each, moment, _FORESIGHT)[1:]) for each in near]
+        board.alone, board.looked_yaw = min(gaps, default=math.inf) > _CLOSE * radius, moment.yaw
+        if board.alone:
             return False
+        if min(gaps) < CLEARANCE * radius:
+            return True
         yaw, reach = math.radians(moment.yaw), _AHEAD * radius
         return any(touching(near, (x + reach * math.cos(yaw), y + reach * math.sin(yaw), z), reach))
 

@@ -143,7 +143,12 @@ class StateActions:
             board.enter("patrolling", time)
             board.stopped_at = time
         if len(places) == 1:
-            return self._face(board.post_yaw, self._gaze(board.post_yaw))
+            # If it could not get there, it watches for the way to open.
+            is_barred = (
+                math.dist(places[0][:2], self._moment.position[:2]) > self._moment.build.height
+            )
+            yaw = self._bearing_of(places[0]) if is_barred else board.post_yaw
+            return self._face(yaw, self._gaze(yaw))
         onward = self._bearing_of(places[(board.leg + 1) % len(places)])
         period = max(board.pause, _SWEEP_PERIOD / 2)
         intent = self._face(onward, self._gaze(onward))
@@ -240,7 +245,8 @@ class StateActions:
         # Places with room on the two sides of a barrier are farther apart than this.
         nav.speed, nav.within = speed, _ON_THE_SPOT * moment.build.radius
         try:
-            intent = updater.steer(nearest=board.state != "searching", short=short)
+            nearest, swerves = board.state != "searching", board.state != "chasing"
+            intent = updater.steer(nearest=nearest, short=short, swerves=swerves)
         finally:
             nav.speed = usual
         if nav.status not in ("arrived", "unreachable"):

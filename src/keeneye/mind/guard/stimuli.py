@@ -22,7 +22,9 @@ _BESIDE = 1.5  # metres from there, within which a sound is that ally's
 _QUIET = 1.5  # metres a second, under which steps are heard only by those who are passed
 _PASSING = 3.5  # metres
 _MURMUR = 12.0  # metres that a call carries if it is only for those who are passed
+_HAIL = 160.0  # metres for a call at a door: past the door and a wall, as far as other calls
 _OTHER_LEAF = 2.0  # metres from where a door is pushed, within which another leaf may open too
+_IN_DOORWAY = 3.0  # metres from a door, within which a friend is taken to have opened it
 _SWING = 1.0  # seconds, that a door may take to start opening
 _MOVED = 0.5  # metres that a valuable may shift
 
@@ -91,7 +93,7 @@ def with_messages(
     board.called_at = moment.time
     reports = suspicion.reports() if alarmed else ()
     said = *reports, AllyCall(moment.position, moment.velocity, moment.time, doors)
-    return intent._with(say=said, _carry=_MURMUR) if murmurs else intent._with(say=said)
+    return intent._with(say=said, _carry=_MURMUR if murmurs else _HAIL if doors else Intent._carry)
 
 
 def silent_until(board: Blackboard, intent: Intent) -> float:
@@ -126,10 +128,11 @@ def thefts(
     return [Cue(place, _THEFT) for place in places]
 
 
-def opened_doors(board: Blackboard, changes: Sequence[Change], memory: Memory) -> list[Cue]:
-    """A clue for each door that was shut and is not, unless the guard or an ally opened it.
-
-    Memory reports a door that has swung out of sight as gone.
+def opened_doors(
+    board: Blackboard, changes: Sequence[Change], memory: Memory, suspicion: Suspicion
+) -> list[Cue]:
+    """A clue for each door that was shut and is not, unless the guard opened it, heard an ally do
+    so, or sees one beside it. Memory reports a door that has swung out of sight as gone.
     """
     clues = [
         Cue(change.before.position, _DOOR)
@@ -138,6 +141,12 @@ def opened_doors(board: Blackboard, changes: Sequence[Change], memory: Memory) -
         and _is_shut(change.before)
         and (change.after is None or not _is_shut(change.after))
         and change.before.id not in board.doors
+        and not _is_within(
+            _IN_DOORWAY,
+            change.before.position,
+            _friends_seen(memory, suspicion, change.time),
+            change.time,
+        )
     ]
     # Once a door has been seen after its swing, its next opening is a clue again.
     board.doors = {

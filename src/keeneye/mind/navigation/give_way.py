@@ -1,6 +1,7 @@
 """Giving way: of two characters that block each other, one steps aside or backs out, and waits.
 
-They do not communicate. Each waits longer the farther it would have to go, so the one with the
+Walkers with room to pass swerve instead. They do not communicate.
+ Each waits longer the farther it would have to go, so the one with the
 nearer passing place moves first. So that both never move at once, characters that face east and
 those that face west decide in different time slots.
 """
@@ -15,8 +16,7 @@ from keeneye.core.arrays import Triple
 from keeneye.mind.memory.store import StoredObject
 from keeneye.mind.navigation.grid.voxel_map import VoxelMap
 from keeneye.mind.navigation.grid.walkable import KNOWN
-from keeneye.mind.navigation.obstacles import Obstacles, touching
-from keeneye.mind.navigation.polyline import points_before
+from keeneye.mind.navigation.obstacles import Obstacles, approach_of, crowd_of, touching
 from keeneye.mind.navigation.state import NavState
 from keeneye.mind.navigation.stuck_recovery import BlockedMarks
 from keeneye.percepts.moment import Moment
@@ -29,14 +29,17 @@ _QUEUEING = 3.0  # of delay behind someone's back, or while the other turns
 _PRESSING = 3.0  # of trying to back out past someone
 _IMMOVABLE = 10.0  # after which someone is taken never to make way
 _SHORTEST_WAIT, _LINGER, _LONGEST_WAIT = 0.8, 0.5, 8.0
+_FORESIGHT = 2.5
 # Body radii.
+CLEARANCE = 2.8  # between the middles of two that pass
 _AGAINST, _PASSING, _COMING = 2.5, 4.0, 14.0
 
 # Cells of the map.
-_LANE, _AT_THE_END = 24, 3  # of a path that keep to the right; and its last, which never do
+_LANE, _AT_THE_END = 24, 3  # of a path that move aside; and its last, which never do
 _SIDESTEPS = np.arange(1, 7) / 2
 
 _WALKING = 0.3  # metres a second
+_ACROSS = math.cos(math.radians(45))
 _SPINNING = 90.0  # degrees a second
 _EAST = 0.4  # radians: askew, since walls and paths tend to follow the axes
 
@@ -82,30 +85,42 @@ class GiveWay:
         if stalled < 0 or (moment.time + eastward * _PERIOD / 2) % _PERIOD >= _SLOT:
             return
         people = np.array([held.pose[:3] for held in self._obstacles.moving])
-        crowd = self._obstacles.crowd(moment.build)
+        crowd = crowd_of(self._obstacles.moving, moment.build)
         way = self._grid.passing_place(moment.position, (x, y, z), crowd, people)
         if len(way) > 1 and stalled >= _FOR_A_CELL * len(way):
             nav.stop(nav.status)
             nav.path, nav.reaches, nav.retreating = way, False, True
             nav.gives_way_to = x, y, z
 
-    def keep_right(self) -> None:
-        """Where a path cannot avoid someone who comes the other way, moves it to the right-hand
-        side. If the other does the same, they pass wherever there is room for two."""
+    def passers(self) -> list[StoredObject]:
+        """Those who walk toward or across its way. A plan round where they are now is no use."""
+        yaw = math.radians(self._moment.yaw)
+        return [
+            held
+            for held in self._obstacles.moving
+            if math.hypot(*(course := held.pose[10:12])) > _WALKING
+            and math.cos(math.atan2(course[1], course[0]) - yaw) < _ACROSS
+        ]
+
+    def swerve(self, passers: list[StoredObject]) -> None:
+        """Moves the path aside from the first of them that it would run into.
+
+        Both find the same closest approach, and so move apart. Head on, both keep to the right.
+        """
         nav, moment, cell = self._nav, self._moment, self._grid.cell
-        stop = min(_LANE, len(nav.path) - _AT_THE_END)
-        yaw, reach = math.radians(moment.yaw), _LANE * cell
-        near = touching(self._obstacles.moving, moment.position, reach)
-        oncoming = [held for held in near if math.cos(_facing_of(held) - yaw) < -0.5]
-        if not oncoming or stop < 2:
+        stop, radius = min(_LANE, len(nav.path) - _AT_THE_END), moment.build.radius
+        level = [e for e in passers if abs(e.pose[2] - moment.position[2]) < moment.build.height]
+        approaches = [approach_of(held, moment, _FORESIGHT) for held in level]
+        near = [a for a in approaches if a.seconds and math.hypot(*a[1:]) < CLEARANCE * radius]
+        if not near or stop < 2:
             return
-        lane = nav.path[1:stop]
-        boxes = self._obstacles._replace(moving=oncoming).crowd(moment.build)
-        if points_before(lane, boxes) == len(lane):
-            return
+        (_, x, y), yaw, lane = min(near), math.radians(moment.yaw), nav.path[1:stop]
+        side = -1 if x * math.sin(yaw) - y * math.cos(yaw) > radius / 2 else 1
         east, north, _ = (nav.path[2 : stop + 1] - nav.path[: stop - 1]).T
-        right = np.c_[north, -east, 0 * east] / np.maximum(np.hypot(east, north), 1e-9)[:, None]
-        tries = lane[:, None] + _SIDESTEPS[:, None] * cell * right[:, None]
+        aside = (
+            side * np.c_[north, -east, 0 * east] / np.maximum(np.hypot(east, north), 1e-9)[:, None]
+        )
+        tries = lane[:, None] + _SIDESTEPS[:, None] * cell * aside[:, None]
         kinds = self._grid.classify(tries.reshape(-1, 3)).reshape(len(lane), -1)
         room = np.logical_and.accumulate(kinds == KNOWN, axis=1).sum(axis=1)
         # It moves over and back by half a cell for each cell that it walks.
@@ -113,7 +128,7 @@ class GiveWay:
         order = np.arange(len(room))
         room = (room + abs(order - order[:, None])).min(axis=1)[1:-1]
         nav.path = nav.path.copy()
-        nav.path[1:stop] += _SIDESTEPS[0] * cell * room[:, None] * right
+        nav.path[1:stop] += _SIDESTEPS[0] * cell * room[:, None] * aside
 
     def begin_waiting(self) -> None:
         """For when the passing place is reached."""

@@ -157,5 +157,5 @@ class Map(Strict):
     def __repr__(self) -> str:
         if self._grid.level is not None:
             return f"<Map of a level of {len(self._grid.level.shapes.faces):,} triangles>"
-        floors = int(np.bitwise_count(self._grid.plane(voxels.FLOOR)).sum())
+        floors = self._grid.count(voxels.FLOOR)
         return f"<Map of {floors * self.cell**2:,.0f} square metres of floor>"

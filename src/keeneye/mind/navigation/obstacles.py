@@ -1,6 +1,5 @@
 """Sorts remembered objects by how they obstruct a walking character."""
 
-import math
 import struct
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
@@ -46,15 +45,16 @@ class Obstacles(NamedTuple):
         boxes = ((held.id, box_of(held)) for held in self.fixed)
         return {key for key, b in boxes if max(b[3] - b[0], b[4] - b[1], b[5] - b[2]) > size}
 
-    def crowd(self, build: Build) -> Doubles:
-        """The boxes (n, 6) in which feet would bring the body against a moving obstacle."""
-        if not self.moving:
-            return NO_CROWD
-        side, boxes = 1.3 * build.radius, []
-        for x, y, z, east, north, top in map(box_of, self.moving):
-            low = x - side, y - side, z - build.height
-            boxes.append((*low, east + side, north + side, top - build.step))
-        return np.array(boxes)
+
+def crowd_of(moving: list[StoredObject], build: Build) -> Doubles:
+    """The boxes (n, 6) in which feet would bring the body against a moving obstacle."""
+    if not moving:
+        return NO_CROWD
+    side, boxes = 1.3 * build.radius, []
+    for x, y, z, east, north, top in map(box_of, moving):
+        low = x - side, y - side, z - build.height
+        boxes.append((*low, east + side, north + side, top - build.step))
+    return np.array(boxes)
 
 
 def obstacles_in(
@@ -89,16 +89,23 @@ def company_in(memory: Memory, time: float) -> list[StoredObject]:
     return [held for held in memory._store.by_id.values() if held.time >= since and _is_alive(held)]
 
 
-def will_meet(company: list[StoredObject], moment: Moment, metres: float, seconds: float) -> bool:
-    """Whether any of them comes that near within that time, if all keep their courses."""
+class Approach(NamedTuple):
+    """The closest that someone comes, as seen from above, if both keep their courses."""
+
+    seconds: float  # from now, >= 0
+    east: float  # metres to the other, then
+    north: float
+
+
+def approach_of(held: StoredObject, moment: Moment, horizon: float) -> Approach:
+    """Within `horizon` seconds."""
     (here_x, here_y, _), (own_east, own_north, _) = moment.position, moment.velocity
-    for held in company:
-        x, y, *_, east, north, _, _, _, _ = held.pose
-        x, y, east, north = x - here_x, y - here_y, east - own_east, north - own_north
-        ahead = min(max(-(x * east + y * north) / (east * east + north * north + 1e-9), 0), seconds)
-        if math.hypot(x + east * ahead, y + north * ahead) <= metres:
-            return True
-    return False
+    x, y, *_, east, north, _, _, _, _ = held.pose
+    age = moment.time - held.time
+    x, y = x + east * age - here_x, y + north * age - here_y
+    east, north = east - own_east, north - own_north
+    ahead = min(max(-(x * east + y * north) / (east * east + north * north + 1e-9), 0), horizon)
+    return Approach(ahead, x + east * ahead, y + north * ahead)
 
 
 def may_block(changes: Iterable[Change], passable: Container[str]) -> bool:

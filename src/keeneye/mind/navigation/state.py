@@ -45,6 +45,7 @@ class NavState(SavedState):
     pace: _Length = saved("pace", 0.0)
 
     doubts_until: float = saved("doubts_until", -math.inf)  # that a level's map is still right
+    saw_through: bool = saved("saw_through", False)  # a wall of that map, while it had no path
     mapped_at: float = saved("mapped_at", -math.inf)
     mapped_from: Point = saved("mapped_from", (0.0, 0.0, 0.0))  # the eye's position
     mapped_toward: Point = saved("mapped_toward", (0.0, 0.0, 0.0))  # and its unit forward

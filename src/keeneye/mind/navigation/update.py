@@ -11,7 +11,7 @@ from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.give_way import GiveWay
 from keeneye.mind.navigation.grid import astar, voxels, walkable
 from keeneye.mind.navigation.grid.voxel_map import LARGEST_OBJECT, Route, VoxelMap
-from keeneye.mind.navigation.obstacles import box_of, obstacles_in, touching
+from keeneye.mind.navigation.obstacles import box_of, crowd_of, obstacles_in, touching
 from keeneye.mind.navigation.planner import Planner
 from keeneye.mind.navigation.polyline import nearest_point, points_before, waypoints_of
 from keeneye.mind.navigation.state import FIRST_RETRY, NavState, same_goal
@@ -75,10 +75,11 @@ class NavUpdate:
             nav.doubts_until = moment.time + _DOUBT
         self._marks.review()
 
-    def steer(self, *, nearest: bool = False, short: float = 0.0) -> Intent:
+    def steer(self, *, nearest: bool = False, short: float = 0.0, swerves: bool = True) -> Intent:
         """With `nearest`, it goes as near as it can to a goal before reporting it unreachable.
 
-        `short` is the metres before the end of the path at which it must steer again.
+        `short` is the metres before the end of the path at which it must steer again. On a level's
+        map it `swerves` from those who walk toward it.
         """
         nav, moment = self._nav, self._moment
         nav.coasts_until = -math.inf
@@ -91,11 +92,19 @@ class NavUpdate:
         if nav.gives_way_to is not None and not len(nav.path) and self._give_way().waits():
             x, y, _ = nav.gives_way_to
             return Intent(look_at=(x, y, moment.percept.eye.position[2]))
+        passers = []
+        if swerves and self._obstacles.moving and self._grid.knows_level:
+            passers = self._give_way().passers()
+        self._crowd = [
+            held for held in self._obstacles.moving if not any(held is e for e in passers)
+        ]
         kinds = self._classify_path()
         if self._must_plan(kinds):
             self._plan(nearest)
             self._advance()
             kinds = self._classify_path()
+        if passers and not nav.retreating:
+            self._give_way().swerve(passers)
         if not len(nav.path):
             aside = _gaze(moment, math.radians(moment.yaw) + 2 * _GLANCE)
             return STILL if nav.status == "arrived" else Intent(look_at=aside)
@@ -133,10 +142,12 @@ class NavUpdate:
         the plan stale."""
         nav, grid, time = self._nav, self._grid, self._moment.time
         before = grid.chunks()[1].tobytes() if grid.knows_level else None
+        cleared = grid.count(voxels.CLEARED) if grid.knows_level else 0
         grid.observe(self._moment.percept, large)
         nav.mapped_at = time
         if before is not None and before != grid.chunks()[1].tobytes():
             nav.doubts_until, nav.planned_at = time + _DOUBT, -math.inf
+            nav.saw_through |= not len(nav.path) and grid.count(voxels.CLEARED) > cleared
 
     def _plain_metres(self, short: float) -> float:
         """How far it can walk on before the path ends, or a door may be in the way."""
@@ -285,10 +296,10 @@ class NavUpdate:
 
     def _crowd_ahead(self) -> bool:
         reach = (_ATTENTION + _STRAYED) * self._grid.cell
-        if not any(touching(self._obstacles.moving, self._moment.position, reach)):
+        if not any(touching(self._crowd, self._moment.position, reach)):
             return False
         ahead = self._nav.path[:_ATTENTION]
-        return points_before(ahead, self._obstacles.crowd(self._moment.build)) < len(ahead)
+        return points_before(ahead, crowd_of(self._crowd, self._moment.build)) < len(ahead)
 
     def _plan(self, nearest: bool) -> None:
         nav, moment, grid = self._nav, self._moment, self._grid
@@ -299,13 +310,15 @@ class NavUpdate:
                 self._integrate(self._obstacles.larger_than(LARGEST_OBJECT * grid.cell))
             else:  # A walker can check on its next thought, so that no step pays for both.
                 nav.doubts_until = max(nav.doubts_until, moment.time + _MAP_SOONEST)
-        planner = Planner(nav, grid, moment.position, self._obstacles.crowd(moment.build))
+        planner = Planner(nav, grid, moment.position, crowd_of(self._crowd, moment.build))
         route = planner.path(nearest)
         if route is None and self._marks.retry_if_due():
             self._sort_obstacles()
             grid.set_objects(self._obstacles.instances(), moment.position)
             route = planner.path(nearest)
-        cornered = route is None and planner.is_cornered() and len(nav.trail) > 2
+        # From close by, it cannot see the foot of a wall that has gone.
+        cornered = route is None and (planner.is_cornered() or nav.saw_through)
+        cornered, nav.saw_through = cornered and len(nav.trail) > 2, False
         nav.goes_nearest = route is None and nearest and not cornered and nav.goal is not None
         if nav.goes_nearest:
             route = planner.path_to_nearest()
@@ -320,8 +333,6 @@ class NavUpdate:
             nav.reaches, nav.retreating = False, True
         elif route is not None:
             nav.path, nav.reaches = route.points, route.reaches
-            if grid.knows_level and self._obstacles.moving:
-                self._give_way().keep_right()
         elif self._on_ground:
             nav.stop("explored" if nav.goal is None else "unreachable")
         else:

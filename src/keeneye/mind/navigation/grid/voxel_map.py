@@ -125,6 +125,10 @@ class VoxelMap:
         """A view of its bits, with a word for each column of each chunk."""
         return self.chunks()[1][:, :, plane]
 
+    def count(self, plane: int) -> int:
+        """How many voxels a plane has."""
+        return int(np.bitwise_count(self.plane(plane)).sum())
+
     def has_bumps(self, plane: int = BUMPED) -> bool:
         return self._counts[plane] > 0
 
@@ -268,7 +272,7 @@ class VoxelMap:
     @locked
     def points(self, plane: int) -> Doubles:
         """The tops (n, 3) of a plane's voxels."""
-        points = np.empty((np.bitwise_count(self.plane(plane)).sum(), 3))
+        points = np.empty((self.count(plane), 3))
         self.read(map_queries.list_voxels, plane, points)
         return points
 

@@ -27,6 +27,7 @@ _LONGEST_STALL = 6.0  # without progress, even while turning or among people
 _PUSHING = 0.8  # at an unseen obstacle, in case it is a door
 _DOUBT = 3.0  # of mapping by sight, after a level's map has proved wrong
 _RECHECK = 2.0  # between checks of that map, when it is not in doubt
+_RECHECK_DETOUR = 60.0  # and for a walker that has a long way round
 _KNOWN_PLAN_LATEST = 8.0  # on a level's map, where little can be learnt on the way
 _SWEEP = 2.6  # for the head to look both ways
 # Cells of the map.
@@ -37,6 +38,7 @@ _AT_DOOR = 4  # ahead, where a door is opened
 _STRAYED = 5  # from the path, at which it is dropped
 
 _DRIFT = 0.25  # of the distance to a goal
+_DETOUR = 2.0  # times the straight line
 _NODES_A_SECOND = 30_000  # the budget for plans that are not urgent
 _NEW_VIEW = 2 * math.sin(math.radians(20) / 2)  # between two unit directions
 _CAREFUL_SPEED = 1.6  # metres a second, just before unseen ground
@@ -71,7 +73,8 @@ class NavUpdate:
         self._extend_trail()
         for bump in moment.bumps:
             self._marks.mark_bump(bump)
-        if self._marks.unseen or (nav.goes_nearest and len(nav.path)):  # A way may have opened.
+        if self._marks.unseen or (nav.goes_nearest and 0 < len(nav.path) < _ATTENTION):
+            # A way may have opened.
             nav.doubts_until = moment.time + _DOUBT
         self._marks.review()
 
@@ -138,16 +141,18 @@ class NavUpdate:
             nav.mapped_from, nav.mapped_toward = eye.position, forward
 
     def _integrate(self, large: set[int]) -> None:
-        """A correction to a level's map puts it in doubt, since more may come into view, and makes
-        the plan stale."""
+        """A gap in a level's map makes the plan stale. Unless it strolls along a whole route, it
+        keeps looking, since more may come into view. So it does if a new wall is on its path."""
         nav, grid, time = self._nav, self._grid, self._moment.time
-        before = grid.chunks()[1].tobytes() if grid.knows_level else None
         cleared = grid.count(voxels.CLEARED) if grid.knows_level else 0
         grid.observe(self._moment.percept, large)
         nav.mapped_at = time
-        if before is not None and before != grid.chunks()[1].tobytes():
-            nav.doubts_until, nav.planned_at = time + _DOUBT, -math.inf
-            nav.saw_through |= not len(nav.path) and grid.count(voxels.CLEARED) > cleared
+        if grid.knows_level and grid.count(voxels.CLEARED) > cleared:
+            nav.planned_at, nav.saw_through = -math.inf, nav.saw_through or not len(nav.path)
+            if nav.goes_nearest or not len(nav.path) or nav.pace > _CAREFUL_SPEED:
+                nav.doubts_until = time + _DOUBT
+        elif grid.knows_level and max(self._classify_path()[2:], default=0) >= walkable.DROP:
+            nav.doubts_until = time + _DOUBT
 
     def _plain_metres(self, short: float) -> float:
         """How far it can walk on before the path ends, or a door may be in the way."""
@@ -305,17 +310,20 @@ class NavUpdate:
         nav, moment, grid = self._nav, self._moment, self._grid
         if nav.retries_bumps and not same_goal(nav.goal, nav.planned_for):
             grid.erase(voxels.REBUMPED)
-        if grid.knows_level and moment.time >= nav.mapped_at + _RECHECK and not len(nav.path):
-            if nav.speed > _CAREFUL_SPEED:
-                self._integrate(self._obstacles.larger_than(LARGEST_OBJECT * grid.cell))
-            else:  # A walker can check on its next thought, so that no step pays for both.
-                nav.doubts_until = max(nav.doubts_until, moment.time + _MAP_SOONEST)
+        may_check = (
+            grid.knows_level and moment.time >= nav.mapped_at + _RECHECK and not len(nav.path)
+        )
+        if may_check and nav.speed > _CAREFUL_SPEED:
+            self._integrate(self._obstacles.larger_than(LARGEST_OBJECT * grid.cell))
         planner = Planner(nav, grid, moment.position, crowd_of(self._crowd, moment.build))
         route = planner.path(nearest)
         if route is None and self._marks.retry_if_due():
             self._sort_obstacles()
             grid.set_objects(self._obstacles.instances(), moment.position)
             route = planner.path(nearest)
+        if may_check and nav.speed <= _CAREFUL_SPEED and self._suspects_a_way(route):
+            # A walker checks on its next thought, so that no step pays for both.
+            nav.doubts_until = max(nav.doubts_until, moment.time + _MAP_SOONEST)
         # From close by, it cannot see the foot of a wall that has gone.
         cornered = route is None and (planner.is_cornered() or nav.saw_through)
         cornered, nav.saw_through = cornered and len(nav.trail) > 2, False
@@ -337,6 +345,14 @@ class NavUpdate:
             nav.stop("explored" if nav.goal is None else "unreachable")
         else:
             nav.stop(nav.status)
+
+    def _suspects_a_way(self, route: Route | None) -> bool:
+        """Whether it has no route or, now and then, one that a new gap could make far shorter."""
+        nav, moment = self._nav, self._moment
+        if route is None or moment.time < nav.mapped_at + _RECHECK_DETOUR:
+            return route is None
+        straight = math.dist(moment.position, nav.goal or moment.position)
+        return len(route.points) > _DETOUR * straight / self._grid.cell + _ATTENTION
 
     def _is_retry(self, route: Route) -> bool:
         nav, build = self._nav, self._moment.build

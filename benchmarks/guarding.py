@@ -5,6 +5,7 @@ import resource
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
@@ -16,6 +17,7 @@ from benchmarks.levels import MAPS, level_eyes
 from benchmarks.peers import Embreex, labelled_triangles
 
 _TILED = "oa_dm1"
+_ROUNDS = 3
 _RATE = 30  # steps a second
 _BUSY = ("chasing", "searching", "investigating")
 
@@ -37,10 +39,14 @@ def _run(simulation, seconds, between=lambda: None):
     return np.array(times), states[True] / states.total()
 
 
-def _measure(simulation, seconds):
+def _measure(make, seconds):
     """Microseconds for a guard's tenth of a second, how many of those fit in embreex's view, the
-    99th-percentile step over the mean, and the share roused."""
-    world, units = simulation.world, []
+    99th-percentile step over the mean, and the share roused.
+
+    Every round takes the same steps. The median of each step leaves out the machine's own pauses.
+    """
+    simulations, units = [make() for _ in range(_ROUNDS)], []
+    world = simulations[0].world
     peer = Embreex(*labelled_triangles(world), level_eyes(world, 16))
 
     def time_peer():
@@ -48,9 +54,11 @@ def _measure(simulation, seconds):
         views = peer.see()
         units.append((time.perf_counter() - start) / len(views))
 
-    times, roused = _run(simulation, seconds, time_peer)
-    tenth = times.mean() * _RATE / 10 / GUARDS
-    return 1e6 * tenth, np.median(units) / tenth, np.percentile(times, 99) / times.mean(), roused
+    rounds, roused = zip(*[_run(each, seconds, time_peer) for each in simulations], strict=True)
+    times = np.median(rounds, axis=0)
+    tenth = np.median(np.mean(rounds, axis=1)) * _RATE / 10 / GUARDS
+    spike = np.percentile(times, 99) / times.mean()
+    return 1e6 * tenth, np.median(units) / tenth, spike, roused[0]
 
 
 def guards():
@@ -60,7 +68,7 @@ def guards():
     table = Table("work", "map", *columns, title=title)
     works = {"patrol": ({}, 30), "roused": ({"roused": 1, "runners": 4, "hiders": 0}, 10)}
     for work, (options, seconds) in works.items():
-        rows = {name: _measure(garrison(name, **options), seconds) for name in MAPS}
+        rows = {name: _measure(partial(garrison, name, **options), seconds) for name in MAPS}
         *figures, roused = zip(*rows.values(), strict=True)
         rows["geometric mean"] = *map(geometric_mean, figures), np.mean(roused)
         for name, (cost, tenths, spike, share) in rows.items():

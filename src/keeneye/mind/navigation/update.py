@@ -73,7 +73,7 @@ class NavUpdate:
         self._extend_trail()
         for bump in moment.bumps:
             self._marks.mark_bump(bump)
-        if self._marks.unseen or (nav.goes_nearest and 0 < len(nav.path) < _ATTENTION):
+        if self._marks.unseen or (nav.goes_nearest and 0 < len(nav.path) < 2 * _ATTENTION):
             # A way may have opened.
             nav.doubts_until = moment.time + _DOUBT
         self._marks.review()
@@ -81,7 +81,8 @@ class NavUpdate:
     def steer(self, *, nearest: bool = False, short: float = 0.0, swerves: bool = True) -> Intent:
         """With `nearest`, it goes as near as it can to a goal before reporting it unreachable.
 
-        `short` is the metres before the end of the path at which it must steer again. On a level's
+        `short` is the metres before the end of the path at which it must steer again. A walk that
+        stops short is after something, and checks the map as it sets off. On a level's
         map it `swerves` from those who walk toward it.
         """
         nav, moment = self._nav, self._moment
@@ -103,7 +104,7 @@ class NavUpdate:
         ]
         kinds = self._classify_path()
         if self._must_plan(kinds):
-            self._plan(nearest)
+            self._plan(nearest, is_routine=not short)
             self._advance()
             kinds = self._classify_path()
         if passers and not nav.retreating:
@@ -141,16 +142,15 @@ class NavUpdate:
             nav.mapped_from, nav.mapped_toward = eye.position, forward
 
     def _integrate(self, large: set[int]) -> None:
-        """A gap in a level's map makes the plan stale. Unless it strolls along a whole route, it
-        keeps looking, since more may come into view. So it does if a new wall is on its path."""
+        """A gap in a level's map makes the plan stale. A gap, or a new wall on the path, puts the
+        map in doubt, since more may come into view."""
         nav, grid, time = self._nav, self._grid, self._moment.time
         cleared = grid.count(voxels.CLEARED) if grid.knows_level else 0
         grid.observe(self._moment.percept, large)
         nav.mapped_at = time
         if grid.knows_level and grid.count(voxels.CLEARED) > cleared:
             nav.planned_at, nav.saw_through = -math.inf, nav.saw_through or not len(nav.path)
-            if nav.goes_nearest or not len(nav.path) or nav.pace > _CAREFUL_SPEED:
-                nav.doubts_until = time + _DOUBT
+            nav.doubts_until = time + _DOUBT
         elif grid.knows_level and max(self._classify_path()[2:], default=0) >= walkable.DROP:
             nav.doubts_until = time + _DOUBT
 
@@ -306,7 +306,7 @@ class NavUpdate:
         ahead = self._nav.path[:_ATTENTION]
         return points_before(ahead, crowd_of(self._crowd, self._moment.build)) < len(ahead)
 
-    def _plan(self, nearest: bool) -> None:
+    def _plan(self, nearest: bool, is_routine: bool) -> None:
         nav, moment, grid = self._nav, self._moment, self._grid
         if nav.retries_bumps and not same_goal(nav.goal, nav.planned_for):
             grid.erase(voxels.REBUMPED)
@@ -321,7 +321,11 @@ class NavUpdate:
             self._sort_obstacles()
             grid.set_objects(self._obstacles.instances(), moment.position)
             route = planner.path(nearest)
-        if may_check and nav.speed <= _CAREFUL_SPEED and self._suspects_a_way(route):
+        if (
+            may_check
+            and nav.speed <= _CAREFUL_SPEED
+            and (not is_routine or self._suspects_a_way(route))
+        ):
             # A walker checks on its next thought, so that no step pays for both.
             nav.doubts_until = max(nav.doubts_until, moment.time + _MAP_SOONEST)
         # From close by, it cannot see the foot of a wall that has gone.

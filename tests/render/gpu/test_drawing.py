@@ -177,6 +177,7 @@ except ke.DeviceError as error:
 """
     hidden = dict.fromkeys(("VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"), os.devnull)
     assert printed_by(program, **hidden).startswith("False\nno GPU could be opened")
+    assert "set WGPUPY_WGPU_ADAPTER_NAME to" in printed_by(program, WGPUPY_WGPU_ADAPTER_NAME="none")
 
 
 def test_a_lost_device_is_an_error_and_the_next_call_opens_it_again():

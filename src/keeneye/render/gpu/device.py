@@ -26,6 +26,7 @@ _PORTABLE = {
     "max-compute-workgroups-per-dimension": 65535,
 }
 MOST_TASKS = _PORTABLE["max-compute-workgroups-per-dimension"]  # in one dispatch
+_CHOICE = "WGPUPY_WGPU_ADAPTER_NAME"  # wgpu's own variable
 _USAGE = wgpu.BufferUsage
 _BINDINGS: list[dict[str, Any]] = [
     {"texture": {"sample_type": "uint"}},
@@ -52,9 +53,12 @@ class Gpu:
             adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
             self.device = adapter.request_device_sync(required_limits=_PORTABLE)
         except (RuntimeError, ValueError, wgpu.GPUError) as error:
+            advice = "install a Vulkan, Metal or D3D12 driver"
+            if os.environ.get(_CHOICE) and (found := wgpu.gpu.enumerate_adapters_sync()):
+                names = " or ".join(repr(each.info["device"]) for each in found)
+                advice = f"set {_CHOICE} to part of {names}"
             raise DeviceError(
-                "no GPU could be opened; install a Vulkan, Metal or D3D12 driver, or use "
-                f'device="cpu" ({_one_line(error)})'
+                f'no GPU could be opened; {advice}, or use device="cpu" ({_one_line(error)})'
             ) from error
         self.name = f"{adapter.info['device']} on {adapter.info['backend_type']}"
         self.is_software = adapter.info["adapter_type"] == "CPU"

@@ -137,7 +137,7 @@ def _layers_of(scene: StaticScene, frame: Frame, gain: float, seed: int, spread:
     panoramas = np.zeros((len(on_surfaces.positions) * has_gloss, TEXELS), np.float32)
     level = np.zeros(len(positions), np.float32)  # the light from above and below
     solved = solve(volume, frame, on_surfaces, *traced, sources, panoramas, spread)
-    for number, layer in enumerate(each[: len(positions)] for each in solved):
+    for number, layer in enumerate(solved):
         level += layer[:, 3 * UP : 3 * DOWN + 3].sum(axis=1) * greys[number] / 3
         strengths = layer.max(axis=1) * max(powers[number], 1) * max(gain, 1)
         kept.append(_Rows(np.arange(len(layer), dtype=np.int32), layer, strengths).over(faintest))

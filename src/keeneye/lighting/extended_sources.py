@@ -89,6 +89,7 @@ class _Source(NamedTuple):
     shadows: bool
     whole: tuple[float, float]  # for glass: the intensity and the area of all that shines
     sheet_limit: float  # as in `CLUSTER`
+    mirrored: float  # the share of it that a panorama gets
 
 
 class _Lane(NamedTuple):
@@ -177,7 +178,7 @@ def _add_points(
         )
     if len(sums) > _SUMS:
         band, turn = place_in_panorama(way)
-        radiance = mean_of(arriving) * (TEXELS / 4)  # Light is irradiance / π.
+        radiance = mean_of(arriving) * (source.mirrored * TEXELS / 4)  # Light is irradiance / π.
         for slot in range(LANES):
             row = max(min(i64(lane(band, slot)), BANDS - 1), 0)
             sums[_SUMS + row * TURNS + (i64(lane(turn, slot)) & TURNS - 1)] += lane(radiance, slot)
@@ -201,7 +202,7 @@ def _add_area_light(scene: LitScene, light: Record, base: Triple, sums: Floats) 
     share, columns, rows = 1 / (1 << bits), 1 << along, 1 << bits - along
     area, shadows = f64(light["area"]), light["shadows"] != 0
     whole = dot3(triple_of(light["power"]), (1.0, 1.0, 1.0)) / 3, area
-    source = _Source((share, share, share), area * share, False, 0.0, shadows, whole, 0.0)
+    source = _Source((share, share, share), area * share, False, 0.0, shadows, whole, 0.0, 1.0)
     for first in range(0, 1 << bits, LANES):
         numbers = lane_numbers() + first
         u = (to_float(numbers & columns - 1) + 0.5) * (1 / columns) - 0.5
@@ -247,6 +248,7 @@ def _add_clusters(
     clusters: Records,
     power: float,
     budget: float,
+    caustic: float,
     probe: int,
     base: Triple,
     sums: Floats,
@@ -273,6 +275,7 @@ def _add_clusters(
             True,
             whole,
             f64(cluster["sheet_limit"]),
+            caustic if cluster["lobe"] else 1.0,
         )
         for packet in range(packets):
             points = cluster["points"][(probe + index + packet) % PACKETS]
@@ -281,13 +284,15 @@ def _add_clusters(
 
 
 @kernel
-def _sum_at(scene: LitScene, source: _Lane, probe: int, base: Triple, sums: Floats) -> None:
+def _sum_at(
+    scene: LitScene, source: _Lane, caustic: float, probe: int, base: Triple, sums: Floats
+) -> None:
     for at in range(0, len(sums), LANES):
         store(sums, at, splat(0.0))
     if len(source.lamps):
         _add_area_light(scene, source.lamps[0], base, sums)
     budget = _budget_at(source.clusters, base, source.most_packets)
-    _add_clusters(scene, source.clusters, source.power, budget, probe, base, sums)
+    _add_clusters(scene, source.clusters, source.power, budget, caustic, probe, base, sums)
 
 
 @entry
@@ -300,6 +305,7 @@ def light_probes(
     starts: Longs,
     powers: Doubles,
     positions: Doubles,
+    caustics: Floats,
     direct: Floats,
     panoramas: Floats,
     start: int,
@@ -309,6 +315,7 @@ def light_probes(
     two of `starts`, and the lamp that it counts to from `first_lamp`, if that is an area light.
 
     Unless `panoramas` is empty, the sources are also added to those, at their `powers`.
+    Of a sun's caustic, each gets only its share in `caustics`.
     """
     scene, room = LitScene(tlas_at(tlas), lighting_at(lighting), 0), local_floats(344)
     sums = room[: _SUMS + (TEXELS if len(panoramas) else 0)]
@@ -319,7 +326,7 @@ def light_probes(
         source = _Lane(lamps[max(lamp, 0) :][: i64(has_lamp)], own, powers[slot], most)
         for probe in range(start, stop if has_lamp or len(own) else start):
             base = triple_of(positions[probe])
-            _sum_at(scene, source, probe, base, sums)
+            _sum_at(scene, source, f64(caustics[probe]), probe, base, sums)
             for texel in range(len(sums) - _SUMS):
                 panoramas[probe, texel] += sums[_SUMS + texel] * powers[slot]
             for at in range(PROBE_FLOATS):

@@ -46,10 +46,11 @@ from keeneye.jit.vec3x8 import (
 )
 from keeneye.lighting.emitters import CLUSTER, SurfacePoints, cluster_of, cubes_of, joined, scatter
 from keeneye.lighting.patches import TYPICAL_ALBEDO, bounce_of
+from keeneye.lighting.refraction import lone_faces, stretched
 from keeneye.render.shading.back_light import THICKEST_SHEET
 from keeneye.render.shading.direct_light import LitScene, beam_of, transmittance
 from keeneye.render.shading.finish import finishes_at
-from keeneye.render.shading.glass import LAMP, LightBeam
+from keeneye.render.shading.glass import LAMP, LightBeam, index_beyond
 from keeneye.render.shading.lamps import lamp_rays, sample_light
 from keeneye.render.shading.surface_sample import sample_surfaces
 from keeneye.spatial.frame import Frame
@@ -401,8 +402,15 @@ def _light_panes(tlas: int, lighting: int, lamps: Records, base: Triple, photons
         caustic = subtract(whole, transmittance(scene, rays, sharp))
         # Behind another window, the light is already in the clusters of that one.
         outside = transmittance(scene, with_span(rays, splat(_DEEPEST_PANE), rays.far), sharp)
+        # One face alone bends the lobe. A clamp flattens its peak, and so undoes a bend outward.
+        face = lone_faces(scene, with_span(rays, rays.near, minimum(rays.far, _DEEPEST_PANE)))
+        index = index_beyond(finishes_at(scene.tlas, rays, face, splat(0.0), True, face.ids != 0))
+        unclamped = transmittance(scene, rays, LightBeam(splat(0.0), width, albedo, LAMP))
+        peak = mean_of(whole) / maximum(mean_of(unclamped), 1e-12)
+        bent = stretched(way, normals, minimum(index, 1.0 + maximum(index - 1.0, 0.0) * peak))
         # The part of the lobe that points back through the glass is made up for.
-        ahead = 0.5 + 0.5 * abs(cosine) / sqrt(cosine * cosine + _PANE_LOBE)
+        steep = abs(dot(bent, normals))
+        ahead = 0.5 + 0.5 * steep / sqrt(steep * steep + _PANE_LOBE)
         flux = scale(caustic, abs(cosine) * load(starts, 6) / ahead)
         kept = (mean_of(outside) > 0.0) & (mean_of(caustic) > 1e-4)
-        _keep(photons.bounces[packet, 0, 0], inside, way, flux, load(starts, 6), kept)
+        _keep(photons.bounces[packet, 0, 0], inside, bent, flux, load(starts, 6), kept)

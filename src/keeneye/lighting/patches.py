@@ -23,6 +23,7 @@ from keeneye.jit.simd import (
     load,
     local_floats,
     maximum,
+    minimum,
     select,
     splat,
     splat_int,
@@ -34,6 +35,7 @@ from keeneye.jit.vec3x8 import (
     Vec3x8,
     add,
     choose,
+    dot,
     grey,
     load_vec,
     lowest,
@@ -42,9 +44,10 @@ from keeneye.jit.vec3x8 import (
     scale,
     splat3,
 )
+from keeneye.lighting.refraction import first_faces, lone_faces, scattered, throw_dice
 from keeneye.lighting.static_scene import StaticScene
 from keeneye.lighting.surface_probes import NORMALS, SurfaceProbes
-from keeneye.render.shading.direct_light import LitScene, layer_transmittance
+from keeneye.render.shading.direct_light import LitScene, has_layers, layer_transmittance
 from keeneye.render.shading.finish import FinishSamples, finishes_at
 from keeneye.render.shading.glass import ANYTHING, FILTERED_ALPHA, LightBeam
 from keeneye.render.shading.probe_light import corner_weights, find_neighbours, normal_weights
@@ -61,6 +64,7 @@ from keeneye.spatial.ray_query import (
     Rays,
     bounce_query,
     choose_hits,
+    only,
     rays_from,
     trace,
     with_span,
@@ -70,6 +74,7 @@ from keeneye.spatial.tlas import tlas_at
 _RAYS = 8_000_000  # in all, if each probe then has enough
 _BANDS = (10, 24)  # the least and most bands of height on a probe's sphere, with 2 x bands² rays
 _VARIANTS = 31  # sets of directions, which probes take in turn; and as many for each surface face
+_DICE = 4093  # packets; a prime
 _POINTS = 2_000_000  # that are sampled on all patches
 _ALBEDO = 0.5  # assumed of a surface whose light and colour were baked into one glow
 TYPICAL_ALBEDO = 0.45  # of whatever a probe lights, where Cycles' clamp depends on that
@@ -86,6 +91,7 @@ PATCH = np.dtype(
         ("gloss", "f4", 3),
         *[(name, "f4", 3) for name in ("head_on", "rise", "normal")],  # as in `Gloss`
         ("alpha", "f4"),
+        ("caustic", "f4"),  # the share of a window's blurred sun that its gloss reflects
         ("flatness", "f4"),  # 1 if all its points face the same way
         ("emitted", "f4", 3),
         ("shown", "f4", 3),  # the same, with the glow that clusters hold
@@ -111,9 +117,17 @@ class ProbeRays(NamedTuple):
 
 
 class _RayHits(NamedTuple):
-    distances: Floats
+    distances: Floats  # negative, and from the glass, if a ray was bent
     ids: Ints
     triangle_ids: Ints
+    dice: Floats  # with which packets are bent, in turn
+
+
+class _Course(NamedTuple):
+    rays: Rays  # of its last stretch
+    hits: Hits
+    tint: Vec3x8
+    clamp: F8  # of the glass that bent it, or `NO_CLAMP`
 
 
 class Bounce(NamedTuple):
@@ -146,7 +160,8 @@ def trace_probes(
     """
     positions = probes.positions
     bands = int(np.clip(np.sqrt(_RAYS / len(positions) / 2) // 2 * 2, *_BANDS))
-    directions = _stratified_directions(bands, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    directions, dice = _stratified_directions(bands, random), throw_dice(_DICE, random)
     # A probe on a surface mirrors the rays that would point into it.
     folded = (
         directions - 2 * (directions @ each).clip(max=0)[..., None] * each for each in NORMALS
@@ -165,7 +180,8 @@ def trace_probes(
     )
     _fill_shares(rays)
     rays.shares[_VARIANTS:] /= 2
-    hits = _RayHits(np.empty(shape, np.float32), *np.empty((2, *shape), np.int32))
+    ids, triangle_ids = np.empty((2, *shape), np.int32)
+    hits = _RayHits(np.empty(shape, np.float32), ids, triangle_ids, dice)
     sky = np.zeros((len(positions), PROBE_FLOATS), np.float32)
     lit = volume, lighting, scene.daylight, scene.has_any("translucency")
     spread(lambda *run: _cast(*lit, rays, hits, sky, *run), len(positions), 0.5)
@@ -259,6 +275,37 @@ def _past_sheets(scene: LitScene, rays: Rays, hits: Hits, first: int) -> tuple[H
     return hits, tint
 
 
+@kernel
+def _to_solid(scene: LitScene, rays: Rays, has_sheets: bool, first: int) -> tuple[Hits, Vec3x8]:
+    hits = trace(scene.tlas, rays, bounce_query())
+    if has_sheets:
+        return _past_sheets(scene, rays, hits, first)
+    return hits, grey(splat(1.0))
+
+
+@subroutine
+def _bent_by_glass(
+    scene: LitScene, path: _Course, has_sheets: bool, first: int, dice: Floats
+) -> _Course:
+    """`path` is straight. Those of its rays that cross one face of Cycles' glass turn there."""
+    rays = path.rays
+    faces = lone_faces(scene, with_span(rays, rays.near, path.hits.distance))
+    if not bits_of(faces.ids != 0):
+        return path
+    turned, share, clamp, bent = scattered(scene, rays, faces, load_vec(dice, 0), load(dice, 3))
+    before = only(with_span(rays, rays.near, faces.distance), bent)
+    share = multiply(share, _to_solid(scene, before, has_sheets, first)[1])
+    hits, beyond = _to_solid(scene, only(turned, bent), has_sheets, first + 4099)
+    origin = choose(bent, turned.origin, rays.origin)
+    way = choose(bent, turned.direction, rays.direction)
+    return _Course(
+        Rays(rays.base, origin, way, rays.near, rays.far),
+        choose_hits(bent, hits, path.hits),
+        choose(bent, multiply(share, beyond), path.tint),
+        select(bent, clamp, path.clamp),
+    )
+
+
 @entry
 def _cast(
     volume: ProbeVolume,
@@ -277,21 +324,31 @@ def _cast(
         base, variant = triple_of(rays.positions[probe]), rays.variants[probe]
         for packet in range(rays.directions.shape[1]):
             way, first = load_vec(rays.directions[variant, packet], 0), packet * LANES
-            lines = rays_from(base, way, splat(FARTHEST))
-            hit, through = trace(scene.tlas, lines, bounce_query()), grey(splat(1.0))
-            if has_sheets:
-                hit, through = _past_sheets(scene, lines, hit, probe * 1153 + first)
-            found, light = hit.ids != 0, sky_light(scene.lighting.background[0], way, spread_angle)
+            dice = hits.dice[(probe * rays.directions.shape[1] + packet) % _DICE]
+            lines, number = rays_from(base, way, splat(FARTHEST)), probe * 1153 + first
+            path = _Course(lines, *_to_solid(scene, lines, has_sheets, number), splat(NO_CLAMP))
+            if has_layers(scene.tlas):
+                path = _bent_by_glass(scene, path, has_sheets, number, dice)
+            lines, hit, through, clamp = path
+            found, light = hit.ids != 0, grey(splat(0.0))
+            if bits_of(~found):
+                light = sky_light(scene.lighting.background[0], lines.direction, spread_angle)
             shining = select(found, splat(0.0), mean_of(light) * daylight)
             beam = LightBeam(shining, splat(1.0), splat(TYPICAL_ALBEDO), ANYTHING)
             span = with_span(lines, lines.near, hit.distance)
             through = multiply(through, layer_transmittance(scene, span, beam))
+            room = clamp / maximum(TYPICAL_ALBEDO * mean_of(through) * shining, 1e-6)
             points, normals = origins_and_normals(scene.tlas, lines, hit)
+            # A hit is described from the probe's side, which a bent ray may not have met.
+            is_bent = clamp < 0.5 * NO_CLAMP
+            is_lost = found & (dot(normals, lines.direction) > 0.0)
+            through = scale(through, select(is_bent, minimum(room, 1.0), 1.0))
+            through = scale(through, select(is_bent & is_lost, splat(0.0), 1.0))
             near = find_neighbours(volume, base, points, normals, found)
             key = near.cell << _CELL_SHIFT | _facing(normals) << _FACE_SHIFT | near.usable
             key |= select(hit.distance < 1.5 * near.size, splat_int(_NEAR), 0)
             store(rays.patches[probe], first, select(found, key, -1))
-            store(hits.distances[probe], first, hit.distance)
+            store(hits.distances[probe], first, select(is_bent, -hit.distance, hit.distance))
             store(hits.ids[probe], first, hit.ids)
             store(hits.triangle_ids[probe], first, hit.triangle_ids)
             light = multiply(light, through)
@@ -365,7 +422,8 @@ def _describe(
     stop: int,
 ) -> None:
     """Averages the material at each patch's chosen hits, and keeps their places."""
-    tlas, appearances = tlas_at(volume.grid[0]["tlas"]), lighting_at(lighting).appearances
+    scene = LitScene(tlas_at(volume.grid[0]["tlas"]), lighting_at(lighting), 0)
+    tlas, appearances = scene.tlas, scene.lighting.appearances
     by_corner, by_normal, one = local_floats(64), local_floats(72), lane_numbers() == 0
     for index in range(start, stop):
         patch, count, brightest = found.patches[index], 0, 0.0
@@ -377,11 +435,17 @@ def _describe(
             base, distance = triple_of(rays.positions[probe]), hits.distances[probe, ray]
             way = splat3(rays.directions[rays.variants[probe], ray // LANES, :, ray % LANES])
             ids = select(one, splat_int(hits.ids[probe, ray]), 0)
-            hit = Hits(splat(distance), ids, splat_int(hits.triangle_ids[probe, ray]))
-            lines, blur = rays_from(base, way, splat(FARTHEST)), splat(0.1 / max(distance, 0.1))
+            hit = Hits(splat(abs(distance)), ids, splat_int(hits.triangle_ids[probe, ray]))
+            lines = rays_from(base, way, splat(FARTHEST))
+            blur = splat(0.1 / max(abs(distance), 0.1))
+            if distance < 0:
+                dice = hits.dice[chosen[index, number] // LANES % _DICE, :, ray % LANES]
+                faces = first_faces(scene, lines)
+                lines = scattered(scene, lines, faces, splat3(dice), splat(dice[3])).rays
             at = sample_surfaces(tlas, appearances, lines, hit, blur, False)
             near = find_neighbours(volume, base, at.point, at.face_normal, one)
-            bounce = bounce_of(at, finishes_at(tlas, lines, hit, blur, False, at.finished))
+            finish = finishes_at(tlas, lines, hit, blur, False, at.finished)
+            bounce = bounce_of(at, finish)
             # A lightmap already holds all the light on its surface.
             emitted = add(lowest(at.emitted, grey(splat(split))), multiply(at.albedo, at.baked))
             shown = add(at.emitted, multiply(at.albedo, at.baked))
@@ -411,6 +475,9 @@ def _describe(
                 slots[axis], slots[3 + axis] = _first(place[axis]), _first(at.face_normal[axis])
             patch["size"] = _first(near.size)
             patch["alpha"] += _first(bounce.alpha) / count
+            # Filter Glossy blurs glass only for paths whose density is under 1. That is about 2.5
+            # alpha of a lobe's, and they carry so little that the clamp leaves them 1.6 times more.
+            patch["caustic"] += min(4 * _first(finish.roughness) ** 2, 1.0) / count
         normal = triple_of(patch["normal"])
         patch["flatness"] = dot3(normal, normal) ** 4
         patch["normal"][0], patch["normal"][1], patch["normal"][2] = unit3(normal)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Record, Records
-from keeneye.jit.kernel import entry, i64, kernel
+from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Longs, Record, Records
+from keeneye.jit.kernel import entry, f32, i64, kernel
 from keeneye.jit.simd import (
     LANES,
     bits_of,
@@ -42,7 +42,7 @@ from keeneye.lighting.extended_sources import add_glow_to_patches, light_probes
 from keeneye.lighting.fixtures import Fixtures, is_beside
 from keeneye.lighting.glints import AIMED, add_aimed, add_glints
 from keeneye.lighting.patches import TYPICAL_ALBEDO, Patches, ProbeRays, Spread
-from keeneye.lighting.reflections import add_rays
+from keeneye.lighting.reflections import add_rays, caustic_shares
 from keeneye.lighting.static_scene import FIRST_GLOWER, GLOW, SKY, sources_of
 from keeneye.lighting.surface_probes import SurfaceProbes
 from keeneye.render.shading.direct_light import LitScene, beam_of, transmittance
@@ -94,8 +94,15 @@ def solve(
     powers, shown = np.pad(powers, (0, LANES)), np.zeros(patch_count, np.float32)
     # A portal has no power of its own. There are many, so patches get their light from the probes.
     is_portal = np.pad(~lamps["power"].any(axis=1), (first_lamp, LANES))
-    denoiser = Denoiser(volume.cells, rays.positions)
+    own_count = int(np.count_nonzero(on_surfaces.faces < 0))
+    denoiser = Denoiser(volume.cells, rays.positions[:own_count])
+    caustics = caustic_shares(volume.cells, patches.patches, probe_count)
+    on_surfaces.borrow(caustics)
     share = 0.4 / -(-sources // LANES) / (BOUNCES + 2)
+
+    def gather(radiance: Floats, light: Floats, start: int, stop: int) -> None:
+        seen = np.empty((rays.patches.shape[1], 3, LANES), np.float32)
+        _gather(rays, on_surfaces.faces, radiance, seen, light, start, stop)
 
     def solved(first: int) -> Floats:
         direct = np.zeros((probe_count, PROBE_FLOATS, LANES), np.float32)
@@ -103,9 +110,12 @@ def solve(
         glowing = np.flatnonzero(glows // LANES == first // LANES)
         own[glowing, :, glows[glowing] % LANES] = patches.patches["emitted"][glowing]
         scene = frame.lighting(), lamps, first - first_lamp
-        through_probes, portals = np.zeros_like(direct), is_portal[first : first + LANES]
+        through_probes, portals = (
+            np.zeros(direct.shape, np.float32),
+            is_portal[first : first + LANES],
+        )
         clustered = clusters, starts[first:], powers[first:]
-        extended = frame.tlas, *scene, *clustered, rays.positions, direct, panoramas
+        extended = frame.tlas, *scene, *clustered, rays.positions, caustics, direct, panoramas
         spread(lambda *run: light_probes(*extended, *run), probe_count, share)
         through_probes[..., portals] = direct[..., portals]
         if first == 0:
@@ -122,27 +132,31 @@ def solve(
         kept = _unclamped(clusters_own[..., glow_lanes].mean(axis=1, keepdims=True) / brightest)
         clusters_own[..., glow_lanes] *= kept
         aimed[..., glow_lanes] *= kept[: len(aimed)]
-        light, radiance = np.zeros_like(direct), np.empty_like(own)
+        light = np.zeros(direct.shape, np.float32)
+        radiance = np.zeros((max(patch_count, 1), 3, LANES), np.float32)  # Sky rays read row 0.
         glints = np.zeros_like(direct) if aimed.any() else None
         if glints is not None:
             mirrored = rays, patches.patches, aimed, glints
             spread(lambda *run: add_glints(*mirrored, *run), probe_count, 0)
+        has_through = through_probes.any()
         for bounce in range(BOUNCES + 1):
             # The light of a lamp's clusters has already bounced once, so it joins one round later.
             own += clusters_own * (bounce == 1 + (np.arange(first, first + LANES) >= first_lamp))
             if bounce:
                 _reflect(volume.cells, patches.patches, own, light, radiance)
-                spread(functools.partial(_gather, rays, radiance, light), probe_count, share)
+                spread(functools.partial(gather, radiance, light), probe_count, share)
                 if glints is not None:
                     light += glints
             if first == 0:
                 light[..., SKY] += sky
-            if bounce < BOUNCES:
+            if bounce < BOUNCES and has_through:
                 light += through_probes
             on_surfaces.lend_light(light)
-        shown[:] += radiance.mean(axis=1) @ powers[first : first + LANES]
+        shown[:] += radiance[:patch_count].mean(axis=1) @ powers[first : first + LANES]
         on_surfaces.lend_light(direct)
-        return denoiser.smoothed(light) + direct
+        light = denoiser.smoothed(light[:own_count])
+        light += direct[:own_count]
+        return light
 
     for first in range(0, sources, LANES):
         yield from np.moveaxis(solved(first), 2, 0)[: sources - first].copy()
@@ -152,7 +166,8 @@ def solve(
         spread(lambda *run: add_rays(*mirrored, *run), probe_count, 0)
         on_surfaces.lend_views(seen)
         on_surfaces.lend_views(panoramas)
-        panoramas += denoiser.smoothed(seen.reshape(probe_count, -1, LANES)).reshape(seen.shape)
+        seen = denoiser.smoothed(seen[:own_count].reshape(own_count, -1, LANES))
+        panoramas[:own_count] += seen.reshape(own_count, -1)
 
 
 def _unclamped(means: Floats) -> Floats:
@@ -281,20 +296,42 @@ def _reflect(cells: Records, patches: Records, own: Floats, light: Floats, out: 
             store(out[index], channel, load(own[index], channel) + reflected)
 
 
+@kernel
+def _weighted(seen: Floats, shares: Floats, term: int) -> tuple[Vec3x8, Vec3x8, Vec3x8]:
+    """Three coefficients from `term` on, whose nine sums fit in registers."""
+    first = second = third = grey(splat(0.0))
+    for ray in range(len(shares)):
+        radiance = load_vec(seen[ray], 0)
+        first = add(first, scale(radiance, splat(shares[ray, term])))
+        second = add(second, scale(radiance, splat(shares[ray, term + 1])))
+        third = add(third, scale(radiance, splat(shares[ray, term + 2])))
+    return first, second, third
+
+
 @entry
-def _gather(rays: ProbeRays, radiance: Floats, light: Floats, start: int, stop: int) -> None:
-    """Each probe's light from the patches that it sees."""
+def _gather(
+    rays: ProbeRays,
+    faces: Longs,
+    radiance: Floats,
+    seen: Floats,
+    light: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Each probe's light from the patches that it sees. `seen` is scratch, with a row for each ray.
+
+    A probe on a surface lends only the coefficient of its face, so most of the rest are left out.
+    """
     for probe in range(start, stop):
-        shares, sums = rays.shares[rays.variants[probe]], light[probe]
-        for at in range(PROBE_FLOATS):
-            store(sums, at, splat(0.0))
-        for ray in range(rays.patches.shape[1]):
+        # With no branch or sum in this loop, its cache misses overlap.
+        for ray in range(len(seen)):
             patch = rays.patches[probe, ray]
-            if patch < 0:
-                continue
-            seen = scale(load_vec(radiance[patch], 0), splat(rays.clarity[probe, ray] / 255))
-            if bits_of(seen.x + seen.y + seen.z > 0.0):
-                for term in range(COEFFICIENTS):
+            clarity = splat(rays.clarity[probe, ray] * (patch >= 0) * f32(1 / 255))
+            for channel in range(3):
+                store(seen[ray], channel, load(radiance[max(patch, 0)], channel) * clarity)
+        for term in range(0, COEFFICIENTS, 3):
+            if faces[probe] < 0 or term <= faces[probe] < term + 3:
+                sums = _weighted(seen, rays.shares[rays.variants[probe]], term)
+                for at in range(3):
                     for channel in range(3):
-                        at = 3 * term + channel
-                        store(sums, at, load(sums, at) + seen[channel] * shares[ray, term])
+                        store(light[probe], 3 * (term + at) + channel, sums[at][channel])

@@ -52,6 +52,15 @@ def add_rays(
             panoramas[probe, texel] += sums[texel] / max(counts[texel], 1)
 
 
+def caustic_shares(cells: Records, patches: Records, probes: int) -> Floats:
+    """For each probe, the mean `caustic` of the gloss that reads it."""
+    corners = cells["probes"][patches["cell"]].ravel()
+    weights = patches["by_corner"] * patches["gloss"].mean(axis=1, keepdims=True)
+    totals = np.bincount(corners, (weights * patches["caustic"][:, None]).ravel(), probes)
+    means = (totals + 1e-9) / (np.bincount(corners, weights.ravel(), probes) + 1e-9)
+    return means.astype(np.float32)
+
+
 def packed(panoramas: Floats, own_light: Floats) -> Records:
     """Rows of `REFLECTION`. `own_light` is each probe's from above and below, as a grey."""
     rows, peaks = np.zeros(len(panoramas), REFLECTION), panoramas.max(axis=1) + _BLACK

@@ -218,6 +218,16 @@ def test_polished_surfaces_reflect_the_bake_as_on_the_cpu(outdoors):
     assert_same_pictures(world)
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_one_face_of_glass_bends_the_sky_and_mirrors_as_on_the_cpu(side):
+    world = ke.World(sky=NOISE)
+    world.add(floor(4), position=(0, 0, 0.02))
+    glass = {"color": WHITE, "transmission": 1, "specular": 0.04, "roughness": 0, "clamp": 10}
+    world.add(floor(4, **glass), position=(0, 0, 2.6), scale=(2, 2, side))
+    world.bake_light()
+    assert_same_pictures(world)
+
+
 def test_every_channel_and_sighting_of_a_busy_world():
     world, eyes = busy_world(), busy_eyes()
     cpu, gpu = ke.see(world, eyes), ke.see(world, eyes, device="gpu")

@@ -282,6 +282,17 @@ struct Panes {
     clamp: f32,
 }
 
+// The direction beyond a face, and then the share that is mirrored.
+fn refraction(way: vec3f, s: SurfaceSample) -> vec4f {
+    let root = sqrt(min(s.material.specular, 0.5));
+    let index = select((1 - root) / (1 + root), (1 + root) / (1 - root), s.front);
+    let near = max(-dot(way, s.normal), 1e-3);
+    let far = sqrt(max(1 - (1 - near * near) / (index * index), 0));
+    let amplitudes = vec2(near - index * far, index * near - far)
+        / vec2(near + index * far, index * near + far);
+    return vec4(way / index - s.normal * (far - near / index), 0.5 * dot(amplitudes, amplitudes));
+}
+
 fn slant(cosine: f32) -> f32 { return min(6 * (1 - cosine * cosine), 1); }
 
 // `before` and one face more, which is `metres` from the source.
@@ -659,6 +670,7 @@ struct Path {
     limit: f32,  // Cycles clamps what lit surfaces show behind one face of its glass,
     glow_limit: f32,  // and glow behind two.
     last: vec3f,  // what the last surface reflects, which is not yet in `color`
+    way: vec3f,  // to the sky, which one face of that glass bends
 }
 
 // The path with the light of one more surface.
@@ -671,7 +683,20 @@ fn shade_hit(before: Path, ray: Ray, hit: Hit, spread_angle: f32, layer: bool) -
     let shows_finishes = (lighting.probes != 0 || lighting.light_count != 0) && lighting.gamma == 0;
     let finished = s.material.finished != 0 && shows_finishes && !has_sets;
     let clear = finished && layer && is_cycles_glass(s);
-    let gloss = gloss_of(s, ray.direction);
+    var gloss = gloss_of(s, ray.direction);
+    var way = ray.direction;
+    var trapped = 0.0;
+    if clear && before.limit > 0.5 * NO_CLAMP {
+        let bent = refraction(way, s);
+        way = bent.xyz;
+        if !s.front {
+            trapped = s.cover * bent.w;
+            gloss.head_on = vec3(trapped);
+            gloss.rise = vec3(0.0);
+            gloss.reflectance = vec3(trapped);
+        }
+    }
+    let passed = select(1 - trapped, 0, trapped > 0.999);
     var finish = Finish();
     if has_sets { finish = finish_of(instance, at); }
     let found = gather_light(instance, s, gloss, finish, finished, clear, before.limit);
@@ -692,26 +717,28 @@ fn shade_hit(before: Path, ray: Ray, hit: Hit, spread_angle: f32, layer: bool) -
             instance, at, s, finish, layer, found.levels, directed + s.baked
         );
     } else if finished {
-        var shine = found.highlights;
-        if !layer && lighting.probes != 0 && is_polished(s, gloss) {
+        var shine = found.highlights + lighting.ambient * trapped;
+        if (!layer || passed == 0) && lighting.probes != 0 && is_polished(s, gloss) {
             mirror = Mirror(true, s.point, s.face_normal, gloss, found.probes.light, s.albedo);
         } else {
             shine += found.probes.mirrored * gloss.reflectance;
         }
-        if clear {
+        if clear && !mirror.is_there {
             path.limit = min(s.material.clamp, before.limit);
             path.glow_limit = before.limit;
+            path.way = way;
         }
-        path.last = s.albedo * (lighting.ambient + directed * kept) + shine + found.from_behind;
+        path.last = s.albedo * (lighting.ambient + directed * kept) + shine
+            + found.from_behind * passed;
     } else {
         let light = lighting.ambient + directed + baked_light(s);
         path.last = select(s.albedo * light, gamma_product(s.albedo, light), lighting.gamma != 0);
     }
     path.color += path.through * within(s.emitted, before.glow_limit);
-    if layer {
+    if layer && !mirror.is_there {
         path.color += path.through * within(path.last, before.limit);
         path.last = vec3(0.0);
-        path.through *= s.through;
+        path.through *= s.through * passed;
     }
     return path;
 }
@@ -777,7 +804,7 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
         select(CLEAR_LAYER, SOLID_LAYER, in_reflection), select(SIGHT, LIGHT, in_reflection),
         scene.owner,
     );
-    var path = Path(vec3(0.0), vec3(1.0), 0, NO_CLAMP, NO_CLAMP, vec3(0.0));
+    var path = Path(vec3(0.0), vec3(1.0), 0, NO_CLAMP, NO_CLAMP, vec3(0.0), ray.direction);
     var hit = Hit();
     for (var layer = true; layer;) {
         hit = trace(before_solid, query, hit);
@@ -795,6 +822,7 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
             if hit.id == scene.target_id && (*shaded).on_target.id == 0 {
                 (*shaded).on_target = hit;
             }
+            if mirror.is_there { continue; }  // the inside of glass, which hides the rest
             path = through_fog(
                 path, ray.direction,
                 select(FARTHEST, hit.distance, hit.id != 0 || hit.distance < ray.far),
@@ -802,7 +830,7 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
         }
         if hit.id == 0 {
             path.color += path.through
-                * within(sky_toward(ray.direction, spread_angle), path.glow_limit);
+                * within(sky_toward(path.way, spread_angle), path.glow_limit);
         } else {
             path = shade_hit(path, ray, hit, spread_angle, layer);
         }

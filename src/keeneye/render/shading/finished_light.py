@@ -12,6 +12,7 @@ from keeneye.jit.vec3x8 import Vec3x8, add, choose, grey, mean_of, multiply, sca
 from keeneye.render.shading.back_light import from_behind, is_cycles_glass
 from keeneye.render.shading.direct_light import LitScene, lamplight
 from keeneye.render.shading.finish import finishes_at, gloss_at
+from keeneye.render.shading.glass import index_beyond, refraction
 from keeneye.render.shading.lamps import lamp_width, sample_light
 from keeneye.render.shading.probe_light import blended_light, corner_weights, find_neighbours
 from keeneye.render.shading.reflection_map import mirrored_light
@@ -22,11 +23,15 @@ from keeneye.spatial.material_table import NO_CLAMP
 from keeneye.spatial.probe_volume import volume_at
 from keeneye.spatial.ray_query import Hits, Rays
 
+_TOTAL = 0.999  # A face that mirrors this share hides all behind it, and is traced like a solid.
+
 
 class FinishedLight(NamedTuple):
     shown: Vec3x8  # what the surfaces send toward the eye
     light: Vec3x8  # on them
     limit: F8  # the most radiance that anything behind them may show
+    passed: F8  # the share of what is behind them that their inside does not mirror away
+    way: Vec3x8  # in which the eye looks on, if they are Cycles' glass
 
 
 @kernel
@@ -54,6 +59,15 @@ def _probes_before(
     return light, add(scale(light, 1.0 - focused), scale(mirrored, normaliser * focused))
 
 
+@kernel
+def _mirroring(gloss: Gloss, share: F8, wanted: M8) -> Gloss:
+    """`gloss`, but the `wanted` lanes reflect this share."""
+    normal, sight, cosine, alpha, head_on, rise, reflectance, diffuse = gloss
+    facets = choose(wanted, grey(share), head_on), choose(wanted, grey(splat(0.0)), rise)
+    reflectance = choose(wanted, grey(share), reflectance)
+    return Gloss(normal, sight, cosine, alpha, *facets, reflectance, diffuse)
+
+
 @subroutine
 def finished_light(
     scene: LitScene,
@@ -73,13 +87,25 @@ def finished_light(
     background, lamps = scene.lighting.background[0], scene.lighting.lights
     ambient = light = splat3(background["ambient"])
     directed = shine = grey(splat(0.0))
-    is_glass = is_cycles_glass(finish)
+    is_glass, way, trapped = is_cycles_glass(finish), rays.direction, splat(0.0)
+    # A second face is taken to undo the first. One that is met first from behind has the eye inside
+    # its glass, so it is a mirror beyond the critical angle.
+    is_first = is_glass & (limit > 0.5 * NO_CLAMP)
+    if bits_of(is_first):
+        bent, returned = refraction(way, sampled.normal, index_beyond(finish))
+        way = choose(is_first, bent, way)
+        is_inside = is_first & ~finish.front
+        trapped = select(is_inside, finish.cover * returned, 0.0)
+        gloss = _mirroring(gloss, trapped, is_inside)
     if background["probes"]:
-        unmapped = found & ~sampled.mapped
-        polished = unmapped & is_polished(finish, gloss) & mask_of(0 if layer else -1)
+        unmapped, is_mirror = found & ~sampled.mapped, trapped > _TOTAL
+        polished = unmapped & is_polished(finish, gloss) & (mask_of(0 if layer else -1) | is_mirror)
         where = background["probes"], base, sampled, gloss
         directed, mirrored = _probes_before(*where, unmapped, ~polished)
-        light, shine = add(light, directed), multiply(mirrored, gloss.reflectance)
+        light, shine = (
+            add(light, directed),
+            multiply(mirrored, gloss.reflectance),
+        )
         if bits_of(polished):
             traced = traced_reflection(scene.lighting, base, sampled, gloss, directed, polished)
             shine = choose(polished, traced, shine)
@@ -99,8 +125,10 @@ def finished_light(
                 glint = scale(glint, select(is_glass, minimum(room, 1.0), 1.0))
             shine = add(shine, multiply(arriving, glint))
     directed = scale(directed, (1.0 - finish.frosting) * (1.0 - finish.translucency))
+    passed = select(trapped > _TOTAL, splat(0.0), 1.0 - trapped)
     if bits_of(is_glass | (finish.frosting + finish.translucency > 0.0)):
-        shine = add(shine, from_behind(scene, base, hits, sampled, finish, gloss))
+        shine = add(shine, scale(from_behind(scene, base, hits, sampled, finish, gloss), passed))
+    shine = add(shine, scale(ambient, trapped))
     shown = add(multiply(sampled.albedo, add(ambient, scale(directed, gloss.diffuse))), shine)
     shown = choose(sampled.finished, shown, multiply(sampled.albedo, light))
-    return FinishedLight(shown, light, select(is_glass, finish.clamp, NO_CLAMP))
+    return FinishedLight(shown, light, select(is_glass, finish.clamp, NO_CLAMP), passed, way)

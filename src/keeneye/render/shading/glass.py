@@ -56,6 +56,23 @@ class _Panes(NamedTuple):
 
 
 @kernel
+def index_beyond(finish: FinishSamples) -> F8:
+    """The index of refraction beyond a face, over that before it."""
+    root = sqrt(minimum(finish.specular, 0.5))
+    return select(finish.front, (1.0 + root) / (1.0 - root), (1.0 - root) / (1.0 + root))
+
+
+@kernel
+def refraction(way: Vec3x8, normal: Vec3x8, index: F8) -> tuple[Vec3x8, F8]:
+    """The direction beyond a face, by Snell's law, and the share that is mirrored, by Fresnel's."""
+    near = maximum(-dot(way, normal), 1e-3)  # the cosines on the two sides
+    far = sqrt(maximum(1.0 - (1.0 - near * near) / (index * index), 0.0))
+    s, p = (near - index * far) / (near + index * far), (index * near - far) / (index * near + far)
+    bent = subtract(scale(way, 1.0 / index), scale(normal, far - near / index))
+    return bent, 0.5 * (s * s + p * p)
+
+
+@kernel
 def _slant(cosine: F8) -> F8:
     """Near 0 for a ball round a lamp, whose faces are square to it, and near 1 for a box."""
     return minimum(6.0 * (1.0 - cosine * cosine), 1.0)

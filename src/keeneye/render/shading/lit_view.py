@@ -60,6 +60,7 @@ class _Path(NamedTuple):
     # Cycles clamps what lit surfaces show behind one face of its glass, and glow behind two.
     limit: F8
     glow_limit: F8
+    way: Vec3x8  # to the sky, which one face of that glass bends
 
 
 @kernel
@@ -97,12 +98,13 @@ def fog_between(fogs: Records, rays: Rays, start: F8, end: F8) -> tuple[Vec3x8, 
 @kernel
 def _through_fog(scene: LitScene, rays: Rays, path: _Path, distance: F8) -> _Path:
     """`path` carried on to `distance`."""
+    rest = path.light, path.limit, path.glow_limit, path.way
     if not len(scene.lighting.fogs):
-        return _Path(path.color, path.through, distance, path.light, path.limit, path.glow_limit)
+        return _Path(path.color, path.through, distance, *rest)
     fog_color, remains = fog_between(scene.lighting.fogs, rays, path.distance, distance)
     color = add(path.color, multiply(path.through, fog_color))
     through = scale(path.through, remains)
-    return _Path(color, through, distance, path.light, path.limit, path.glow_limit)
+    return _Path(color, through, distance, *rest)
 
 
 @kernel
@@ -135,22 +137,23 @@ def _shade_hits(
     sampled = sample_surfaces(
         scene.tlas, scene.lighting.appearances, rays, hits, spread_angle, layer
     )
-    limit, emitted = splat(NO_CLAMP), sampled.emitted
+    limit, passed, way, emitted = splat(NO_CLAMP), splat(1.0), path.way, sampled.emitted
     if has_light_sets(scene):
         reflected, light = fixed_function_light(scene, rays, hits, spread_angle, layer, sampled)
     elif bits_of(sampled.finished) and shows_finishes(scene):
         where = rays, hits, spread_angle, layer
-        reflected, light, limit = finished_light(scene, *where, sampled, path.limit)
+        reflected, light, limit, passed, way = finished_light(scene, *where, sampled, path.limit)
     else:
         light = light_on(scene, rays.base, sampled, found)
         reflected = _reflected(scene, sampled, light)
     if bits_of(path.limit < 0.5 * NO_CLAMP):
         reflected, emitted = within(reflected, path.limit), within(emitted, path.glow_limit)
     shown = multiply(path.through, add(reflected, emitted))
-    through = multiply(path.through, sampled.through) if layer else path.through
+    through = multiply(path.through, scale(sampled.through, passed)) if layer else path.through
     brightness = mean_of(add(light, sampled.emitted))
     limits = minimum(limit, path.limit), select(limit < 0.5 * NO_CLAMP, path.limit, path.glow_limit)
-    return _Path(add(path.color, shown), through, path.distance, brightness, *limits)
+    way = choose(limit < 0.5 * NO_CLAMP, way, path.way)
+    return _Path(add(path.color, shown), through, path.distance, brightness, *limits, way)
 
 
 @kernel
@@ -203,7 +206,7 @@ def shade_behind(
 ) -> Shade:
     """`layered` may be false if no see-through layer lies before `solid`."""
     zero, unlimited = splat(0.0), splat(NO_CLAMP)
-    path = _Path(grey(zero), grey(splat(1.0)), zero, zero, unlimited, unlimited)
+    path = _Path(grey(zero), grey(splat(1.0)), zero, zero, unlimited, unlimited, rays.direction)
     if layered:
         path = _through_layers(scene, rays, solid, owner, spread_angle, path)
     path = _shade_hits(scene, rays, solid, spread_angle, False, path)
@@ -212,7 +215,7 @@ def shade_behind(
         if len(scene.lighting.fogs):
             end = _to_sky(scene, rays, owner)
             path = _through_fog(scene, rays, path, select(end < rays.far, end, FARTHEST))
-        sky = sky_toward(scene.lighting.background[0], rays.direction, spread_angle)
+        sky = sky_toward(scene.lighting.background[0], path.way, spread_angle)
         shown = multiply(path.through, within(sky, path.glow_limit))
         color = choose(seen, color, add(path.color, shown))
         through = choose(seen, through, path.through)

@@ -183,6 +183,23 @@ def test_skinned_mesh_with_a_procedural_material_is_a_rig(build):
     assert bounds(body) == [[1.5, -0.5, -0.5], [2.5, 0.5, 0.5]]
 
 
+def test_roughness_that_varies_through_space_is_kept(build):
+    folder = build("""
+        def wet_in_the_east(m):
+            east = node(m, "SeparateXYZ", node(m, "NewGeometry"))
+            rough = node(m, "Math", east, 0, operation="LESS_THAN")
+            return node(m, "BsdfPrincipled", 0.8, Metallic=1, Roughness=rough)
+
+        box("Road", (0, 0, -0.1), (4, 4, 0.2), material(wet_in_the_east))
+        lamp("SUN", (0, 0, 9), 1)
+        save()
+    """)
+    world = load(folder / "level.blend")
+    eyes = [ke.Eye((x, 0, 1), (0, 0, -1), fov=2, size=(1, 1)) for x in (-1, 1)]
+    dry, wet = ke.see(world, eyes).radiance.mean(axis=(1, 2, 3))
+    assert wet > 100 * dry > 0  # Only the smooth half mirrors the sun.
+
+
 def test_what_cannot_be_brought_is_named_at_every_load(build):
     folder = build("""
         box("Roof", visible_camera=False)

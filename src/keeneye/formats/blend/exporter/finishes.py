@@ -1,4 +1,4 @@
-"""Reads a shader's gloss, metal and translucency, as one value of each for the whole material."""
+"""Reads the mean gloss, metal and translucency of a shader, over the whole material."""
 
 from functools import cache
 from typing import Any, NamedTuple

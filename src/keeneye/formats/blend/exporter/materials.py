@@ -20,6 +20,7 @@ from .shaders import (
     bake,
     baked_square,
     closures_of,
+    combined,
     feed,
     input_of,
     mean_in_cube,
@@ -48,6 +49,7 @@ class _Channels(NamedTuple):
     albedo: Any  # times opacity
     glow: Any
     cover: Any  # transparency, transmission, and roughness times transmission
+    finish: Any  # nothing, roughness and metal, as in glTF's texture
 
 
 class PortableMaterials:
@@ -142,13 +144,16 @@ class PortableMaterials:
             owner[name] = self._glb.add_image(pixels, {"texCoord": layer}, "index")
             return [1.0] * values.shape[2]
 
-        albedo, glow, cover = np.broadcast_arrays(*channels)
+        albedo, glow, cover, finish = np.broadcast_arrays(*channels)
         alpha = np.clip(1 - cover[..., :1], 0, 1)
         base = np.concatenate([np.clip(albedo / np.maximum(alpha, 1e-3), 0, 1), alpha], axis=2)
         if (shown := alpha[..., 0] > 0.01).any():  # Filtering would mix in the black of the holes.
             base[~shown, :3] = base[shown, :3].mean(axis=0)
         physical: dict[str, Any] = {}
         physical["baseColorFactor"] = factor_and_texture(physical, "baseColorTexture", base)
+        if np.ptp(finish, axis=(0, 1)).max() > 0.01:
+            use = self._glb.add_image(finish.clip(0, 1), {"texCoord": layer}, "index")
+            physical |= {"metallicRoughnessTexture": use, "metallicFactor": 1, "roughnessFactor": 1}
         result: dict[str, Any] = {"pbrMetallicRoughness": physical, "extensions": {}}
         if translucent := finish_of(material).translucent:
             share = translucent / max(float(albedo.mean(axis=(0, 1)) @ _LUMA), translucent)
@@ -239,6 +244,10 @@ def _cover(node: Any) -> tuple[Any, Any]:
     return mixed(node, "MIX", node.inputs["Alpha"], (1, 0, 0), glass), 1
 
 
+def _roughness_and_metal(principled: Any) -> tuple[Any, Any]:
+    return combined(principled, 0, principled.inputs["Roughness"], principled.inputs["Metallic"]), 1
+
+
 def _is_constant(socket: Any, value: Any) -> bool:
     return not source_of(socket) and np.allclose(np.ravel(socket.default_value)[:3], value)
 
@@ -265,6 +274,7 @@ def _measure(material: Any, evaluate: Callable[[Any], Any]) -> _Channels:
         channel(_albedo, bool(closures)),
         channel(_emission, any(map(_glows, closures))),
         channel(_cover, any(map(_is_see_through, closures))),
+        channel(_roughness_and_metal, _has_baked_finish(material)),
     )
 
 
@@ -278,11 +288,33 @@ def _seen_inputs(principled: Any) -> list[Any]:
     return inputs + (list(_emission(principled)) if _glows(principled) else [])
 
 
+def _finish_sources(material: Any) -> list[Any]:
+    """What feeds the metal and roughness of one opaque Principled BSDF."""
+    surface = output_of(material, "Surface")
+    if not surface or surface.node.type != "BSDF_PRINCIPLED" or _is_see_through(surface.node):
+        return []
+    sources = (source_of(surface.node.inputs[name]) for name in ("Metallic", "Roughness"))
+    return [each for each in sources if each]
+
+
+def _has_baked_finish(material: Any) -> bool:
+    """Its finish shares the UVs of its colour, and must not cost that an image's detail."""
+    if not _finish_sources(material):
+        return False
+    return _is_spatial(material) or _has_one_color(output_of(material, "Surface").node)
+
+
+def _has_one_color(principled: Any) -> bool:
+    return not any(map(source_of, _seen_inputs(principled)))
+
+
 @cache
 def _outputs(material: Any) -> list[Any]:
     """The outputs that the material's look depends on."""
     surface = output_of(material, "Surface")
     if surface and surface.node.type == "BSDF_PRINCIPLED":
+        if _has_one_color(surface.node):
+            return upstream(*_finish_sources(material))
         return upstream(*map(source_of, _seen_inputs(surface.node)))
     return upstream(surface)
 
@@ -302,6 +334,8 @@ def _is_exportable(material: Any) -> bool:
     is_old = bpy.app.version < (4, 2)
     if is_old and _is_see_through(surface.node):  # Then, EEVEE's settings decided what was written.
         return False
+    if _has_one_color(surface.node) and _finish_sources(material):
+        return has_plain_finish(surface.node, _is_plain_image)
     for socket in _seen_inputs(surface.node):
         if (source := source_of(socket)) is None:
             continue

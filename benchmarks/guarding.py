@@ -3,16 +3,17 @@
 import multiprocessing
 import resource
 import time
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import ExitStack
+from functools import cache, partial
 from statistics import geometric_mean
 
 import numpy as np
 from rich.table import Table
 
 import keeneye as ke
-from benchmarks.garrison import GUARDS, garrison, patrols_on
+from benchmarks.garrison import GUARDS, garrison
 from benchmarks.levels import MAPS, level_eyes
 from benchmarks.peers import Embreex, labelled_triangles
 
@@ -77,41 +78,56 @@ def guards():
     return table
 
 
-def _army(count, threads, seconds):
-    """Run in a process of its own, whose peak memory is then the army's."""
+@cache
+def _army(count):
+    """Kept in a process of its own, whose peak memory is then the army's."""
     ke.compile_ahead()
-    patrols_on(_TILED)
-    start, copies = time.perf_counter(), count // GUARDS
+    copies = count // GUARDS
     roused = max(copies // 10, 1)
-    hiders = count // 50 - 2 * roused
-    simulation = garrison(_TILED, copies=copies, roused=roused, hiders=hiders, threads=threads)
-    starting = time.perf_counter() - start
-    times, share = _run(simulation, seconds)
-    return (
-        f"{count:,}",
-        str(threads),
-        f"{1 / _RATE / times.mean():.2f}",
-        f"{1e6 * times.mean() * _RATE / 10 / count:.0f}",
-        f"{np.percentile(times, 99) / times.mean():.2f}",
-        f"{share:.0%}",
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}",
-        f"{starting:.0f}",
-    )
+    return garrison(_TILED, copies=copies, roused=roused, hiders=count // 50 - 2 * roused)
 
 
-def _armies(runs):
-    columns = "times real time", "µs a tenth", "99% / mean step", "roused", "peak MB", "set-up, s"
+def _march(count, threads):
+    """The times of a third of a second's steps, the share roused, and the peak megabytes."""
+    simulation, times = _army(count), []
+    simulation.threads = threads
+    for _ in range(_RATE // 3):
+        start = time.perf_counter()
+        simulation.step()
+        times.append(time.perf_counter() - start)
+    roused = np.mean([each.mind.state in _BUSY for each in _guards_of(simulation)])
+    return times, roused, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _armies(counts, seconds):
+    """The armies take turns, and so do one thread and two, since a machine's speed varies."""
+    columns = "times real time", "µs a tenth", "99% / mean step", "roused", "peak MB"
     title = f"Copies of {_TILED}, with an intruder for each 50 guards"
-    table = Table("guards", "threads", *columns, title=title)
-    for run in runs:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            table.add_row(*process.submit(_army, *run).result())
+    table, results = Table("guards", "threads", *columns, title=title), defaultdict(list)
+    with ExitStack() as stack:
+        context = multiprocessing.get_context("spawn")
+        processes = {n: stack.enter_context(ProcessPoolExecutor(1, context)) for n in counts}
+        wait([process.submit(_march, count, 2) for count, process in processes.items()])
+        for threads in (1, 2) * (3 * seconds // 2):
+            for count, process in processes.items():
+                results[count, threads].append(process.submit(_march, count, threads).result())
+    for (count, threads), rounds in sorted(results.items()):
+        times, roused, megabytes = map(np.array, zip(*rounds, strict=True))
+        table.add_row(
+            f"{count:,}",
+            str(threads),
+            f"{1 / _RATE / times.mean():.2f}",
+            f"{1e6 * times.mean() * _RATE / 10 / count:.0f}",
+            f"{np.percentile(times, 99) / times.mean():.2f}",
+            f"{roused.mean():.0%}",
+            f"{megabytes.max():,.0f}",
+        )
     return table
 
 
 def army():
-    return _armies([(1000, 1, 10), (1000, 2, 10)])
+    return _armies([1000], 20)
 
 
 def armies():
-    return _armies([(250, 1, 5), (1000, 1, 5), (10_000, 1, 5)])
+    return _armies([250, 1000, 10_000], 6)

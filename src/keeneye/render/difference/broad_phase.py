@@ -12,7 +12,7 @@ import numpy as np
 
 from keeneye.core import thread_pool
 from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Record, Records, Triple
-from keeneye.jit.kernel import entry, i64, kernel, subroutine
+from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.jit.pinned import Pinned, PinnedLayout
 from keeneye.jit.simd import LANES, bits_of, load, load_int, local_floats, lowest_bit
 from keeneye.jit.vec3 import minus3, triple_of
@@ -70,14 +70,20 @@ class _PairingScratch(NamedTuple):
     boxes: Records  # one target after another
     # (6, boxes, padded): their middles, from the first one's low corner, and their half sizes
     lanes: Floats
+    groups: Floats  # likewise, a box round each eight
     owners: Ints  # the target of each, padded
     left: Ints  # for each eight boxes, a bit for each that may be in sight
     jobs: Records  # The last stays blank.
 
 
 def _new_scratch(boxes: int, jobs: int) -> _PairingScratch:
-    lanes, ints = np.zeros((6, boxes + LANES), np.float32), np.zeros((2, boxes + LANES), np.int32)
-    return _PairingScratch(np.zeros(boxes, _BOX), lanes, ints[0], ints[1], np.zeros(jobs, JOB))
+    lanes, ints = (
+        np.zeros((2, 6, boxes + LANES), np.float32),
+        np.zeros((2, boxes + LANES), np.int32),
+    )
+    return _PairingScratch(
+        np.zeros(boxes, _BOX), lanes[0], lanes[1], ints[0], ints[1], np.zeros(jobs, JOB)
+    )
 
 
 _LAYOUT = PinnedLayout(_new_scratch(0, 0))
@@ -129,7 +135,7 @@ def _jobs_of(
         )
         if count == 0:
             return NO_JOBS
-        boxes, _, _, _, jobs = scratch.arrays
+        boxes, *_, jobs = scratch.arrays
         if count > 0:
             return np.frombuffer(bytearray(jobs[:count].tobytes()), JOB)
         more = (4, 1) if count == _NO_ROOM_FOR_BOXES else (1, 4)
@@ -139,7 +145,7 @@ def _jobs_of(
 @subroutine
 def _bound(tlas: Tlas, lights: int, targets: Records, scratch: _PairingScratch) -> int:
     """Returns the number of boxes. Without `lights`, there are none for shadows."""
-    boxes, lanes, owners, _, _ = scratch
+    boxes, lanes, groups, owners, _, _ = scratch
     world, count = local_floats(12).view(np.float64), 0
     write_world_box(tlas, world)
     lamps = len(lighting_at(lights).lights) if lights else -1
@@ -167,7 +173,24 @@ def _bound(tlas: Tlas, lights: int, targets: Records, scratch: _PairingScratch) 
                     lanes[axis, count], lanes[axis + 3, count] = middle, half + 1e-6 * abs(middle)
                 owners[count] = index
                 count += 1
+    _bound_groups(lanes, count, groups)
     return count
+
+
+@kernel
+def _bound_groups(lanes: Floats, count: int, groups: Floats) -> None:
+    """Things that were added together are usually near each other, and out of view together."""
+    for first in range(0, count, LANES):
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            for box in range(first, min(first + LANES, count)):
+                # `out_of_frustum` may take a box for the sphere round it, which this holds.
+                middle, half = f64(lanes[axis, box]), 0.0
+                for side in range(3, 6):
+                    half += f64(lanes[side, box])
+                low, high = min(low, middle - half), max(high, middle + half)
+            groups[axis, first // LANES] = (low + high) / 2
+            groups[axis + 3, first // LANES] = (high - low) / 2 + 1e-6 * (abs(low) + abs(high))
 
 
 @kernel
@@ -194,18 +217,27 @@ def _reject_hidden(
     tlas: Tlas, lights: int, eye: Record, only: int, targets: Records, scratch: _PairingScratch
 ) -> None:
     """Fills in `scratch.left`."""
-    (boxes, lanes, owners, left, _), camera, owner = scratch, camera_of(eye), i64(eye["owner"])
+    boxes, lanes, groups, owners, left, _ = scratch
+    camera, owner = camera_of(eye), i64(eye["owner"])
     sides = local_floats(SIDES_FLOATS).view(np.float64)
     sides = sides[: write_sides(camera, sides)]
     occluders = local_floats(OCCLUDERS_FLOATS).view(np.float64)
     origin, in_sight = minus3(camera.position, triple_of(boxes[0]["bounds"])), -1
+    near = last = 0
     for group in range(len(left)):
+        if group % LANES == 0:
+            middles, halves = _eight_boxes(groups, group, origin)
+            near = bits_of(~out_of_frustum(camera, sides, middles, halves))
+        if not near >> group % LANES & 1:
+            left[group] = 0
+            continue
         middles, halves = _eight_boxes(lanes, group * LANES, origin)
         left[group] = bits_of(~out_of_frustum(camera, sides, middles, halves))
         left[group] &= (1 << min(len(boxes) - group * LANES, LANES)) - 1
         if only >= 0:
             left[group] &= bits_of(load_int(owners, group * LANES) == only)
-    for group in range(len(left)):
+        last = group + 1 if left[group] else last
+    for group in range(last):
         untried = i64(left[group])
         while untried:
             slot = lowest_bit(untried)
@@ -226,7 +258,7 @@ def _reject_hidden(
                 in_sight = i64(box["target"])
             left[group] &= ~(hidden << slot)
             reused = occluders[: 9 * min(used, _MOST_REUSED)]
-            _reject_behind(reused, lanes, origin, left, group if untried else group + 1)
+            _reject_behind(reused, lanes, origin, left[:last], group if untried else group + 1)
             untried &= left[group]
 
 
@@ -242,12 +274,14 @@ def _pair_up(
     paired: bool,
 ) -> int:
     """Returns the number of jobs."""
-    whole, (boxes, lanes, owners, left, jobs) = tlas_at(frame), _scratch_at(scratch)
+    whole, (boxes, lanes, groups, owners, left, jobs) = tlas_at(frame), _scratch_at(scratch)
     tlas = Tlas(whole.instances, whole.solid, whole.clear, absent)
     count = _bound(tlas, lights, targets, _scratch_at(scratch))
     if count <= 0:
         return count
-    used = _PairingScratch(boxes[:count], lanes, owners, left[: (count + LANES - 1) // LANES], jobs)
+    used = _PairingScratch(
+        boxes[:count], lanes, groups, owners, left[: (count + LANES - 1) // LANES], jobs
+    )
     count = 0
     for index in range(len(watchers)):
         watcher, last = i64(watchers[index]), -1

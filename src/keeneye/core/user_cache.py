@@ -21,8 +21,8 @@ _SUFFIX = ".keeneye-cache"
 def fetch(key: bytes) -> bytes | None:
     """What was stored under `key`, or None."""
     with suppress(OSError):
-        stored = _path(key).read_bytes()
-        seal, payload = stored[:32], stored[32:]
+        with _path(key).open("rb", buffering=0) as file:
+            seal, payload = file.read(32), file.read()
         if seal == _seal(key, payload):
             with suppress(OSError):
                 os.utime(_path(key))
@@ -49,4 +49,6 @@ def _path(key: bytes) -> Path:
 
 
 def _seal(key: bytes, payload: bytes) -> bytes:
-    return hashlib.sha256(key + payload).digest()
+    seal = hashlib.sha256(key)
+    seal.update(payload)  # Joining them would copy a hundred megabytes.
+    return seal.digest()

@@ -20,6 +20,7 @@ __internal__ = ("Moment._turn",)
 Turn: TypeAlias = Literal["always", "due", "allowed", "denied"]
 
 LATEST = 1e11  # seconds either way: room for a Unix clock, with steps of 15 µs still distinct
+TOUCH_STRENGTH, TOUCH_RADIUS = 10.0, 0.3  # of a touch's cue; by default one makes a guard search
 
 
 @immutable
@@ -38,6 +39,8 @@ class Moment:
         build: The size of its body.
         bumps: The places where an obstacle or a drop has stopped it since its last moment.
         sounds: What it has heard since its last moment.
+        touches: A cue at each foe that it has been in contact with since its last moment. A
+            character with no targets and no suspicion feels anyone.
         messages: What it has heard its allies say since its last moment.
         stats: Its own numbers, such as "health".
     """
@@ -50,6 +53,7 @@ class Moment:
     build: Build = field(default_factory=Build)
     bumps: tuple[Triple, ...] = ()
     sounds: tuple[Cue, ...] = ()
+    touches: tuple[Cue, ...] = ()
     messages: tuple[Any, ...] = ()
     stats: Mapping[str, float] = field(default_factory=dict)
     _turn: ClassVar[Turn] = "always"  # A `Simulation` gives a guard's moment its own.
@@ -66,6 +70,7 @@ class Moment:
             velocity=checks.triple("velocity", self.velocity),
             bumps=tuple(checks.triple("a bump", bump) for bump in self.bumps),
             sounds=tuple(self.sounds),
+            touches=tuple(self.touches),
             messages=tuple(self.messages),
             stats=dict(self.stats),
         )

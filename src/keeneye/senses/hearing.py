@@ -55,18 +55,21 @@ class Sound:
         position: Metres.
         loudness: How far it carries in the open, in metres, >= 0. A step might be 8, a shout 40.
         maker: The entity that made it, whose body does not muffle it. It is kept as an id.
+        tag: What it sounds like, such as "gunshot". Its cue has the same tag.
     """
 
     position: Triple
     loudness: float
     _: KW_ONLY
     maker: HasId | int | None = None
+    tag: str | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
             position=checks.triple("the sound's position", self.position),
             loudness=checks.number("loudness", self.loudness, 0),
             maker=id_of(self.maker, "an entity's id") or None,
+            tag=checks.text("tag", self.tag),
         )
 
 

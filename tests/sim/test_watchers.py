@@ -97,12 +97,12 @@ def test_meters_and_events_are_those_of_perceive_and_a_suspicion_for_each_guard(
             for rows, objects in ((result.events, events), (result.meters, guard.meters)):
                 own = rows[rows["watcher"] == key]
                 for row, each in zip(own, objects, strict=True):
-                    for name in set(rows.dtype.names) - {"watcher", "cause"}:
+                    for name in set(rows.dtype.names) - {"watcher"}:
                         expected = getattr(each, name) or 0
                         assert row[name].tolist() == pytest.approx(expected, abs=1e-6), name
         assert (np.diff(result.events["time"]) >= 0).all()
         causes |= set(result.events["cause"].tolist()) | set(result.meters["cause"].tolist())
-    assert causes == {"sight", "glimpse", "sound", "clue", "report"}
+    assert causes == {"sight", "sound", "clue", "ally"}
 
 
 def test_the_background_and_more_threads_give_the_same_and_copy_their_input():

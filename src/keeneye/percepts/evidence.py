@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-# The source of a row. The meters take them in this order.
-SIGHTED, GLIMPSED, SOUNDED, CLUED, REPORTED = range(5)
+from keeneye.percepts.cue import CAUSES, Cause
+
+# The source of a row, which decides how the meters take it. A glimpse is any cue of a percept, and
+# is held until the next percept. A sound, a clue or a touch counts once.
+SIGHTED, GLIMPSED, SOUNDED, CLUED, REPORTED, TOUCHED = range(6)
+# The cause of a row, which is only reported. With NO_CAUSE it is the usual one for the source.
+NO_CAUSE, BY_SIGHT, BY_SHADOW, BY_LIGHT, BY_SOUND, BY_TOUCH, BY_CLUE, BY_ALLY, BY_ORDER = range(9)
+CAUSE_NAMES: tuple[Cause | None, ...] = None, *CAUSES
+CAUSE_CODES = {name: code for code, name in enumerate(CAUSE_NAMES)}
 NO_TARGET = -1
-NO_KIND = 0
+NO_KIND = NO_TAG = 0
 # The strength that stands for any above 0, in a sighting of a target whose meter is already full.
 SETTLED = 1e3
 
@@ -25,9 +32,11 @@ EVIDENCE = np.dtype(
         ("velocity", "f8", 3),
         ("time", "f8"),  # of a report only, as is the next
         ("as_of", "f8"),
+        ("cause", "i4"),
+        ("tag", "i4"),  # the `kind_code` of a cue's or a report's tag
     ]
 )
-pack_evidence = struct.Struct("=2iq10d").pack
+pack_evidence = struct.Struct("=2iq10d2i").pack
 
 
 class Concern(NamedTuple):
@@ -47,7 +56,7 @@ _lock = threading.Lock()
 
 
 def kind_code(kind: str | None) -> int:
-    """A number that stands for a kind in this process. Never store it, or sort by it."""
+    """A number that stands for a kind or a tag in this process. Never store it, or sort by it."""
     if (code := _codes.get(kind)) is None:
         with _lock:
             if (code := _codes.get(kind)) is None:
@@ -57,5 +66,5 @@ def kind_code(kind: str | None) -> int:
 
 
 def kind_named(code: int) -> str | None:
-    """The kind that `kind_code` gave this number to."""
+    """The kind or tag that `kind_code` gave this number to."""
     return _kinds[code]

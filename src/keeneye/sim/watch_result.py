@@ -7,12 +7,13 @@ import numpy as np
 from keeneye.core.arrays import Longs, Records
 from keeneye.core.settings import immutable
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS
+from keeneye.percepts.cue import CAUSES
 
 _NAMES = {
     "kind": np.array(EVENT_KINDS),
     "level": np.array(LEVELS),
     "overall": np.array(LEVELS),
-    "cause": np.array(["sight", "glimpse", "sound", "clue", "report"]),  # by source of evidence
+    "cause": np.array(["", *CAUSES]),
 }
 _WATCHER, _TARGET, _TIME = ("watcher", "i8"), ("target", "i8"), ("time", "f8")
 _KIND, _LEVEL, _OVERALL, _CAUSE = ((field, names.dtype) for field, names in _NAMES.items())
@@ -33,7 +34,7 @@ class WatchResult:
 
     `meters`, `events` and `heard` are structured arrays, in which "watcher" is the watcher's id.
     A "target" is an entity's id, or 0 for an anonymous meter. A "cause" is what last raised the
-    meter: "sight", "glimpse", "sound", "clue" or "report".
+    meter: "sight", "shadow", "light", "sound", "touch", "clue", "ally" or "order".
 
     Attributes:
         time: That of the frame, in seconds.

@@ -201,7 +201,7 @@ class WatchTable:
         said = np.zeros(len(readings), EVIDENCE)
         said["source"], said["strength"] = REPORTED, readings["value"]
         said["as_of"] = self._meters.heads["time"][readings["row"]]
-        for field in ("kind", "target", "position", "radius", "velocity", "time"):
+        for field in ("kind", "target", "position", "radius", "velocity", "time", "tag"):
             said[field] = readings[field]
         starts = readings["row"].searchsorted(speakers)
         counts = readings["row"].searchsorted(speakers, "right") - starts

@@ -21,9 +21,9 @@ KEYS = {
     "memory.shapes": "mesh vertices",
     "suspicion": "time looked meters friends_in_view clues_seen clue_places",
     "suspicion.meters": """target kind value last own_stimulus total_stimulus level_reached
-        level_shown noticed watched seen_until pending""",
+        level_shown noticed watched seen_until pending cause tag held_cause held_tag""",
     "suspicion.meters.last": LAST_KNOWN,
-    "suspicion.meters.pending": "time event level position",
+    "suspicion.meters.pending": "time event level position cause tag",
     "suspicion.clue_places": LAST_KNOWN,
     "map": "build places planes tops",
     "data": "journey watch random counters steering larder tally",
@@ -95,6 +95,8 @@ def contains(new, old):
     """Whether `new` has all of `old`, with perhaps more keys."""
     if isinstance(old, dict) and "$array" not in old:
         return all(key in new and contains(new[key], each) for key, each in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(contains, new, old))
     return new == old
 
 

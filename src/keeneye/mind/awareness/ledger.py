@@ -51,9 +51,12 @@ METER = np.dtype(
         ("velocity", "f8", 3),
         ("kind", "i4"),
         ("index", "i4"),  # its own place in the list
+        ("tag", "i4"),  # of the evidence that last raised it
+        ("held_tag", "i4"),  # of the strongest part of `total_stimulus`
         ("level_reached", "i2"),
         ("level_shown", "i2"),  # follows `level_reached` by the reaction delay
-        ("cause", "i2"),  # the source of the evidence that last raised it
+        ("cause", "i1"),  # as for the two tags
+        ("held_cause", "i1"),
         ("noticed", "?"),  # and not yet forgotten
         ("tracked", "?"),  # noticed by sight, and not yet lost
     ]
@@ -64,9 +67,10 @@ CHANGE = np.dtype(
         ("time", "f8"),  # when it happened
         ("position", "f8", 3),
         ("meter", "i4"),
-        ("kind", "i1"),
-        ("level", "i1"),  # the meter's from then on, or SAME_LEVEL
-        ("cause", "i2"),
+        ("tag", "i4"),
+        ("kind", "i2"),
+        ("level", "i2"),  # the meter's from then on, or SAME_LEVEL
+        ("cause", "i4"),
     ]
 )
 CLUE_PLACE = np.dtype([("position", "f8", 3), ("time", "f8")])

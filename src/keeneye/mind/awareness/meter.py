@@ -21,7 +21,6 @@ from keeneye.mind.awareness.ledger import (
     Ledger,
     lengthen,
 )
-from keeneye.percepts.evidence import GLIMPSED, SIGHTED
 
 # One update can take a meter up and down the levels at most four times, with five changes each way.
 MOST_CHANGES = 48
@@ -89,7 +88,7 @@ def _record(ledger: Ledger, meter: Record, time: float, kind: int, level: int) -
         at -= 1
     change = pending[at]
     change["time"], change["kind"], change["level"] = time, kind, level
-    change["meter"], change["cause"] = meter["index"], meter["cause"]
+    change["meter"], change["cause"], change["tag"] = meter["index"], meter["cause"], meter["tag"]
     for axis in range(3):
         change["position"][axis] = meter["position"][axis]
 
@@ -146,23 +145,25 @@ def set_value(ledger: Ledger, meter: Record, value: float, time: float) -> None:
 
 
 @kernel
-def raise_to(ledger: Ledger, meter: Record, value: float, time: float, cause: int) -> None:
+def raise_to(ledger: Ledger, meter: Record, value: float, time: float, why: Record) -> None:
+    """`why` is any record with a cause and a tag."""
     if value > meter["value"]:
-        meter["cause"] = cause
+        meter["cause"], meter["tag"] = why["cause"], why["tag"]
         set_value(ledger, meter, value, time)
 
 
 @kernel
-def jump(ledger: Ledger, meter: Record, strength: float, time: float, cause: int) -> None:
-    """Adds one sound or clue."""
+def jump(ledger: Ledger, meter: Record, cue: Record, time: float) -> None:
+    """Adds one sound, touch or clue."""
+    strength = cue["strength"]
     jumped = meter["value"] + fill_rate(ledger.head, strength) * _JUMP_SECONDS
-    raise_to(ledger, meter, min(jumped, ceiling(ledger.head, strength)), time, cause)
+    raise_to(ledger, meter, min(jumped, ceiling(ledger.head, strength)), time, cue)
 
 
 @kernel
 def inherit(ledger: Ledger, heir: Record, other: Record, time: float) -> None:
     """Takes over an anonymous meter, which ends without an event."""
-    raise_to(ledger, heir, other["value"], time, SIGHTED)
+    raise_to(ledger, heir, other["value"], time, heir)
     # Hysteresis may have kept the other at a level that its value would not reach.
     while heir["level_reached"] < other["level_reached"]:
         _promote(ledger, heir, time)
@@ -181,7 +182,7 @@ def _approach(
     if rate == 0:
         return end
     if rate > 0:
-        meter["cause"] = SIGHTED if meter["own_stimulus"] else GLIMPSED
+        meter["cause"], meter["tag"] = meter["held_cause"], meter["held_tag"]
     _move(ledger, meter, value_after(end - start, first, goal, fill, drain), start, end, rate)
     return time_at(goal, first, rate, start, end)
 

@@ -32,15 +32,7 @@ from keeneye.mind.awareness.meter import (
     set_value,
 )
 from keeneye.mind.awareness.triage import Triage
-from keeneye.percepts.evidence import (
-    CLUED,
-    GLIMPSED,
-    NO_KIND,
-    NO_TARGET,
-    REPORTED,
-    SIGHTED,
-    SOUNDED,
-)
+from keeneye.percepts.evidence import BY_CLUE, NO_KIND, NO_TARGET
 
 # As `Event`, with numbers for its names.
 EVENT = np.dtype(
@@ -49,7 +41,8 @@ EVENT = np.dtype(
         ("position", "f8", 3),
         ("target", "i8"),
         ("row", "i4"),  # of the watcher, in its table
-        *[(name, "i1") for name in ("kind", "level", "overall", "cause")],
+        ("tag", "i4"),
+        *[(name, "i2") for name in ("kind", "level", "overall", "cause")],
     ]
 )
 # What an update notes about each meter on the way.
@@ -113,7 +106,8 @@ def _add_meter(ledger: Ledger, target: int, row: Record, time: float) -> int:
     meter["value"] = meter["own_stimulus"] = meter["total_stimulus"] = meter["seen_until"] = 0.0
     meter["level_reached"] = meter["level_shown"] = UNAWARE
     meter["noticed"] = meter["tracked"] = False
-    meter["cause"] = GLIMPSED  # Any other evidence raises it at once, and says so.
+    meter["cause"] = meter["held_cause"] = row["cause"]
+    meter["tag"] = meter["held_tag"] = row["tag"]
     _place(meter, row, time)
     return index
 
@@ -201,7 +195,9 @@ def _recognise(ledger: Ledger, foes: Records, time: float) -> None:
     for foe in foes:
         meter = _meter_for(ledger, foe, time)
         meter["own_stimulus"] = meter["total_stimulus"] = foe["strength"]
-        meter["seen_until"], meter["cause"] = time, SIGHTED
+        meter["seen_until"] = time
+        meter["cause"] = meter["held_cause"] = foe["cause"]
+        meter["tag"] = meter["held_tag"] = foe["tag"]
         _place(meter, foe, time)
         if meter["level_reached"] != UNAWARE:
             notice(ledger, meter, time)
@@ -230,7 +226,10 @@ def _see(ledger: Ledger, found: Triage, time: float, notes: Records) -> None:
         meter["own_stimulus"] = meter["total_stimulus"] = 0.0
     _recognise(ledger, found.foes, time)
     for glimpse in found.glimpses:
-        _meter_at(ledger, glimpse, time)["total_stimulus"] += glimpse["strength"]
+        meter = _meter_at(ledger, glimpse, time)
+        if not meter["total_stimulus"]:
+            meter["held_cause"], meter["held_tag"] = glimpse["cause"], glimpse["tag"]
+        meter["total_stimulus"] += glimpse["strength"]
     for meter in earlier:
         vanished = notes[meter["index"]]["glimpsed"] != 0 and not meter["total_stimulus"]
         if vanished and _friend_arrives_at(ledger, meter, found.friends):
@@ -243,8 +242,9 @@ def _see(ledger: Ledger, found: Triage, time: float, notes: Records) -> None:
             ledger.clue_ids[lengthen(ledger, CLUE_IDS)] = clue["target"]
             for axis in range(3):
                 clue["velocity"][axis] = 0.0
+            clue["cause"], clue["tag"] = BY_CLUE, clue["kind"]
             if clue["strength"]:
-                jump(ledger, _meter_at(ledger, clue, time), clue["strength"], time, CLUED)
+                jump(ledger, _meter_at(ledger, clue, time), clue, time)
 
 
 @kernel
@@ -262,7 +262,7 @@ def _add_clues(ledger: Ledger, clues: Records, time: float) -> None:
                 places[others] = place
                 others += 1
         if others == count:
-            jump(ledger, _meter_at(ledger, clue, time), clue["strength"], time, CLUED)
+            jump(ledger, _meter_at(ledger, clue, time), clue, time)
         places[others]["time"], count = time, others + 1
         for axis in range(3):
             places[others]["position"][axis] = clue["position"][axis]
@@ -285,7 +285,7 @@ def _add_report(ledger: Ledger, report: Record, time: float) -> None:
         meter = _meter_for(ledger, report, sensed_at)
         if sensed_at > meter["time"]:
             _place(meter, report, sensed_at)
-    raise_to(ledger, meter, value, time, REPORTED)
+    raise_to(ledger, meter, value, time, report)
 
 
 @kernel
@@ -295,7 +295,7 @@ def take_evidence(ledger: Ledger, found: Triage, time: float, looks: bool, notes
     if looks:
         _see(ledger, found, time, notes)
     for sound in found.sounds:
-        jump(ledger, _meter_at(ledger, sound, time), sound["strength"], time, SOUNDED)
+        jump(ledger, _meter_at(ledger, sound, time), sound, time)
     _add_clues(ledger, found.clues, time)
     for report in found.reports:
         _add_report(ledger, report, time)
@@ -325,6 +325,7 @@ def pop_events(ledger: Ledger, time: float, row: int, events: Records) -> int:
             event, count = events[count], count + 1
             event["time"], event["row"] = change["time"] + delay, row
             event["kind"], event["cause"] = change["kind"], change["cause"]
+            event["tag"] = change["tag"]
             event["target"], event["level"] = meter["target"], meter["level_shown"]
             event["overall"] = _overall(ledger)
             for axis in range(3):

@@ -44,7 +44,7 @@ from keeneye.percepts.evidence import EVIDENCE, kind_code, kind_named
 # As `Meter`, with numbers for its names. Every field is 8 bytes wide.
 READING = np.dtype(
     [
-        *[(name, "i8") for name in ("row", "target", "kind", "level", "in_sight", "cause")],
+        *[(name, "i8") for name in ("row", "target", "kind", "level", "in_sight", "cause", "tag")],
         *[(name, "f8") for name in ("value", "radius", "time")],
         *[(name, "f8", 3) for name in ("position", "velocity")],
     ]
@@ -314,6 +314,7 @@ def _read(heads: Records, words: Longs, readings: Records) -> int:
             reading["row"], reading["level"], reading["value"] = row, level, value
             reading["target"], reading["kind"] = meter["target"], meter["kind"]
             reading["in_sight"], reading["cause"] = meter["own_stimulus"] > 0, meter["cause"]
+            reading["tag"] = meter["tag"]
             reading["radius"], reading["time"] = meter["radius"], meter["time"]
             for axis in range(3):
                 reading["position"][axis] = meter["position"][axis]

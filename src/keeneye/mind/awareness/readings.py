@@ -10,7 +10,8 @@ from keeneye.core.arrays import Triple
 from keeneye.core.cached_property import lazy
 from keeneye.core.errors import InputError
 from keeneye.core.settings import immutable
-from keeneye.percepts.evidence import NO_TARGET, REPORTED, kind_code, pack_evidence
+from keeneye.percepts.cue import Cause
+from keeneye.percepts.evidence import BY_ALLY, NO_TARGET, REPORTED, kind_code, pack_evidence
 
 __internal__ = ("Meter._as_report",)
 
@@ -35,6 +36,9 @@ class Event:
         position: The last known position when the change happened.
         level: The meter's level from now on.
         overall: The guard's level from now on.
+        cause: What last raised the meter: "sight", "shadow", "light", "sound", "touch", "clue",
+            "ally" or "order". So a fall names what is wearing off.
+        tag: The tag of that cue, or the kind of a clue that was seen, or None.
     """
 
     kind: EventKind
@@ -43,6 +47,8 @@ class Event:
     position: Triple
     level: Level
     overall: Level
+    cause: Cause = "sight"
+    tag: str | None = None
 
 
 @immutable
@@ -61,6 +67,8 @@ class Meter:
         velocity: The last known velocity. It is zero if the latest evidence was a cue.
         time: When the target was at `position`, in seconds.
         as_of: When this reading was taken, in seconds.
+        cause: What last raised it, as in `Event`.
+        tag: The tag of that cue, or None.
     """
 
     target: int | None
@@ -73,6 +81,8 @@ class Meter:
     velocity: Triple
     time: float
     as_of: float
+    cause: Cause = "sight"
+    tag: str | None = None
 
     @lazy
     def _as_report(self) -> bytes:
@@ -83,7 +93,8 @@ class Meter:
         try:
             place = *self.position, self.radius, *self.velocity, self.time, self.as_of
             if math.isfinite(sum(place)):
-                return pack_evidence(REPORTED, kind_code(self.kind), target, value, *place)
+                why = BY_ALLY, kind_code(self.tag)
+                return pack_evidence(REPORTED, kind_code(self.kind), target, value, *place, *why)
         except (TypeError, struct.error):
             pass
         raise InputError(f"a report's place and times must be finite numbers, unlike {self!r}")

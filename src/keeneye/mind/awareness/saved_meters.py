@@ -10,7 +10,8 @@ from keeneye.mind.awareness.ledger import CHANGE, CLUE_PLACE, METER, SAME_LEVEL,
 from keeneye.mind.awareness.meter_table import WatcherRows
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, EventKind, Level
 from keeneye.mind.storage.schema import Amount, Index, Share, Stored, Time, Vector, checked
-from keeneye.percepts.evidence import GLIMPSED, NO_TARGET, SIGHTED, kind_code, kind_named
+from keeneye.percepts.cue import Cause
+from keeneye.percepts.evidence import CAUSE_CODES, CAUSE_NAMES, NO_TARGET, kind_code, kind_named
 
 _PLACE = ("position", "time", "radius", "velocity")
 
@@ -27,6 +28,8 @@ class _StoredChange(Stored):
     event: EventKind | None
     level: Level | None
     position: Vector
+    cause: Cause = "sight"
+    tag: str | None = None
 
 
 class _StoredMeter(Stored):
@@ -42,6 +45,10 @@ class _StoredMeter(Stored):
     watched: bool
     seen_until: Time
     pending: list[_StoredChange]
+    cause: Cause = "sight"
+    tag: str | None = None
+    held_cause: Cause = "sight"
+    held_tag: str | None = None
 
 
 class _StoredMeters(Stored):
@@ -71,7 +78,6 @@ def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
     stored, blank = checked("suspicion", data, _StoredMeters), WatcherRows.blank(config)
     meters, changes = np.zeros(len(stored.meters), METER), []
     for index, (meter, own) in enumerate(zip(meters, stored.meters, strict=True)):
-        cause = GLIMPSED if own.target is None else SIGHTED  # The saved form does not say.
         for name in _PLACE:
             meter[name] = getattr(own.last, name)
         for name in ("value", "own_stimulus", "total_stimulus", "seen_until", "noticed"):
@@ -80,12 +86,15 @@ def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
             meter[name] = LEVELS.index(getattr(own, name))
         meter["target"] = NO_TARGET if own.target is None else own.target
         meter["kind"], meter["tracked"] = kind_code(own.kind), own.watched
-        meter["index"], meter["cause"] = index, cause
+        meter["index"] = index
+        meter["cause"], meter["held_cause"] = CAUSE_CODES[own.cause], CAUSE_CODES[own.held_cause]
+        meter["tag"], meter["held_tag"] = kind_code(own.tag), kind_code(own.held_tag)
         for change in own.pending:
             kind = SILENT if change.event is None else EVENT_KINDS.index(change.event)
             level = SAME_LEVEL if change.level is None else LEVELS.index(change.level)
-            changes.append((change.time, change.position, index, kind, level, cause))
-    changes.sort(key=lambda change: (change[0], change[3] == SILENT))
+            cause, tag = CAUSE_CODES[change.cause], kind_code(change.tag)
+            changes.append((change.time, change.position, index, tag, kind, level, cause))
+    changes.sort(key=lambda change: (change[0], change[4] == SILENT))
     glimpsing = any(each.target is None and each.total_stimulus for each in stored.meters)
     head = blank.head
     head["time"] = -math.inf if stored.time is None else stored.time
@@ -107,6 +116,7 @@ def _saved_meter(meter: Any, pending: Any) -> dict[str, Any]:
             "event": None if change["kind"] == SILENT else EVENT_KINDS[change["kind"]],
             "level": None if change["level"] == SAME_LEVEL else LEVELS[change["level"]],
             "position": change["position"].tolist(),
+            **_why(change),
         }
         for change in pending[pending["meter"] == meter["index"]]
     ]
@@ -119,7 +129,14 @@ def _saved_meter(meter: Any, pending: Any) -> dict[str, Any]:
         "level_shown": LEVELS[meter["level_shown"]],
         "watched": bool(meter["tracked"]),
         "pending": changes,
+        **_why(meter),
+        **_why(meter, "held_"),
     }
+
+
+def _why(record: Any, prefix: str = "") -> dict[str, Any]:
+    cause, tag = f"{prefix}cause", f"{prefix}tag"
+    return {cause: CAUSE_NAMES[record[cause]], tag: kind_named(record[tag])}
 
 
 def _plain(record: Any, *names: str) -> dict[str, Any]:

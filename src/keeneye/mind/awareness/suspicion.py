@@ -17,7 +17,7 @@ from keeneye.mind.awareness.suspicion_state import (
     report_evidence,
 )
 from keeneye.percepts.cue import Cue
-from keeneye.percepts.evidence import CLUED, EVIDENCE, SOUNDED, kind_named
+from keeneye.percepts.evidence import CLUED, EVIDENCE, SOUNDED, TOUCHED, kind_named
 from keeneye.percepts.kinds import checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.percepts.percept import Percept
@@ -129,6 +129,7 @@ class Suspicion(Strict):
         time: float,
         *,
         sounds: Iterable[Cue] = (),
+        touches: Iterable[Cue] = (),
         clues: Iterable[Cue] = (),
         reports: Iterable[Meter] = (),
     ) -> list[Event]:
@@ -138,6 +139,7 @@ class Suspicion(Strict):
             percept: What the guard sees at that time, or None on a tick when it does not look.
             time: Absolute seconds, which must never fall.
             sounds: Cues from `hear`. Each counts every time that it is given.
+            touches: What the guard feels. Each counts every time that it is given.
             clues: Each counts unless one was given within 0.5 m and `memory` seconds.
             reports: What an ally's `reports()` returned. Join several with `+`.
         """
@@ -154,9 +156,11 @@ class Suspicion(Strict):
             if state.stirred or percept._is_drawn or not percept._is_quiet(state.sought):
                 evidence = state.evidence_in(percept, time)
                 self._check_spelling_against(evidence)
-        # Nearly always these three are empty lists, which need no further check.
+        # Nearly always these four are empty lists, which need no further check.
         if type(sounds) not in _LISTS or sounds:
             evidence += cue_evidence("sounds", SOUNDED, sounds)
+        if type(touches) not in _LISTS or touches:
+            evidence += cue_evidence("touches", TOUCHED, touches)
         if type(clues) not in _LISTS or clues:
             evidence += cue_evidence("clues", CLUED, clues)
         if type(reports) not in _LISTS or reports:

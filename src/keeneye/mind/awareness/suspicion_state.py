@@ -15,8 +15,9 @@ from keeneye.mind.awareness.meter_set import HOLD
 from keeneye.mind.awareness.meter_table import MeterTable, WatcherRows
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, Event, Level, Meter
 from keeneye.mind.awareness.saved_meters import restored_rows, saved_form
-from keeneye.percepts.cue import Cue
+from keeneye.percepts.cue import CAUSES, Cue
 from keeneye.percepts.evidence import (
+    CAUSE_CODES,
     EVERYTHING,
     EVIDENCE,
     GLIMPSED,
@@ -36,8 +37,8 @@ ItemT = TypeVar("ItemT")
 # Reading a few numbers through `struct` is ten times as quick as through NumPy's fields.
 _CLOCK = struct.Struct("=2d")  # the start of a HEAD
 _SUMMARY = struct.Struct("=16x2q8xq8xq")  # its level, stirred, and counts of meters and clue places
-_EVENT = struct.Struct("=4dq4x3bx")
-_READING = struct.Struct("=8x4q8x9d")
+_EVENT = struct.Struct("=4dq4xi4h")
+_READING = struct.Struct("=8x6q9d")
 _SOURCE = struct.Struct("=i")  # the start of a row of EVIDENCE
 _LOOKS = np.array([False]), np.array([True])
 
@@ -90,7 +91,7 @@ class SuspicionState:
         self.time = time
         if looks:
             self._looked_at = time
-        return [] if events is None else [_event(*row) for row in _EVENT.iter_unpack(events.data)]
+        return [] if events is None else [_event(row) for row in _EVENT.iter_unpack(events.data)]
 
     def idle_to(self, time: float) -> bool:
         """Takes the place of an update with a quiet percept, if there is nothing to update."""
@@ -136,20 +137,15 @@ class SuspicionState:
         self._meters = None if self._count else ()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = self.rows()
-        return _unpickled, (self.config, rows, [kind_named(code) for code in rows.meters["kind"]])
+        return _unpickled, (self.config, self.to_data())  # Codes hold only in this process.
 
 
-def _unpickled(config: SuspicionConfig, rows: WatcherRows, kinds: list[str | None]) -> Any:
-    """The numbers of kinds are those of the process that pickled it."""
-    rows = rows._replace(roles=rows.roles[:0]).tuned(config)
-    rows.meters["kind"] = [kind_code(kind) for kind in kinds]
-    return SuspicionState(config, rows)
+def _unpickled(config: SuspicionConfig, data: Any) -> SuspicionState:
+    return SuspicionState(config, restored_rows(data, config))
 
 
-def _event(
-    time: float, x: float, y: float, z: float, target: int, kind: int, level: int, overall: int
-) -> Event:
+def _event(row: tuple[Any, ...]) -> Event:
+    time, x, y, z, target, tag, kind, level, overall, cause = row
     return Event(
         kind=EVENT_KINDS[kind],
         time=time,
@@ -157,11 +153,13 @@ def _event(
         position=(x, y, z),
         level=LEVELS[level],
         overall=LEVELS[overall],
+        cause=CAUSES[cause - 1],
+        tag=kind_named(tag),
     )
 
 
 def _reading(row: tuple[Any, ...], now: float) -> Meter:
-    target, kind, level, in_sight, value, radius, time, x, y, z, vx, vy, vz = row
+    target, kind, level, in_sight, cause, tag, value, radius, time, x, y, z, vx, vy, vz = row
     return unchecked(
         Meter,
         target=None if target == NO_TARGET else target,
@@ -174,6 +172,8 @@ def _reading(row: tuple[Any, ...], now: float) -> Meter:
         velocity=(vx, vy, vz),
         time=time,
         as_of=0.0 if now == -math.inf else now,
+        cause=CAUSES[cause - 1],
+        tag=kind_named(tag),
     )
 
 
@@ -186,17 +186,18 @@ def percept_evidence(percept: Percept, concern: Concern = EVERYTHING) -> bytes:
         target = checks.whole("a sighting's id", each.id, 0, 2**31 - 1)
         stimulus = checks.number("a stimulus", percept.stimuli.get(each.id, 0), 0)
         stimulus = SETTLED if stimulus and target in concern.settled else stimulus
-        place = *each.point, 0.0, *each.velocity
-        packed.append(pack_evidence(SIGHTED, kind_code(each.kind), target, stimulus, *place, 0, 0))
+        rest = *each.point, 0.0, *each.velocity, 0, 0, 0, 0
+        packed.append(pack_evidence(SIGHTED, kind_code(each.kind), target, stimulus, *rest))
     return b"".join(packed) + cue_evidence("the percept's cues", GLIMPSED, percept.cues)
 
 
 def cue_evidence(name: str, source: int, cues: Iterable[Cue]) -> bytes:
     listed = _list_of(Cue, name, cues, "keeneye.Cue objects, such as `hear` returns")
-    start, rest = (source, NO_KIND, NO_TARGET), (0.0,) * 5
-    return b"".join(
-        [pack_evidence(*start, c.strength, *c.position, c.radius, *rest) for c in listed]
-    )
+    packed, start = [], (source, NO_KIND, NO_TARGET)
+    for cue in listed:
+        rest = cue.radius, 0.0, 0.0, 0.0, 0.0, 0.0, CAUSE_CODES[cue.cause], kind_code(cue.tag)
+        packed.append(pack_evidence(*start, cue.strength, *cue.position, *rest))
+    return b"".join(packed)
 
 
 def report_evidence(reports: Iterable[Meter]) -> bytes:

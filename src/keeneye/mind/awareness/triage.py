@@ -9,11 +9,23 @@ from typing import NamedTuple
 from keeneye.core.arrays import Longs, Record, Records
 from keeneye.jit.kernel import i64, kernel, subroutine
 from keeneye.mind.awareness.ledger import FOE, FRIEND, METERS, ROLES, Ledger, count_of
-from keeneye.percepts.evidence import CLUED, GLIMPSED, NO_TARGET, SIGHTED, SOUNDED
+from keeneye.percepts.evidence import (
+    BY_ALLY,
+    BY_CLUE,
+    BY_SIGHT,
+    BY_SOUND,
+    BY_TOUCH,
+    CLUED,
+    GLIMPSED,
+    NO_TARGET,
+    REPORTED,
+    SIGHTED,
+)
 
 # The piles, in the order of `Triage`. Anonymous reports are last, so that they can join the others.
 _FOES, _GLIMPSES, _FRIENDS, _CLUES_SIGHTED, _SOUNDS, _CLUES, _REPORTS, _RUMOURS = range(8)
 _IGNORED = -1
+_USUAL_CAUSES = BY_SIGHT, BY_SIGHT, BY_SOUND, BY_CLUE, BY_ALLY, BY_TOUCH  # by source
 
 
 class Triage(NamedTuple):
@@ -23,7 +35,7 @@ class Triage(NamedTuple):
     glimpses: Records
     friends: Records
     clues_sighted: Records  # each with the strength of its kind
-    sounds: Records
+    sounds: Records  # and touches
     clues: Records
     reports: Records
 
@@ -59,8 +71,8 @@ def _pile_of(ledger: Ledger, row: Record, watching: bool) -> tuple[int, float]:
         return _IGNORED, 0.0
     if source in (SIGHTED, GLIMPSED):
         return _FOES if source == SIGHTED else _GLIMPSES, strength
-    if source in (SOUNDED, CLUED):
-        return _SOUNDS if source == SOUNDED else _CLUES, strength
+    if source != REPORTED:
+        return _CLUES if source == CLUED else _SOUNDS, strength
     if row["target"] == NO_TARGET:
         return _RUMOURS, strength
     return _REPORTS if role == FOE else _IGNORED, strength
@@ -77,7 +89,7 @@ def _comes_before(a: Record, b: Record) -> bool:
     for axis in range(3):
         if a["position"][axis] != b["position"][axis]:
             return bool(a["position"][axis] < b["position"][axis])
-    return bool(a["radius"] < b["radius"])
+    return bool((a["radius"], a["cause"]) < (b["radius"], b["cause"]))
 
 
 @kernel
@@ -100,6 +112,7 @@ def triage(ledger: Ledger, given: Records, watching: bool, rows: Records, order:
         pile, strength = _pile_of(ledger, row, watching)
         if pile != _IGNORED:
             kept[count] = row
+            kept[count]["cause"] = row["cause"] or _USUAL_CAUSES[row["source"]]
             kept[count]["source"], kept[count]["strength"], at = pile, strength, count
             while at and _comes_before(kept[count], kept[order[at - 1]]):
                 order[at] = order[at - 1]

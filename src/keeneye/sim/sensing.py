@@ -17,12 +17,13 @@ from keeneye.percepts.evidence import Concern
 from keeneye.percepts.eye import EYE
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
-from keeneye.percepts.moment import Moment, Turn
+from keeneye.percepts.moment import Moment
 from keeneye.percepts.seal import Remembered
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.sense import sense
 from keeneye.sim.character import Character
 from keeneye.sim.sound_log import SoundLog
+from keeneye.sim.turns import Turns
 
 _EYES_WORTH_A_THREAD = 32
 
@@ -47,7 +48,7 @@ class Moments:
         self,
         bodies: BodyTable,
         characters: Sequence[Character],
-        turns: Sequence[Turn],
+        turns: Turns,
         time: float,
         threads: int,
     ) -> None:
@@ -63,17 +64,21 @@ class Moments:
         self._stats = {index: dict(e.stats) for index, e in enumerate(characters) if e.stats}
         self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Cohort]
         self._groups = defaultdict(lambda: _Cohort([], [], [], {}, {}))
-        for index, (each, turn) in enumerate(zip(characters, turns, strict=True)):
+        # In a crowd the steps are even anyway, and pictures cost less in a batch.
+        self.is_crowd, self._late = len(characters) >= _EYES_WORTH_A_THREAD, turns.late
+        wanted = {*bumped, *turns.foreseen} if self.is_crowd else bumped
+        for index, (each, turn) in enumerate(zip(characters, turns.planned, strict=True)):
             members, keenness, draw, concerns, watched = self._groups[each._wants, index % shares]
             if each._suspicion is not None and each._suspicion._state.level == "alert":
                 concerns[len(members)] = each._suspicion._state.concern(time)
-            if turn == "allowed" or turn == "denied":
+            looks = turn == "due" and index not in turns.late
+            if not (looks or turn == "always"):
                 watched[len(members)] = cast(Guard, each._mind)._watched()
             members.append(index)
             keenness.append(each._keen)
             # On one thread, a picture may as well be drawn when its mind reads it.
             is_read = turn == "always" and (threads > 1 or each._keen is not None)
-            draw.append(is_read or turn == "due" or index in self._bumps)
+            draw.append(is_read or looks or index in wanted)
 
     def sense(self, snapshot: Snapshot, log: SoundLog, seed: int) -> None:
         """The senses mix `seed` with each eye's position."""
@@ -126,7 +131,7 @@ class Moments:
 
     def rests(self, index: int) -> bool:
         """Lets a guard go without this thought, if it has no news and would only go on as it is."""
-        if (watched := self._quiet.get(index)) is None:
+        if (watched := self._quiet.get(index)) is None or index in self._late:
             return False
         character = self._characters[index]
         guard, batch, row = character._mind, self._batches[index], self._rows[index]

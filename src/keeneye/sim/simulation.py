@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +34,7 @@ from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.hearing import Sound, Sounds
+from keeneye.sim.backlog import Backlog
 from keeneye.sim.character import (
     Character,
     Default,
@@ -130,6 +132,7 @@ class Simulation(Strict):
             world._table.movement.start()
             self._roster = Roster(world._table)
         self._sound_log = SoundLog()
+        self._backlog = Backlog()
 
     @property
     def world(self) -> World:
@@ -285,7 +288,7 @@ class Simulation(Strict):
         Raises:
             KeeneyeError: A mind raised an exception, which is given as the cause.
         """
-        seconds, table = 1 / self._rate, self._world._table
+        seconds, table, began = 1 / self._rate, self._world._table, perf_counter()
         self.events = []
         while self._acting:
             self._acting.pop().action = None
@@ -302,6 +305,7 @@ class Simulation(Strict):
                 if each.entity._present and each.action and each.action[0] in ("open", "shut"):
                     for outcome, door in self._work_door(each.body, *each.action):
                         self.note(outcome, character=each.name, door=door.name, at=door.position)
+        self._backlog.fill_step(began)
         for rule in tuple(self.rules):
             rule(self)
 
@@ -333,7 +337,7 @@ class Simulation(Strict):
             turns = Turns(due, time, self.budget)
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
             snapshot = snapshot_of(self._world)
-            moments = Moments(self._body_table, characters, turns.planned, time, self.threads)
+            moments = Moments(self._body_table, characters, turns, time, self.threads)
         moments.sense(snapshot, log, seed)
         for index, each in enumerate(characters):
             if not each._entity._present:  # An earlier mind has removed it.
@@ -348,6 +352,8 @@ class Simulation(Strict):
             if intent.say:
                 voice = moments.mouth(index), intent._carry, each._entity.id
                 log.speeches.append(Speech(*voice, each._kind, intent.say))
+        if turns.foreseen and not moments.is_crowd:
+            self._backlog.add([characters[index] for index in turns.foreseen], time)
 
     def _take_up_settings(self, character: Character) -> None:
         """A guard gets the level's map, and its patrol points in the air go down to the floor."""

@@ -32,7 +32,13 @@ from keeneye.percepts.kinds import checked_kinds
 from keeneye.percepts.moment import Moment
 from keeneye.percepts.seal import Remembered
 
-__internal__ = ("Guard._blackboard", "Guard._rests_through", "Guard._slow_work", "Guard._watched")
+__internal__ = (
+    "Guard._blackboard",
+    "Guard._may_review_late",
+    "Guard._rests_through",
+    "Guard._slow_work",
+    "Guard._watched",
+)
 
 _NEAR, _CLOSE, _AHEAD = 30.0, 12.0, 7.0  # radii of its body
 _FORESIGHT = 2.5  # seconds
@@ -146,14 +152,11 @@ class Guard(Navigator):
         clues: list[Cue] = []
         in_the_way = False
         percept = moment.percept
-        if looks := (
-            has_turn
-            or (calm and (bool(sounds) or not percept._is_quiet(work.sought)))
-            or (board.alone and abs(math.remainder(moment.yaw - board.looked_yaw, 360)) > NEW_VIEW)
-            or self.memory._has_news(percept, work.watched)
-        ):
-            self._look(moment)
-            in_the_way = self._note_company(moment)
+        viewed = self._moment_to_review(moment, has_turn, calm and not hindered, bool(sounds))
+        looks = viewed is not None
+        if viewed is not None:
+            self._look(viewed)
+            board.looked_yaw, in_the_way = viewed.yaw, self._note_company(moment)
             clues = stimuli.thefts(board, self._changes, self.memory, self._valuables)
             board.intruder |= bool(clues)
             clues += stimuli.opened_doors(board, self._changes, self.memory, suspicion)
@@ -216,6 +219,32 @@ class Guard(Navigator):
         work.config, work.revision = suspicion._state.config, self._revision
         work.sought, work.watched = suspicion._state.sought, self.valuables | {"door"}
 
+    def _moment_to_review(
+        self, moment: Moment, has_turn: bool, at_ease: bool, has_heard: bool
+    ) -> Moment | None:
+        """Without news, a guard at ease reviews the view of its thought before, which a
+        simulation can draw on any step in between."""
+        board, work, percept = self._blackboard, self._slow_work, moment.percept
+        earlier, work.earlier = work.earlier, None
+        is_late = at_ease and earlier is not None and earlier.time == self.memory._time
+        if (
+            (has_turn and not is_late)
+            or (board.state not in ROUSED and (has_heard or not percept._is_quiet(work.sought)))
+            or self.memory._has_news(percept, work.watched)
+        ):
+            return moment
+        if has_turn:
+            return earlier
+        if board.alone and abs(math.remainder(moment.yaw - board.looked_yaw, 360)) > NEW_VIEW:
+            if not at_ease:
+                return moment
+            work.wanted = True
+        return None
+
+    def _may_review_late(self, time: float) -> bool:
+        """Whether, without news, a turn will do with the view of the thought before."""
+        return self._blackboard.state not in ROUSED and not self._must_watch_its_way(time)
+
     def _must_watch_its_way(self, time: float) -> bool:
         """Whether it needs its whole view on every thought."""
         nav, map = self._nav, self.map
@@ -229,7 +258,7 @@ class Guard(Navigator):
         company = company_in(self.memory, moment.time)
         near = company and list(touching(company, moment.position, _NEAR * radius))
         gaps = [math.hypot(*approach_of(each, moment, _FORESIGHT)[1:]) for each in near]
-        board.alone, board.looked_yaw = min(gaps, default=math.inf) > _CLOSE * radius, moment.yaw
+        board.alone = min(gaps, default=math.inf) > _CLOSE * radius
         if board.alone:
             return False
         if min(gaps) < CLEARANCE * radius:

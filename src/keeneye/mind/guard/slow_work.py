@@ -6,6 +6,7 @@ from keeneye.mind.guard.rest import Rest
 from keeneye.mind.navigation.polyline import waypoints_of
 from keeneye.mind.navigation.state import NavState
 from keeneye.percepts.intent import STILL, Intent
+from keeneye.percepts.moment import Moment
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class SlowWork:
     config: object = None
     revision: int = -1
     rest: Rest | None = None  # that the latest thought began
+    earlier: Moment | None = None  # the one before this thought's, if a review may use that
     _path: object = None
     _walk: Intent = STILL  # along `_path`
 

@@ -17,6 +17,7 @@ from keeneye.scene.entity_table import EntityList, EntityTable
 
 _REACH = 1.5  # metres from the side of a character's body to the door
 _AIM = 0.75  # metres that the point aimed at may miss the door by
+_OPENER = 2.0  # metres from the point that a door swings away from, to the feet of its opener
 _SECONDS = 0.6
 _WIDEST_LEAF = 1.6  # metres: a wider door is raised, since it would sweep the room
 _LIP = 0.05  # metres of a sliding door that stay in sight
@@ -63,8 +64,10 @@ class Doors:
         if opens and door.properties.get("locked"):
             return [("locked", door)]
         leaves = self.leaves_of(door)
+        worker = 0 if opener is None else self._figure_at(opener)
         for leaf in leaves:
             self._start(leaf, opens, opener)
+            self._table.keep(leaf.id, worker)
         if at_once:
             self.move(_SECONDS)
         return [("opened" if opens else "shut", leaf) for leaf in leaves]
@@ -115,6 +118,15 @@ class Doors:
                 if miss < least:
                     best, least = door, miss
         return best
+
+    def _figure_at(self, point: Triple) -> int:
+        """The id of the nearest figure or body that stands about there, or 0."""
+        table = self._table
+        states = table.states[: table.used]
+        gaps = np.linalg.norm(states["position"] - point, axis=1)
+        near = sorted(np.flatnonzero(gaps < _OPENER).tolist(), key=gaps.__getitem__)
+        ids = [(int(states["id"][row]), table.walkers[row]) for row in near]
+        return next((each for each, walks in ids if each and (walks or each in table.figures)), 0)
 
     def _all(self) -> list[Entity]:
         return [self._entities[each] for each in sorted(self._table.doors)]

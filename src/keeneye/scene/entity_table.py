@@ -108,6 +108,8 @@ class EntityTable:
         self.doors: set[int] = set()
         self.passable: set[int] = set()  # the ids that are not solid
         self.observable: dict[int, tuple[str, ...]] = {}  # the keys of properties, by id
+        # By id, whoever carries an entity or last worked a door. It is replaced, never changed.
+        self.keepers: dict[int, int] = {}
         self.animator: Animator | None = None
         self.snapshot: Any = None  # the latest, kept by `snapshot_of`
         self.watch: Any = None  # on the observable properties, likewise
@@ -134,6 +136,12 @@ class EntityTable:
     def note_row(self, row: int) -> None:
         """Counts a change of one entity."""
         self.note(LEVEL if self.identities[row].kind is None else THINGS)
+
+    def keep(self, entity_id: int, keeper: int) -> None:
+        """Notes who moves an entity from now on, or 0 for nobody."""
+        if self.keepers.get(entity_id, 0) != keeper:
+            self.keepers = {k: v for k, v in (self.keepers | {entity_id: keeper}).items() if v}
+            self.edits += 1
 
     def catch_up(self) -> None:
         """Call this before reading or writing a playback."""
@@ -176,6 +184,7 @@ class EntityTable:
             ids.discard(entity_id)
         if self.observable.pop(entity_id, None) is not None:
             self.watch = None
+        self.keep(entity_id, 0)
         self.removals += 1
         self.solid_edits += 1
 

@@ -30,6 +30,10 @@ def light_edits() -> int:
     return _edits[0]
 
 
+def note_light_edit() -> None:
+    _edits[0] = next(_counter)
+
+
 @immutable
 @dataclass(frozen=True, kw_only=True)
 class Falloff:
@@ -79,7 +83,7 @@ class _Light:
             known = [each.name for each in fields(self)]
             if name in known and name in vars(self):
                 vars(self).update(vars(replace(self, **{name: value})))
-                _edits[0] = next(_counter)
+                note_light_edit()
             elif name in known:
                 vars(self)[name] = value
             else:
@@ -274,7 +278,7 @@ def assign(lamps: Sequence[Lamp], columns: Mapping[str, Doubles]) -> None:
         for own, value in zip(settings, values, strict=True):
             if name in own:
                 own[name] = value
-    _edits[0] = next(_counter)
+    note_light_edit()
 
 
 def environment_of(

@@ -141,6 +141,7 @@ def _plain(key: str, value: Any, depth: int = 0) -> Any:
 
 def _latest(world: World) -> Snapshot:
     table, colors = world._table, world._class_colors
+    world._carrying.follow()
     lighting = (
         world.ambient,
         world.sky,

@@ -20,10 +20,11 @@ from keeneye.geometry.transform import NO_ROTATION, from_yaw
 from keeneye.lighting.baked_light import BakedLight
 from keeneye.percepts.kinds import listed
 from keeneye.scene.bulk import checked_lights, checked_move, checked_pose
+from keeneye.scene.carrying import Carrying, hand_of
 from keeneye.scene.doors import Doors
 from keeneye.scene.entity import Entity, checked_color, checked_kind, refuse_joined
 from keeneye.scene.entity_table import HIGHEST_ID, EntityTable, Identity
-from keeneye.scene.lights import Fog, Lamp, Light, LightGrid
+from keeneye.scene.lights import Fog, Lamp, Light, LightGrid, SpotLight, SunLight
 from keeneye.scene.static_part import static_part
 from keeneye.spatial.display import Display
 from keeneye.spatial.light_sets import LightSets
@@ -32,6 +33,7 @@ from keeneye.spatial.light_sets import LightSets
 __internal__ = (
     "World._advance",
     "World._bake",
+    "World._carrying",
     "World._class_colors",
     "World._doors",
     "World._lights",
@@ -110,6 +112,7 @@ class World(Strict):
         self._table = EntityTable()
         self._entities: dict[int, Entity] = {}
         self._doors = Doors(self._entities, self._table)
+        self._carrying = Carrying(self._table)
         self._lights: tuple[Light, ...] = ()
         self.light_sets = None
         self._class_colors: dict[str, Triple] = {}
@@ -359,6 +362,53 @@ class World(Strict):
                 raise InputError("that light is not in this world")
             self._lights = tuple(each for each in self._lights if each is not light)
 
+    def carry(self, load: Lamp | Entity, carrier: Entity | int | str | None) -> None:
+        """Has a light or an entity move and turn with its carrier, from where both are now.
+
+        Watchers take no notice of what they or their allies carry. To hold the load elsewhere, set
+        its position or direction, in world space, as often as you like. A light keeps its carrier
+        while it is off. Make an entity that a body carries not `solid`.
+
+        Args:
+            load: A point, spot or area light, or an entity.
+            carrier: An entity, or its id or its unique name. None puts the load down where it is.
+        """
+        if isinstance(load, SunLight) or not isinstance(load, Lamp | Entity):
+            found = type(load).__name__
+            raise InputError(f"load must be a point, spot or area light or an entity, not {found}")
+        with self._table.lock:
+            if isinstance(load, Entity):
+                member_id(self, load)
+            holder = above = None if carrier is None else self._member(carrier)
+            while above is not None:
+                if above is load:
+                    raise InputError(f"{load!r} cannot carry itself, or whatever carries it")
+                above = self._carrying.carrier_of(above)
+            self._carrying.give(load, holder, self._lights)
+
+    def carrier_of(self, load: Lamp | Entity) -> Entity | None:
+        """Whoever carries a light or an entity, or None."""
+        with self._table.lock:
+            return self._carrying.carrier_of(load)
+
+    def add_torch(self, carrier: Entity | int | str, **settings: Any) -> SpotLight:
+        """Gives an entity a torch to `carry`, which is on, and returns it.
+
+        Args:
+            carrier: An entity, or its id or its unique name.
+            **settings: Those of a `SpotLight`. By default it is held at the chest and points ahead
+                and a little down, with `intensity=30, range=20, outer_angle=22`.
+        """
+        with self._table.lock:
+            holder = self._member(carrier)
+            position, direction = hand_of(holder)
+            torch = SpotLight(position=position, direction=direction, intensity=30, range=20)
+            torch.outer_angle = settings.pop("outer_angle", 22)
+            for name, value in settings.items():
+                setattr(torch, name, value)
+            self.carry(self.add_light(torch), holder)
+        return torch
+
     def set_lights(
         self,
         lights: Sequence[Lamp],
@@ -473,6 +523,7 @@ class World(Strict):
     def _advance(self, clock: str, seconds: float) -> None:
         """`clock` names whoever counts the seconds; see `Movement.advance`."""
         with self._table.lock:
+            self._carrying.follow()
             if passed := self._table.advance(clock, seconds):
                 self._doors.move(passed)
 

@@ -12,7 +12,8 @@ from keeneye.percepts.cue import CAUSES, Cause
 # The source of a row, which decides how the meters take it. A glimpse is any cue of a percept, and
 # is held until the next percept. A sound, a clue or a touch counts once.
 SIGHTED, GLIMPSED, SOUNDED, CLUED, REPORTED, TOUCHED = range(6)
-# The cause of a row, which is only reported. With NO_CAUSE it is the usual one for the source.
+ORDERED = 6  # and above: one for each of the game's orders
+# How a row was noticed. With NO_CAUSE it is the usual one for the source.
 NO_CAUSE, BY_SIGHT, BY_SHADOW, BY_LIGHT, BY_SOUND, BY_TOUCH, BY_CLUE, BY_ALLY, BY_ORDER = range(9)
 CAUSE_NAMES: tuple[Cause | None, ...] = None, *CAUSES
 CAUSE_CODES = {name: code for code, name in enumerate(CAUSE_NAMES)}

@@ -160,7 +160,8 @@ class Character(Strict):
         clues that are listed, and makes foes of the rest.
         """
         sought = self._sought()
-        return sought.foes | sought.clues
+        suspicion = suspicion_of(self._mind)
+        return sought.foes.union(suspicion.clues if suspicion else ())
 
     @targets.setter
     def targets(self, value: str | Iterable[str]) -> None:
@@ -218,7 +219,7 @@ class Character(Strict):
                     self._targets = frozenset()  # The foes that were named later replace them.
                 _take_targets(self._mind, suspicion, self._targets)
             suspicion._side_with(self.entity.kind)
-            return Sought(suspicion.foes, frozenset(suspicion.clues))
+            return suspicion._sought
         return Sought(self._targets)
 
     def _prepare(self, kinds: frozenset[str], revisions: int) -> bool:

@@ -19,9 +19,12 @@ KEYS = {
     "memory.meshes": """vertices faces alpha_mode opacity cutoff transmission one_sided alpha_image
         transmission_image uvs transmission_uvs alphas""",
     "memory.shapes": "mesh vertices",
-    "suspicion": "time looked meters friends_in_view clues_seen clue_places",
+    "suspicion": """time looked meters friends_in_view clues_seen clue_places habits orders
+        stunned_until blind_until stood_down_at wary_until""",
+    "suspicion.habits": "position radius began exposures dose lone cause tag",
+    "suspicion.orders": "verb position radius target seconds",
     "suspicion.meters": """target kind value last own_stimulus total_stimulus level_reached
-        level_shown noticed watched seen_until pending cause tag held_cause held_tag""",
+        level_shown noticed watched seen_until pending cause tag held_cause held_tag heeded""",
     "suspicion.meters.last": LAST_KNOWN,
     "suspicion.meters.pending": "time event level position cause tag",
     "suspicion.clue_places": LAST_KNOWN,
@@ -69,6 +72,7 @@ def test_saved_minds_have_exactly_these_keys(tmp_path):
         (mind := make()).restore(STORED / name)
         if mind.suspicion is not None:
             mind.suspicion.update(None, 4, clues=[ke.Cue((50, 0, 0), 40)])
+            mind.suspicion.stun(1)
         mind.save(tmp_path / name)
         found.update(keys_in(unpack(tmp_path / name)[0]))
     assert found == {(where, key) for where, keys in KEYS.items() for key in keys.split()}

@@ -9,6 +9,7 @@ from typing import Any
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
+from keeneye.mind.awareness.meaning import FALLEN, Meaning, checked_tags
 from keeneye.percepts.kinds import checked_kinds
 
 
@@ -26,8 +27,12 @@ class SuspicionConfig:
     hysteresis: float
     trust: float
     reach: float
+    wariness: float
+    habituation: float
+    tags: dict[str, Meaning]
     chosen: bool = False  # whether `foes` were given, and are not the default
     own_kinds: frozenset[str] = frozenset()  # the guard's: friends, unless chosen as foes
+    finds_fallen: bool = True  # False if its owner gives it the bodies of friends, as clues
 
     def __post_init__(self) -> None:
         curious, searching, alert = thresholds = checks.triple("thresholds", self.thresholds)
@@ -47,7 +52,17 @@ class SuspicionConfig:
             hysteresis=hysteresis,
             trust=checks.number("trust", self.trust, 0, 1),
             reach=checks.number("reach", self.reach, 0),
+            wariness=checks.number("wariness", self.wariness, 0),
+            habituation=checks.number("habituation", self.habituation, 0, 1),
+            tags=checked_tags(self.tags),
         )
+
+    @property
+    def fallen(self) -> list[str]:
+        """The kinds of its friends' bodies, except any that it is told to treat otherwise."""
+        friends = filter(self.is_friend, self.friends | self.own_kinds)
+        kinds = {f"{FALLEN} {kind}" for kind in friends}
+        return sorted(kinds - self.foes - self.friends - self.clues.keys())
 
     def is_foe(self, kind: str | None) -> bool:
         return kind in self.foes and not self.is_friend(kind)

@@ -10,12 +10,14 @@ from keeneye.core.arrays import Record
 from keeneye.jit.kernel import i64, kernel, subroutine
 from keeneye.mind.awareness.ledger import (
     ALERT,
+    FOREVER,
     FORGOTTEN,
     LEVEL,
     LOST,
     NOTICED,
     PENDING,
     SAME_LEVEL,
+    SEARCHING,
     SILENT,
     UNAWARE,
     Ledger,
@@ -31,7 +33,7 @@ _FASTEST_FILL = 1 / 3  # seconds
 _FILL_DOSE = 10.0  # square degrees times seconds
 _FAINT = 0.4  # the strength of a cue that can raise a meter half as far as any cue can
 _LOST_AFTER = 0.5  # seconds out of sight, so that a target who passes behind a post is not lost
-_JUMP_SECONDS = 1.0  # of a steady cue, which one sound or clue is worth
+JUMP_SECONDS = 1.0  # of a steady cue, which one sound or clue is worth
 
 
 @kernel
@@ -46,9 +48,28 @@ def drain_rate(head: Record) -> float:
 
 
 @kernel
+def middle_of(head: Record, level: int) -> float:
+    """The value to which a meter is set, to put it at a level. For alert it is 1."""
+    if level == ALERT:
+        return 1.0
+    return float(head["thresholds"][level] + (head["thresholds"][level - 1] if level else 0.0)) / 2
+
+
+@kernel
 def anonymous_limit(head: Record) -> float:
-    """The highest value without a recognised foe. It is below the alert threshold."""
-    return float(head["thresholds"][1] + head["thresholds"][2]) / 2
+    """The highest value that ordinary cues can give. It is below the alert threshold."""
+    return middle_of(head, SEARCHING)
+
+
+@kernel
+def put_on_edge(head: Record, time: float) -> None:
+    head["wary_until"] = max(head["wary_until"], min(time + head["wariness"], FOREVER))
+
+
+@kernel
+def edge_at(wary_until: float, wariness: float, time: float) -> float:
+    """How far on edge a watcher is: 1 for half of `wariness`, and then less and less."""
+    return min(2 * (wary_until - time) / wariness, 1.0) if wariness and wary_until > time else 0.0
 
 
 @kernel
@@ -129,7 +150,10 @@ def _move(
         if value >= floor:
             break
         meter["level_reached"] = lower
-        _record(ledger, meter, time_at(floor, first, rate, start, end), LEVEL, lower)
+        fell_at = time_at(floor, first, rate, start, end)
+        _record(ledger, meter, fell_at, LEVEL, lower)
+        if lower == SEARCHING:
+            put_on_edge(ledger.head, fell_at)
     if meter["noticed"] and value == 0:
         time = time_at(0.0, first, rate, start, end)
         if meter["tracked"]:
@@ -153,11 +177,11 @@ def raise_to(ledger: Ledger, meter: Record, value: float, time: float, why: Reco
 
 
 @kernel
-def jump(ledger: Ledger, meter: Record, cue: Record, time: float) -> None:
-    """Adds one sound, touch or clue."""
+def jump(ledger: Ledger, meter: Record, cue: Record, share: float, time: float) -> None:
+    """Adds one sound, touch or clue, of whose effect habit has left `share`."""
     strength = cue["strength"]
-    jumped = meter["value"] + fill_rate(ledger.head, strength) * _JUMP_SECONDS
-    raise_to(ledger, meter, min(jumped, ceiling(ledger.head, strength)), time, cue)
+    jumped = meter["value"] + share * fill_rate(ledger.head, strength) * JUMP_SECONDS
+    raise_to(ledger, meter, min(jumped, share * ceiling(ledger.head, strength)), time, cue)
 
 
 @kernel
@@ -192,7 +216,7 @@ def advance(ledger: Ledger, meter: Record, start: float, end: float) -> None:
     """Lets the time from `start` to `end` pass under the present stimulus."""
     if end <= start:
         return
-    limit = ceiling(ledger.head, meter["total_stimulus"])
+    limit = meter["heeded"] * ceiling(ledger.head, meter["total_stimulus"])
     if meter["value"] < limit:
         start = _approach(ledger, meter, limit, meter["total_stimulus"], start, end)
     if meter["own_stimulus"]:

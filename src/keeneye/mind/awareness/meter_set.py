@@ -6,8 +6,9 @@ import numpy as np
 
 from keeneye.core.arrays import Longs, Record, Records
 from keeneye.jit.kernel import i64, kernel, subroutine
-from keeneye.jit.vec3 import dot3, minus3, triple_of
+from keeneye.mind.awareness.habituation import heed, meaning_of
 from keeneye.mind.awareness.ledger import (
+    ALERT,
     CLUE_IDS,
     CLUE_PLACES,
     FRIEND_IDS,
@@ -15,24 +16,30 @@ from keeneye.mind.awareness.ledger import (
     PENDING,
     SAME_LEVEL,
     SILENT,
+    STALE,
     UNAWARE,
     Ledger,
     count_of,
+    distance_between,
+    gap_between,
     lengthen,
 )
 from keeneye.mind.awareness.meter import (
+    JUMP_SECONDS,
     advance,
     anonymous_limit,
     drain_rate,
     inherit,
     is_live,
     jump,
+    middle_of,
     notice,
+    put_on_edge,
     raise_to,
     set_value,
 )
 from keeneye.mind.awareness.triage import Triage
-from keeneye.percepts.evidence import BY_CLUE, NO_KIND, NO_TARGET
+from keeneye.percepts.evidence import NO_KIND, NO_TARGET
 
 # As `Event`, with numbers for its names.
 EVENT = np.dtype(
@@ -51,30 +58,16 @@ NOTE = np.dtype([("own", "f8"), ("total", "f8"), ("glimpsed", "i4"), ("index", "
 # A percept's stimuli are held until the next percept, so the wait before a first glimpse counts for
 # nothing. After HOLD seconds, only as much is held as the next percept shows too.
 HOLD = 0.25
-STALE = 1.0  # seconds for which they are held while updates bring no percept
+_STEADY = 10.0  # seconds for which a seen cue is taken to act, in judging whether it is faint
 _SAME_CLUE = 0.5  # metres
 _NONE = -1  # in place of an index
-
-
-@kernel
-def _distance(a: Record, b: Record) -> float:
-    span = minus3(triple_of(a["position"]), triple_of(b["position"]))
-    return math.sqrt(dot3(span, span))
-
-
-@kernel
-def _gap(ledger: Ledger, meter: Record, row: Record) -> float:
-    """The distance from a meter to a piece of evidence, or inf if that is out of reach."""
-    distance = _distance(meter, row)
-    within = distance <= ledger.head["reach"] + meter["radius"] + row["radius"]
-    return distance if within else math.inf
 
 
 @subroutine
 def _nearest_meter(ledger: Ledger, row: Record) -> int:
     nearest, least = _NONE, math.inf
     for meter in ledger.meters[: count_of(ledger, METERS)]:
-        gap = _gap(ledger, meter, row)
+        gap = gap_between(ledger, meter, row)
         if gap < least and is_live(meter):
             nearest, least = i64(meter["index"]), gap
     return nearest
@@ -84,43 +77,44 @@ def _nearest_meter(ledger: Ledger, row: Record) -> int:
 def _nearest_foe(ledger: Ledger, meter: Record, foes: Records) -> int:
     nearest, least = _NONE, math.inf
     for index in range(len(foes)):
-        gap = _gap(ledger, meter, foes[index])
+        gap = gap_between(ledger, meter, foes[index])
         if gap < least:
             nearest, least = index, gap
     return nearest
 
 
 @kernel
-def _place(meter: Record, row: Record, time: float) -> None:
+def place_meter(meter: Record, row: Record, time: float) -> None:
     meter["time"], meter["radius"] = time, row["radius"]
+    meter["cause"], meter["tag"] = row["cause"], row["tag"]
     for axis in range(3):
         meter["position"][axis] = row["position"][axis]
         meter["velocity"][axis] = row["velocity"][axis]
 
 
 @subroutine
-def _add_meter(ledger: Ledger, target: int, row: Record, time: float) -> int:
+def add_meter(ledger: Ledger, target: int, row: Record, time: float) -> int:
     index = lengthen(ledger, METERS)
     meter = ledger.meters[index]
     meter["target"], meter["kind"], meter["index"] = target, NO_KIND, index
     meter["value"] = meter["own_stimulus"] = meter["total_stimulus"] = meter["seen_until"] = 0.0
     meter["level_reached"] = meter["level_shown"] = UNAWARE
     meter["noticed"] = meter["tracked"] = False
-    meter["cause"] = meter["held_cause"] = row["cause"]
-    meter["tag"] = meter["held_tag"] = row["tag"]
-    _place(meter, row, time)
+    meter["held_cause"], meter["held_tag"], meter["heeded"] = row["cause"], row["tag"], 1.0
+    place_meter(meter, row, time)
     return index
 
 
 @kernel
-def _meter_for(ledger: Ledger, row: Record, time: float) -> Record:
+def meter_for(ledger: Ledger, row: Record, time: float) -> Record:
     """The meter of the target that a sighting or a report is about."""
     index = 0
     while index < count_of(ledger, METERS) and ledger.meters[index]["target"] != row["target"]:
         index += 1
     if index == count_of(ledger, METERS):
-        _add_meter(ledger, row["target"], row, time)
-    ledger.meters[index]["kind"] = row["kind"]
+        add_meter(ledger, row["target"], row, time)
+    if row["kind"] != NO_KIND:
+        ledger.meters[index]["kind"] = row["kind"]
     return ledger.meters[index]
 
 
@@ -133,11 +127,30 @@ def _meter_at(ledger: Ledger, row: Record, time: float) -> Record:
     """
     index = _nearest_meter(ledger, row)
     if index == _NONE:
-        index = _add_meter(ledger, NO_TARGET, row, time)
+        index = add_meter(ledger, NO_TARGET, row, time)
     meter = ledger.meters[index]
     if not meter["total_stimulus"] and time > meter["time"]:
-        _place(meter, row, time)
+        place_meter(meter, row, time)
     return meter
+
+
+@subroutine
+def _take_cue(ledger: Ledger, cue: Record, time: float, is_held: bool) -> None:
+    """A cue that is not held until the next percept counts once."""
+    share = heed(ledger, cue, time, _STEADY if is_held else JUMP_SECONDS)
+    if not share:
+        return
+    meter = _meter_at(ledger, cue, time)
+    if not is_held:
+        jump(ledger, meter, cue, share, time)
+    else:
+        if not meter["total_stimulus"] or share > meter["heeded"]:
+            meter["held_cause"], meter["held_tag"] = cue["cause"], cue["tag"]
+            meter["heeded"] = share
+        meter["total_stimulus"] += share * cue["strength"]
+    level = meaning_of(ledger, cue["tag"])[1]
+    if level != UNAWARE and ledger.head["observance"]:
+        raise_to(ledger, meter, share * middle_of(ledger.head, level), time, cue)
 
 
 @kernel
@@ -173,7 +186,7 @@ def _foresee(ledger: Ledger, found: Triage, notes: Records) -> None:
 
 
 @kernel
-def _advance_all(ledger: Ledger, found: Triage, time: float, looks: bool, notes: Records) -> None:
+def advance_all(ledger: Ledger, found: Triage, time: float, looks: bool, notes: Records) -> None:
     """Runs every meter up to `time`, when the new percept will be seen."""
     head = ledger.head
     start = time if head["time"] == -math.inf else head["time"]
@@ -193,26 +206,25 @@ def _advance_all(ledger: Ledger, found: Triage, time: float, looks: bool, notes:
 @kernel
 def _recognise(ledger: Ledger, foes: Records, time: float) -> None:
     for foe in foes:
-        meter = _meter_for(ledger, foe, time)
+        meter = meter_for(ledger, foe, time)
         meter["own_stimulus"] = meter["total_stimulus"] = foe["strength"]
         meter["seen_until"] = time
-        meter["cause"] = meter["held_cause"] = foe["cause"]
-        meter["tag"] = meter["held_tag"] = foe["tag"]
-        _place(meter, foe, time)
+        meter["held_cause"], meter["held_tag"], meter["heeded"] = foe["cause"], foe["tag"], 1.0
+        place_meter(meter, foe, time)
         if meter["level_reached"] != UNAWARE:
             notice(ledger, meter, time)
     for meter in ledger.meters[: count_of(ledger, METERS)]:
         if meter["target"] == NO_TARGET and is_live(meter):
             heir = _nearest_foe(ledger, meter, foes)
             if heir != _NONE:
-                inherit(ledger, _meter_for(ledger, foes[heir], time), meter, time)
+                inherit(ledger, meter_for(ledger, foes[heir], time), meter, time)
 
 
 @kernel
 def _friend_arrives_at(ledger: Ledger, meter: Record, friends: Records) -> bool:
     known, arrives = count_of(ledger, FRIEND_IDS), False
     for friend in friends:
-        if _gap(ledger, meter, friend) < math.inf:
+        if gap_between(ledger, meter, friend) < math.inf:
             arrives |= not _is_listed(ledger.friend_ids, known, friend["target"])
     return arrives
 
@@ -226,12 +238,10 @@ def _see(ledger: Ledger, found: Triage, time: float, notes: Records) -> None:
         meter["own_stimulus"] = meter["total_stimulus"] = 0.0
     _recognise(ledger, found.foes, time)
     for glimpse in found.glimpses:
-        meter = _meter_at(ledger, glimpse, time)
-        if not meter["total_stimulus"]:
-            meter["held_cause"], meter["held_tag"] = glimpse["cause"], glimpse["tag"]
-        meter["total_stimulus"] += glimpse["strength"]
+        _take_cue(ledger, glimpse, time, True)
     for meter in earlier:
         vanished = notes[meter["index"]]["glimpsed"] != 0 and not meter["total_stimulus"]
+        vanished &= meter["value"] <= anonymous_limit(ledger.head)  # or it is an alarm
         if vanished and _friend_arrives_at(ledger, meter, found.friends):
             set_value(ledger, meter, 0.0, time)
     ledger.head["counts"][FRIEND_IDS] = 0
@@ -242,9 +252,8 @@ def _see(ledger: Ledger, found: Triage, time: float, notes: Records) -> None:
             ledger.clue_ids[lengthen(ledger, CLUE_IDS)] = clue["target"]
             for axis in range(3):
                 clue["velocity"][axis] = 0.0
-            clue["cause"], clue["tag"] = BY_CLUE, clue["kind"]
             if clue["strength"]:
-                jump(ledger, _meter_at(ledger, clue, time), clue, time)
+                _take_cue(ledger, clue, time, False)
 
 
 @kernel
@@ -258,11 +267,11 @@ def _add_clues(ledger: Ledger, clues: Records, time: float) -> None:
     for clue in clues:
         others = 0
         for place in places[:count]:
-            if _distance(place, clue) > _SAME_CLUE:
+            if distance_between(place, clue) > _SAME_CLUE:
                 places[others] = place
                 others += 1
         if others == count:
-            jump(ledger, _meter_at(ledger, clue, time), clue, time)
+            _take_cue(ledger, clue, time, False)
         places[others]["time"], count = time, others + 1
         for axis in range(3):
             places[others]["position"][axis] = clue["position"][axis]
@@ -277,25 +286,26 @@ def _add_report(ledger: Ledger, report: Record, time: float) -> None:
     """
     head, sensed_at = ledger.head, report["time"]
     value = report["strength"] * head["trust"] - max(time - report["as_of"], 0.0) * drain_rate(head)
-    if value <= 0:
+    if value <= 0 or sensed_at <= head["stood_down_at"]:
         return
+    if report["strength"] >= head["thresholds"][ALERT - 1]:
+        put_on_edge(head, report["as_of"])
     if report["target"] == NO_TARGET:
         meter, value = _meter_at(ledger, report, sensed_at), min(value, anonymous_limit(head))
     else:
-        meter = _meter_for(ledger, report, sensed_at)
+        meter = meter_for(ledger, report, sensed_at)
         if sensed_at > meter["time"]:
-            _place(meter, report, sensed_at)
+            place_meter(meter, report, sensed_at)
     raise_to(ledger, meter, value, time, report)
 
 
 @kernel
 def take_evidence(ledger: Ledger, found: Triage, time: float, looks: bool, notes: Records) -> None:
-    """Brings the meters up to `time`. `looks` is whether `found` includes a percept."""
-    _advance_all(ledger, found, time, looks, notes)
+    """For meters that have reached `time`. `looks` is whether `found` includes a percept."""
     if looks:
         _see(ledger, found, time, notes)
     for sound in found.sounds:
-        jump(ledger, _meter_at(ledger, sound, time), sound, time)
+        _take_cue(ledger, sound, time, False)
     _add_clues(ledger, found.clues, time)
     for report in found.reports:
         _add_report(ledger, report, time)
@@ -335,7 +345,7 @@ def pop_events(ledger: Ledger, time: float, row: int, events: Records) -> int:
 
 
 @kernel
-def tidy(ledger: Ledger, notes: Records) -> None:
+def tidy(ledger: Ledger, time: float, notes: Records) -> None:
     """Drops the meters that have ended, and sums up the rest in the head."""
     head, pending, count = ledger.head, ledger.pending[: count_of(ledger, PENDING)], 0
     for meter in ledger.meters[: count_of(ledger, METERS)]:
@@ -348,6 +358,8 @@ def tidy(ledger: Ledger, notes: Records) -> None:
             notes[meter["index"]]["index"] = count
             glimpsing |= _is_glimpse(meter)
             watching |= meter["own_stimulus"] > 0
+            if meter["level_reached"] == ALERT:
+                put_on_edge(head, time)
             ledger.meters[count] = meter
             ledger.meters[count]["index"] = count
             count += 1

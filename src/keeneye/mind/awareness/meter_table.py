@@ -17,7 +17,13 @@ from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.mind.awareness.config import SuspicionConfig
 from keeneye.mind.awareness.ledger import (
     CHANGE,
+    CLOCKS,
     CLUE,
+    FOREVER,
+    HABIT,
+    HABITS,
+    MEANING,
+    MEANINGS,
     CLUE_IDS,
     CLUE_PLACE,
     CLUE_PLACES,
@@ -37,7 +43,10 @@ from keeneye.mind.awareness.ledger import (
     count_of,
 )
 from keeneye.mind.awareness.meter import MOST_CHANGES, is_live
-from keeneye.mind.awareness.meter_set import EVENT, NOTE, STALE, pop_events, take_evidence, tidy
+from keeneye.mind.awareness.meter_set import EVENT, NOTE, advance_all, pop_events, take_evidence, tidy
+from keeneye.mind.awareness.orders import disable, obey
+from keeneye.mind.awareness.meaning import FALLEN
+from keeneye.mind.awareness.readings import LEVELS
 from keeneye.mind.awareness.triage import triage
 from keeneye.percepts.evidence import EVIDENCE, kind_code, kind_named
 
@@ -50,7 +59,8 @@ READING = np.dtype(
     ]
 )
 
-_SETTINGS = ("observance", "memory", "reaction_delay", "hysteresis", "trust", "reach", "thresholds")
+_SETTINGS = HEAD.names[HEAD.names.index("observance") :]  # type: ignore[index, union-attr]
+_FALLEN_STRENGTH = 40.0
 _HEAD_WORDS, _EVIDENCE_WORDS, _NOTE_WORDS = (x.itemsize // 8 for x in (HEAD, EVIDENCE, NOTE))
 _LISTS = len(WIDTHS)
 _NOTHING, _SCRATCH, _EVENTS, _WORDS = range(4)  # what the kernel ran short of
@@ -66,11 +76,15 @@ class WatcherRows(NamedTuple):
     clue_places: Records
     friend_ids: Longs
     clue_ids: Longs
+    meanings: Records
+    habits: Records
 
     @classmethod
     def blank(cls, config: SuspicionConfig) -> "WatcherRows":
         head = np.zeros(1, HEAD)
         head["time"] = -math.inf
+        for name in CLOCKS:
+            head[name] = -FOREVER
         return cls(head, *[np.zeros(0, each) for each in ROW_TYPES]).tuned(config)
 
     def tuned(self, config: SuspicionConfig) -> "WatcherRows":
@@ -78,15 +92,23 @@ class WatcherRows(NamedTuple):
         head, meters = self.head.copy(), self.meters.copy()
         for name in _SETTINGS:
             head[name] = getattr(config, name)
-        foes = {kind for kind, role, _ in self.roles.tolist() if role == FOE}
+        foes = {kind for kind, _, role, _ in self.roles.tolist() if role == FOE}
         for meter in meters:
             if meter["kind"] in foes and not config.is_foe(kind_named(meter["kind"])):
                 meter["value"] = meter["own_stimulus"] = meter["total_stimulus"] = 0.0
         roles = []
         for kind in sorted(config.foes | config.friends | config.own_kinds | config.clues.keys()):
             role = FOE if config.is_foe(kind) else FRIEND if config.is_friend(kind) else CLUE
-            roles.append((kind_code(kind), role, config.clues[kind] if role == CLUE else 0.0))
-        return self._replace(head=head, roles=np.array(roles, ROLE), meters=meters)
+            strength = config.clues[kind] if role == CLUE else 0.0
+            roles.append((kind_code(kind), kind_code(kind), role, strength))
+        strength = _FALLEN_STRENGTH * config.finds_fallen
+        roles += [(kind_code(kind), kind_code(FALLEN), CLUE, strength) for kind in config.fallen]
+        meanings = [
+            (kind_code(tag), LEVELS.index(each.level), each.habituates, each.weight)
+            for tag, each in config.tags.items()
+        ]
+        lists = {"roles": np.array(roles, ROLE), "meanings": np.array(meanings, MEANING)}
+        return self._replace(head=head, meters=meters, **lists)
 
 
 class _MeterScratch(threading.local):
@@ -199,6 +221,8 @@ def _limits(head: Record, evidence: int) -> tuple[int, ...]:
         counts[CLUE_PLACES] + evidence,
         counts[FRIEND_IDS] + evidence,
         counts[CLUE_IDS] + evidence,
+        counts[MEANINGS],
+        counts[HABITS] + evidence,
     )
 
 
@@ -211,13 +235,17 @@ def _lists_in(scratch: Longs, limits: tuple[int, ...]) -> tuple[Records, ...]:
     pending, rest = _cut(rest, limits[PENDING] * WIDTHS[PENDING])
     places, rest = _cut(rest, limits[CLUE_PLACES] * WIDTHS[CLUE_PLACES])
     friend_ids, rest = _cut(rest, limits[FRIEND_IDS])
+    clue_ids, rest = _cut(rest, limits[CLUE_IDS])
+    meanings, rest = _cut(rest, limits[MEANINGS] * WIDTHS[MEANINGS])
     return (
         roles.view(ROLE),
         meters.view(METER),
         pending.view(CHANGE),
         places.view(CLUE_PLACE),
         friend_ids,
-        rest[: limits[CLUE_IDS]],
+        clue_ids,
+        meanings.view(MEANING),
+        rest[: limits[HABITS] * WIDTHS[HABITS]].view(HABIT),
     )
 
 
@@ -263,18 +291,20 @@ def _update(
             note_words, rest = _cut(scratch[size:], for_notes)
             row_words, order = _cut(rest, for_rows)
             own_head, notes = scratch[:_HEAD_WORDS].view(HEAD), note_words.view(NOTE)
-            roles, meters, pending, places, friend_ids, clue_ids = _lists_in(scratch, limits)
             own_head[0] = head
-            ledger = Ledger(own_head[0], roles, meters, pending, places, friend_ids, clue_ids)
+            ledger = Ledger(own_head[0], *_lists_in(scratch, limits))
             _transfer(head, words, scratch, limits, False)
 
-            watching = time - head["looked_at"] <= STALE
-            found = triage(ledger, given, watching, row_words.view(EVIDENCE), order)
-            take_evidence(ledger, found, time, looks[row], notes)
+            disable(ledger.head, given, time)
+            found = triage(ledger, given, time, row_words.view(EVIDENCE), order)
+            advance_all(ledger, found, time, looks[row], notes)
+            obey(ledger, given, time)
+            # Blindness is an empty percept, which ends the stimuli that were held.
+            take_evidence(ledger, found, time, looks[row] or time < ledger.head["blind_until"], notes)
             if len(events) < count + count_of(ledger, PENDING):
                 return row, count, _EVENTS, count + count_of(ledger, PENDING)
             popped = pop_events(ledger, time, row, events[count:])
-            tidy(ledger, notes)
+            tidy(ledger, time, notes)
 
             used = 0
             for which in range(_LISTS):

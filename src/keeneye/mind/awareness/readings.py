@@ -21,6 +21,12 @@ EventKind: TypeAlias = Literal["noticed", "lost", "forgotten", "level"]
 EVENT_KINDS: tuple[EventKind, ...] = get_args(EventKind)
 
 
+def checked_level(level: Any, allowed: tuple[Level, ...] = LEVELS[1:]) -> Level:
+    if not (isinstance(level, str) and level in allowed):
+        raise InputError(f"level must be {' or '.join(map(repr, allowed))}, not {level!r}")
+    return allowed[allowed.index(level)]
+
+
 @immutable
 @dataclass(frozen=True, kw_only=True)
 class Event:
@@ -36,8 +42,8 @@ class Event:
         position: The last known position when the change happened.
         level: The meter's level from now on.
         overall: The guard's level from now on.
-        cause: What last raised the meter: "sight", "shadow", "light", "sound", "touch", "clue",
-            "ally" or "order". So a fall names what is wearing off.
+        cause: What last raised or moved the meter: "sight", "shadow", "light", "sound", "touch",
+            "clue", "ally" or "order". So a fall names what is wearing off.
         tag: The tag of that cue, or the kind of a clue that was seen, or None.
     """
 
@@ -67,7 +73,7 @@ class Meter:
         velocity: The last known velocity. It is zero if the latest evidence was a cue.
         time: When the target was at `position`, in seconds.
         as_of: When this reading was taken, in seconds.
-        cause: What last raised it, as in `Event`.
+        cause: What last raised or moved it, as in `Event`.
         tag: The tag of that cue, or None.
     """
 

@@ -1,19 +1,23 @@
 """One watcher's meters in their saved form, which has names where a table has numbers."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.ledger import CHANGE, CLUE_PLACE, METER, SAME_LEVEL, SILENT
+from keeneye.mind.awareness.ledger import CHANGE, CLOCKS, CLUE_PLACE, FOREVER, HABIT, METER, SAME_LEVEL, SILENT
 from keeneye.mind.awareness.meter_table import WatcherRows
+from keeneye.mind.awareness.habituation import MOST_HABITS
+from keeneye.mind.awareness.orders import Order, Verb
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, EventKind, Level
 from keeneye.mind.storage.schema import Amount, Index, Share, Stored, Time, Vector, checked
 from keeneye.percepts.cue import Cause
 from keeneye.percepts.evidence import CAUSE_CODES, CAUSE_NAMES, NO_TARGET, kind_code, kind_named
 
 _PLACE = ("position", "time", "radius", "velocity")
+_HABIT = ("position", "radius", "began", "exposures", "dose")
 
 
 class _StoredPlace(Stored):
@@ -49,6 +53,26 @@ class _StoredMeter(Stored):
     tag: str | None = None
     held_cause: Cause = "sight"
     held_tag: str | None = None
+    heeded: Share = 1.0
+
+
+class _StoredHabit(Stored):
+    position: Vector
+    radius: Amount
+    began: Time
+    exposures: Amount
+    dose: Share
+    lone: bool
+    cause: Cause
+    tag: str | None
+
+
+class _StoredOrder(Stored):
+    verb: Verb
+    position: Vector
+    radius: Amount
+    target: Index | None
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=2 * FOREVER)]
 
 
 class _StoredMeters(Stored):
@@ -58,9 +82,15 @@ class _StoredMeters(Stored):
     friends_in_view: set[Index]
     clues_seen: set[Index]
     clue_places: list[_StoredPlace]
+    habits: Annotated[tuple[_StoredHabit, ...], msgspec.Meta(max_length=MOST_HABITS)] = ()
+    orders: tuple[_StoredOrder, ...] = ()
+    stunned_until: Time = -FOREVER
+    blind_until: Time = -FOREVER
+    stood_down_at: Time = -FOREVER
+    wary_until: Time = -FOREVER
 
 
-def saved_form(rows: WatcherRows) -> dict[str, Any]:
+def saved_form(rows: WatcherRows, orders: list[Order]) -> dict[str, Any]:
     """All but the settings, in JSON's own types."""
     time, at_rest = float(rows.head["time"][0]), {"radius": 0.0, "velocity": [0.0, 0.0, 0.0]}
     return {
@@ -70,10 +100,13 @@ def saved_form(rows: WatcherRows) -> dict[str, Any]:
         "friends_in_view": sorted(set(rows.friend_ids.tolist())),
         "clues_seen": sorted(rows.clue_ids.tolist()),
         "clue_places": [_plain(place, "position", "time") | at_rest for place in rows.clue_places],
+        "habits": [_plain(e, *_HABIT) | {"lone": bool(e["lone"])} | _why(e) for e in rows.habits],
+        "orders": [each._asdict() | {"position": list(each.position)} for each in orders],
+        **_plain(rows.head[0], *CLOCKS),
     }
 
 
-def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
+def restored_rows(data: Any, config: SuspicionConfig) -> tuple[WatcherRows, list[Order]]:
     """What `saved_form` gave, with every type and range checked."""
     stored, blank = checked("suspicion", data, _StoredMeters), WatcherRows.blank(config)
     meters, changes = np.zeros(len(stored.meters), METER), []
@@ -82,6 +115,7 @@ def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
             meter[name] = getattr(own.last, name)
         for name in ("value", "own_stimulus", "total_stimulus", "seen_until", "noticed"):
             meter[name] = getattr(own, name)
+        meter["heeded"] = own.heeded
         for name in ("level_reached", "level_shown"):
             meter[name] = LEVELS.index(getattr(own, name))
         meter["target"] = NO_TARGET if own.target is None else own.target
@@ -100,13 +134,21 @@ def restored_rows(data: Any, config: SuspicionConfig) -> WatcherRows:
     head["time"] = -math.inf if stored.time is None else stored.time
     head["looked_at"], head["level"] = stored.looked, meters["level_shown"].max(initial=0)
     head["stirred"] = glimpsing or meters["own_stimulus"].any()
-    return blank._replace(
+    for name in CLOCKS:
+        head[name] = getattr(stored, name)
+    habits = [
+        (*[getattr(e, name) for name in _HABIT], kind_code(e.tag), CAUSE_CODES[e.cause], e.lone)
+        for e in stored.habits
+    ]
+    rows = blank._replace(
+        habits=np.array(habits, HABIT),
         meters=meters,
         pending=np.array(changes, CHANGE),
         clue_places=np.array([(at.position, at.time) for at in stored.clue_places], CLUE_PLACE),
         friend_ids=np.array(sorted(stored.friends_in_view) if glimpsing else [], np.int64),
         clue_ids=np.array(sorted(stored.clues_seen), np.int64),
     )
+    return rows, [Order(*msgspec.structs.astuple(each)) for each in stored.orders]
 
 
 def _saved_meter(meter: Any, pending: Any) -> dict[str, Any]:
@@ -129,6 +171,7 @@ def _saved_meter(meter: Any, pending: Any) -> dict[str, Any]:
         "level_shown": LEVELS[meter["level_shown"]],
         "watched": bool(meter["tracked"]),
         "pending": changes,
+        "heeded": float(meter["heeded"]),
         **_why(meter),
         **_why(meter, "held_"),
     }

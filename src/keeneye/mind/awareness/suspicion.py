@@ -1,15 +1,21 @@
 """`Suspicion`: percepts, sounds, clues and reports in; levels and events out."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict, ValueT
 from keeneye.mind.awareness.config import SuspicionConfig
+from keeneye.mind.awareness.ledger import FOREVER
+from keeneye.mind.awareness.meaning import Meaning
+from keeneye.mind.awareness.orders import Order, to_disable, to_investigate, to_raise_alarm
 from keeneye.mind.awareness.readings import Event, Level, Meter
 from keeneye.mind.awareness.suspicion_state import (
     SuspicionState,
@@ -18,11 +24,11 @@ from keeneye.mind.awareness.suspicion_state import (
 )
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.evidence import CLUED, EVIDENCE, SOUNDED, TOUCHED, kind_named
-from keeneye.percepts.kinds import checked_kinds, refuse_slips
+from keeneye.percepts.kinds import Sought, checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.percepts.percept import Percept
 
-__internal__ = ("Suspicion._check_spelling", "Suspicion._side_with", "Suspicion._state")
+__internal__ = ("Suspicion._check_spelling", "Suspicion._leave_fallen", "Suspicion._side_with", "Suspicion._sought", "Suspicion._state")
 
 _DEFAULT_FOES = ("npc", "player")
 _LISTS = frozenset((list, tuple))
@@ -46,13 +52,15 @@ class _SuspicionSetting(Setting[ValueT]):
 class Suspicion(Strict):
     """One guard's awareness meters: one for each foe, and one for each place with other evidence.
 
-    Each argument is also an attribute, which can be set at any time.
+    Each argument is also an attribute, which can be set at any time. An order, such as
+    `investigate` or `stun`, is carried out in the next update, with no reaction delay.
 
     Args:
         foes: The kinds that raise a meter when recognised.
         friends: Kinds that never raise a meter, even if they are among the foes. A glimpse that
             turns out to be a friend is dropped. In a `Simulation` the guard's own kind is a friend
-            too, unless you name it in `foes`.
+            too, unless you name it in `foes`. The sight of a friend's body, whose kind is such as
+            "fallen guard", is a clue with the tag "fallen".
         clues: Kinds that count as a clue, once for each entity, with their strengths, >= 0. For
             example, `{"bloodstain": 6}`.
         observance: A factor, >= 0, on the rate at which meters fill.
@@ -62,6 +70,13 @@ class Suspicion(Strict):
         hysteresis: How far below its threshold a level lasts: >= 0, and under the first threshold.
         trust: The share, 0 to 1, of an ally's reported meter that the guard takes on.
         reach: Metres, >= 0, beyond the radius of each, within which a cue belongs to a meter.
+        wariness: Seconds, >= 0, that the guard stays on edge after it was alert or heard an ally
+            who was. Every stimulus counts double for half of that time, and then less and less.
+        habituation: The share, 0 to 1, of its effect that a cue loses each time that it is
+            repeated. A foe, its glimpse or shadow, and a touch always count in full.
+        tags: What cues with each tag mean, as a `Meaning` or a dict of its fields. They go on top
+            of the usual ones: "alarm", "explosion", "fallen", "gunshot", "scream" and "vanished"
+            alert the guard at once; and those, "footstep" and "theft" never habituate.
     """
 
     friends = _SuspicionSetting[frozenset[str]]("The kinds that never raise a meter.")
@@ -72,6 +87,8 @@ class Suspicion(Strict):
     hysteresis = _SuspicionSetting[float]("How far below its threshold a level lasts.")
     trust = _SuspicionSetting[float]("The share of an ally's meter that is taken on.")
     reach = _SuspicionSetting[float]("Metres within which a cue belongs to a meter.")
+    wariness = _SuspicionSetting[float]("Seconds that the guard stays on edge after an alarm.")
+    habituation = _SuspicionSetting[float]("The share that a cue loses with each repetition.")
 
     def __init__(
         self,
@@ -86,6 +103,9 @@ class Suspicion(Strict):
         hysteresis: float = 0.1,
         trust: float = 0.75,
         reach: float = 3.0,
+        wariness: float = 300.0,
+        habituation: float = 0.25,
+        tags: Mapping[str, Meaning | Mapping[str, Any]] | None = None,
     ) -> None:
         config = SuspicionConfig(
             foes=foes,  # type: ignore[arg-type]
@@ -98,6 +118,9 @@ class Suspicion(Strict):
             hysteresis=hysteresis,
             trust=trust,
             reach=reach,
+            wariness=wariness,
+            habituation=habituation,
+            tags={} if tags is None else tags,  # type: ignore[arg-type]
             chosen=foes is not _DEFAULT_FOES,
         )
         self._state = SuspicionState(config)
@@ -122,6 +145,15 @@ class Suspicion(Strict):
     @clues.setter
     def clues(self, value: Mapping[str, float] | None) -> None:
         self._reconfigure(clues={} if value is None else value)
+
+    @property
+    def tags(self) -> Mapping[str, Meaning]:
+        """What each tag means, with the usual ones. To change them, assign a new mapping."""
+        return MappingProxyType(self._state.config.tags)
+
+    @tags.setter
+    def tags(self, value: Mapping[str, Meaning | Mapping[str, Any]] | None) -> None:
+        self._reconfigure(tags={} if value is None else value)
 
     def update(
         self,
@@ -183,8 +215,65 @@ class Suspicion(Strict):
         return next((meter for meter in self.meters if meter.target == target), None)
 
     def reports(self) -> tuple[Meter, ...]:
-        """What the guard would tell an ally: the meters whose level is above "unaware"."""
-        return tuple([meter for meter in self._state.meters() if meter.level != "unaware"])
+        """What the guard would tell an ally: the meters whose level is above "unaware".
+
+        A guard that is stunned tells nothing.
+        """
+        if (state := self._state).stunned_at(state.time):
+            return ()
+        return tuple([meter for meter in state.meters() if meter.level != "unaware"])
+
+    @property
+    def on_edge(self) -> float:
+        """1 during an alarm and for half of `wariness` after it. Then it falls to 0."""
+        return self._state.edge
+
+    @property
+    def stunned(self) -> float:
+        """Seconds for which the guard stays stunned, as of the latest update, or 0."""
+        return self._seconds_left("stun")
+
+    @property
+    def blinded(self) -> float:
+        """Seconds for which the guard stays blind or stunned, as of the latest update, or 0."""
+        return max(self._seconds_left("blind"), self.stunned)
+
+    def investigate(self, position: ArrayLike, *, radius: float = 0.0) -> None:
+        """Orders a meter at "searching", at a place that may be wrong by `radius` metres."""
+        self._state.orders.append(to_investigate(position, radius))
+
+    def raise_alarm(self, position: ArrayLike, *, target: int | None = None) -> None:
+        """Orders a full meter at a place: that of the foe with the id `target`, or an anonymous
+        one."""
+        self._state.orders.append(to_raise_alarm(position, target))
+
+    def stand_down(self) -> None:
+        """Orders every meter emptied. The guard is no longer on edge, and ignores reports of what
+        happened before. A foe that is still in view fills its meter anew."""
+        self._state.orders.append(Order("stand_down"))
+
+    def stun(self, seconds: float) -> None:
+        """Stops every sense for a time, which may be inf. The meters drain meanwhile, and what the
+        guard had not yet reacted to is lost. It never shortens an earlier stun, but 0 ends one."""
+        self._state.orders.append(to_disable("stun", seconds))
+
+    def blind(self, seconds: float) -> None:
+        """As `stun`, but only for sight. The guard still hears and feels."""
+        self._state.orders.append(to_disable("blind", seconds))
+
+    @property
+    def _sought(self) -> Sought:
+        return self._state.targets
+
+    def _seconds_left(self, verb: str) -> float:
+        now = 0.0 if self._state.time == -math.inf else self._state.time
+        until = self._state.until(verb, now)
+        return math.inf if until >= FOREVER else max(until - now, 0.0)
+
+    def _leave_fallen(self) -> None:
+        """Notes that the bodies of friends will be given as clues, so sighting one adds nothing."""
+        if self._state.config.finds_fallen:
+            self._reconfigure(finds_fallen=False)
 
     def _reconfigure(self, **changes: Any) -> None:
         self._state.reconfigure(replace(self._state.config, **changes))

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +11,9 @@ from keeneye.core import checks
 from keeneye.core.errors import InputError
 from keeneye.core.settings import unchecked
 from keeneye.mind.awareness.config import SuspicionConfig
+from keeneye.mind.awareness.meter import edge_at
+from keeneye.mind.awareness.orders import Order, disabled_until
+from keeneye.percepts.kinds import Sought
 from keeneye.mind.awareness.meter_set import HOLD
 from keeneye.mind.awareness.meter_table import MeterTable, WatcherRows
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, Event, Level, Meter
@@ -36,7 +39,7 @@ ItemT = TypeVar("ItemT")
 
 # Reading a few numbers through `struct` is ten times as quick as through NumPy's fields.
 _CLOCK = struct.Struct("=2d")  # the start of a HEAD
-_SUMMARY = struct.Struct("=16x2q8xq8xq")  # its level, stirred, and counts of meters and clue places
+_SUMMARY = struct.Struct("=16x2q4d8x3q")  # from its level to its count of clue places
 _EVENT = struct.Struct("=4dq4xi4h")
 _READING = struct.Struct("=8x6q9d")
 _SOURCE = struct.Struct("=i")  # the start of a row of EVIDENCE
@@ -48,6 +51,9 @@ class SuspicionState:
 
     Attributes:
         sought: The kinds whose sighting can raise a meter.
+        targets: The same, as the senses take them.
+        orders: Those that the next update will carry out.
+        stood_down_at: The time of the update that last carried out that order.
         time: That of the latest update, or -inf.
         idle: Whether it has no meters.
         stirred: Whether the next percept matters even if it has nothing sought and no cue.
@@ -55,7 +61,8 @@ class SuspicionState:
 
     _meters: tuple[Meter, ...] | None  # None until they are read
 
-    def __init__(self, config: SuspicionConfig, rows: WatcherRows | None = None) -> None:
+    def __init__(self, config: SuspicionConfig, rows: WatcherRows | None = None, orders: Sequence[Order] = ()) -> None:
+        self.orders = list(orders)
         self._table, self._offsets = MeterTable(), np.zeros(2, np.int64)
         self._table.append(WatcherRows.blank(config) if rows is None else rows)
         self._head = self._table.heads.view(np.uint8).data
@@ -69,11 +76,11 @@ class SuspicionState:
 
     def to_data(self) -> Any:
         """All but the config, in JSON's own types."""
-        return saved_form(self.rows())
+        return saved_form(self.rows(), self.orders)
 
     def restored(self, data: Any) -> "SuspicionState":
         """A state with this one's config, and the meters that `to_data` gave."""
-        return SuspicionState(self.config, restored_rows(data, self.config))
+        return SuspicionState(self.config, *restored_rows(data, self.config))
 
     def reconfigure(self, config: SuspicionConfig) -> None:
         self._table.write(0, self.rows().tuned(config))
@@ -82,6 +89,9 @@ class SuspicionState:
     def update(self, time: float, looks: bool, evidence: bytes) -> list[Event]:
         """`evidence` is rows of `EVIDENCE`, and `looks` is whether a percept is among them."""
         events = None
+        if self.orders:
+            evidence += b"".join([each.as_evidence() for each in self.orders])
+            self.orders = []
         if evidence or not self._at_rest:
             rows = np.frombuffer(bytearray(evidence), EVIDENCE)
             self._offsets[1] = len(rows)
@@ -95,10 +105,32 @@ class SuspicionState:
 
     def idle_to(self, time: float) -> bool:
         """Takes the place of an update with a quiet percept, if there is nothing to update."""
-        if self.stirred or not self._at_rest or time < self.time:
+        if self.stirred or not self._at_rest or self.orders or time < self.time:
             return False
         self.time = self._looked_at = time
         return True
+
+    def stunned_at(self, time: float) -> bool:
+        """Whether an update at that time would find it stunned."""
+        return time < (self.until("stun", time) if self.orders else self._stunned_until)
+
+    def blind_at(self, time: float) -> bool:
+        """Likewise, blind or stunned."""
+        until = self.until("blind", time) if self.orders else self._blind_until
+        return time < until or self.stunned_at(time)
+
+    def until(self, verb: str, time: float) -> float:
+        """When a "stun" or a "blind" would end, after an update at that time."""
+        until: float = self._stunned_until if verb == "stun" else self._blind_until
+        for order in self.orders:
+            if order.verb == verb:
+                until = disabled_until.py_func(until, time, order.seconds)
+        return until
+
+    @property
+    def edge(self) -> float:
+        edge: float = edge_at.py_func(self._wary_until, self.config.wariness, max(self.time, -1e11))
+        return edge
 
     def meters(self) -> tuple[Meter, ...]:
         if self._meters is None:
@@ -112,7 +144,7 @@ class SuspicionState:
         Any stimulus keeps a full meter full while it is held, so that need not be measured. Friends
         matter only just after a glimpse.
         """
-        if self.level != "alert" or time > self._looked_at + HOLD:
+        if self.level != "alert" or self.orders or time > self._looked_at + HOLD:
             return EVERYTHING
         values = {m.target: m.value for m in self.meters() if m.in_sight and m.target}
         settled = {target for target, value in values.items() if value == 1}
@@ -127,11 +159,22 @@ class SuspicionState:
     def _take_up(self, config: SuspicionConfig) -> None:
         self.config = config
         self.foes = frozenset(filter(config.is_foe, config.foes))
-        self.sought = self.foes.union(config.clues)
+        self.targets = Sought(self.foes, frozenset([*config.clues, *config.fallen]))
+        self.sought = self.foes | self.targets.clues
         self._sum_up()
 
     def _sum_up(self) -> None:
-        level, self.stirred, self._count, clue_places = _SUMMARY.unpack_from(self._head)
+        (
+            level,
+            self.stirred,
+            self._stunned_until,
+            self._blind_until,
+            self.stood_down_at,
+            self._wary_until,
+            self._count,
+            self._waiting,
+            clue_places,
+        ) = _SUMMARY.unpack_from(self._head)
         self.level: Level = LEVELS[level]
         self.idle, self._at_rest = not self._count, not (self._count or clue_places)
         self._meters = None if self._count else ()
@@ -141,7 +184,7 @@ class SuspicionState:
 
 
 def _unpickled(config: SuspicionConfig, data: Any) -> SuspicionState:
-    return SuspicionState(config, restored_rows(data, config))
+    return SuspicionState(config, *restored_rows(data, config))
 
 
 def _event(row: tuple[Any, ...]) -> Event:

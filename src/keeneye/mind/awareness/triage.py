@@ -8,23 +8,15 @@ from typing import NamedTuple
 
 from keeneye.core.arrays import Longs, Record, Records
 from keeneye.jit.kernel import i64, kernel, subroutine
-from keeneye.mind.awareness.ledger import FOE, FRIEND, METERS, ROLES, Ledger, count_of
-from keeneye.percepts.evidence import (
-    BY_ALLY,
-    BY_CLUE,
-    BY_SIGHT,
-    BY_SOUND,
-    BY_TOUCH,
-    CLUED,
-    GLIMPSED,
-    NO_TARGET,
-    REPORTED,
-    SIGHTED,
-)
+from keeneye.mind.awareness.ledger import FOE, FRIEND, METERS, ROLES, STALE, Ledger, count_of
+from keeneye.mind.awareness.habituation import meaning_of
+from keeneye.mind.awareness.meter import edge_at
+from keeneye.percepts.evidence import BY_ALLY, BY_CLUE, BY_LIGHT, BY_SIGHT, BY_SOUND, BY_TOUCH, CLUED, GLIMPSED, NO_KIND, NO_TAG, NO_TARGET, ORDERED, REPORTED, SIGHTED
 
 # The piles, in the order of `Triage`. Anonymous reports are last, so that they can join the others.
 _FOES, _GLIMPSES, _FRIENDS, _CLUES_SIGHTED, _SOUNDS, _CLUES, _REPORTS, _RUMOURS = range(8)
 _IGNORED = -1
+_EDGE_GAIN = 1.0  # the share that is added to every stimulus of a watcher that is fully on edge
 _USUAL_CAUSES = BY_SIGHT, BY_SIGHT, BY_SOUND, BY_CLUE, BY_ALLY, BY_TOUCH  # by source
 
 
@@ -41,11 +33,12 @@ class Triage(NamedTuple):
 
 
 @kernel
-def _role_of(ledger: Ledger, kind: int) -> tuple[int, float]:
+def _role_of(ledger: Ledger, kind: int) -> tuple[int, float, int]:
+    """And a clue's strength and tag."""
     for role in ledger.roles[: count_of(ledger, ROLES)]:
         if role["kind"] == kind:
-            return i64(role["role"]), role["strength"]
-    return _IGNORED, 0.0
+            return i64(role["role"]), role["strength"], i64(role["tag"])
+    return _IGNORED, 0.0, i64(NO_TAG)
 
 
 @kernel
@@ -57,25 +50,35 @@ def _is_in_sight(ledger: Ledger, target: int) -> bool:
 
 
 @kernel
-def _pile_of(ledger: Ledger, row: Record, watching: bool) -> tuple[int, float]:
-    """Its pile and its strength. A foe that has not left sight stays one, whatever its disguise."""
-    source, strength = row["source"], row["strength"]
-    role, clue_strength = _role_of(ledger, row["kind"])
-    if source == SIGHTED and not (
-        role == FOE or (watching and _is_in_sight(ledger, row["target"]))
-    ):
-        if role == _IGNORED:
-            return _IGNORED, 0.0
-        return _FRIENDS if role == FRIEND else _CLUES_SIGHTED, clue_strength
-    if not strength > 0:
-        return _IGNORED, 0.0
-    if source in (SIGHTED, GLIMPSED):
-        return _FOES if source == SIGHTED else _GLIMPSES, strength
-    if source != REPORTED:
-        return _CLUES if source == CLUED else _SOUNDS, strength
-    if row["target"] == NO_TARGET:
-        return _RUMOURS, strength
-    return _REPORTS if role == FOE else _IGNORED, strength
+def _pile_of(ledger: Ledger, row: Record, time: float, watching: bool) -> int:
+    """Also gives the row the cause, tag and strength that it has for this watcher.
+
+    A foe that has not left sight stays one, whatever its disguise.
+    """
+    head, source = ledger.head, row["source"]
+    if source >= ORDERED or time < head["stunned_until"]:
+        return _IGNORED
+    row["cause"] = row["cause"] or _USUAL_CAUSES[source]
+    if time < head["blind_until"] and (row["cause"] <= BY_LIGHT or source <= GLIMPSED):
+        return _IGNORED
+    role, clue_strength, clue_tag = _role_of(ledger, row["kind"])
+    if source == REPORTED:
+        if not row["strength"] > 0:
+            return _IGNORED
+        if row["target"] == NO_TARGET:
+            return _RUMOURS
+        return _REPORTS if role == FOE or row["kind"] == NO_KIND else _IGNORED
+    pile = _GLIMPSES if source == GLIMPSED else _CLUES if source == CLUED else _SOUNDS
+    if source == SIGHTED:
+        pile = _FOES
+        if not (role == FOE or (watching and _is_in_sight(ledger, row["target"]))):
+            if role == _IGNORED:
+                return _IGNORED
+            pile = _FRIENDS if role == FRIEND else _CLUES_SIGHTED
+            row["strength"], row["cause"], row["tag"] = clue_strength, BY_CLUE, clue_tag
+    gain = 1 + _EDGE_GAIN * edge_at(head["wary_until"], head["wariness"], time)
+    row["strength"] *= gain * meaning_of(ledger, row["tag"])[0]
+    return pile if row["strength"] > 0 or pile in (_FRIENDS, _CLUES_SIGHTED) else _IGNORED
 
 
 @kernel
@@ -102,18 +105,15 @@ def _pile(rows: Records, pile: int) -> tuple[Records, Records]:
 
 
 @subroutine
-def triage(ledger: Ledger, given: Records, watching: bool, rows: Records, order: Longs) -> Triage:
-    """`rows` is scratch of twice the length of `given`, and `order` of its length.
-
-    `watching` is whether the latest percept is recent enough for a foe to have stayed in sight.
-    """
+def triage(ledger: Ledger, given: Records, time: float, rows: Records, order: Longs) -> Triage:
+    """`rows` is scratch of twice the length of `given`, and `order` of its length."""
+    watching = time - ledger.head["looked_at"] <= STALE
     kept, count = rows[len(given) :], 0
     for row in given:
-        pile, strength = _pile_of(ledger, row, watching)
+        kept[count] = row
+        pile = _pile_of(ledger, kept[count], time, watching)
         if pile != _IGNORED:
-            kept[count] = row
-            kept[count]["cause"] = row["cause"] or _USUAL_CAUSES[row["source"]]
-            kept[count]["source"], kept[count]["strength"], at = pile, strength, count
+            kept[count]["source"], at = pile, count
             while at and _comes_before(kept[count], kept[order[at - 1]]):
                 order[at] = order[at - 1]
                 at -= 1

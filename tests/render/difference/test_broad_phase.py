@@ -100,3 +100,32 @@ def test_jobs_are_the_same_on_any_number_of_threads():
     assert one.covered.any()
     for name in ("eye", "target", "body", "sources"):
         assert (one._comparison._batch.jobs[name] == three._comparison._batch.jobs[name]).all()
+
+
+def test_no_shadow_of_a_torch_or_a_low_sun_is_ruled_out(monkeypatch):
+    counts = 0
+    for seed in range(30):
+        world, random = rooms(seed), np.random.default_rng([seed, 6])
+        crowd = [each for each in world.entities if each.kind == "npc"]
+        for each in random.choice(crowd, 3):
+            aside = random.normal(0, random.choice([0.1, 1, 4]), 3) * (1, 1, 0.1)
+            torch = ke.SpotLight(
+                position=np.add(each.position, aside) + (0, 0, 1.2),
+                direction=random.normal(0, 0.7, 3) - aside,
+                intensity=50,
+                outer_angle=random.uniform(5, 89),
+                range=random.choice([np.inf, 6]),
+            )
+            world.add_light(torch)
+        world.add_light(ke.Sun(direction=(*random.normal(0, 1, 2), -0.1)))
+        counts += compared(monkeypatch, world, eyes_in(random, 8, size=(48, 36)), crowd)
+    assert counts[0] > counts[1] > counts[2] > 100
+
+
+def test_a_torch_that_points_away_from_a_hidden_figure_costs_nothing(monkeypatch):
+    world = yard()
+    thief = person(world, -4)
+    torch = world.add_light(ke.SpotLight(position=(-7, 0, 1.2), direction=(1, 0, 0), intensity=99))
+    assert compared(monkeypatch, world, [GUARD], [thief]).tolist() == [1, 1, 1]
+    torch.direction = (0, 1, 0)
+    assert compared(monkeypatch, world, [GUARD], [thief]).tolist() == [1, 0, 0]

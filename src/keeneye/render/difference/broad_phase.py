@@ -32,6 +32,7 @@ from keeneye.render.difference.hidden_boxes import (
 from keeneye.render.difference.jobs import GRID_SOURCE, JOB, NO_JOBS, lamp_source
 from keeneye.render.difference.shadow_reach import (
     is_grid_shadow_hidden,
+    is_lamp_shadow_hidden,
     join_boxes,
     make_empty,
     write_grid_shadow,
@@ -47,6 +48,7 @@ _BOX = np.dtype(
         ("bounds", "f8", 6),
         ("source", "i8"),  # the bit of a shadow's source, or 0 for a body
         ("casters", "i8"),  # of the light grid's shadow: what `write_grid_shadow` returned
+        ("lamp", "i8"),  # of a lamp's shadow: its index
         ("target", "i4"),
         ("body", "i4"),  # the index of that target's first box
         ("reach", "f8", 6),  # of a body: a box round all the target's boxes
@@ -160,7 +162,7 @@ def _bound(tlas: Tlas, lights: int, targets: Records, scratch: _PairingScratch) 
                 write_padded(instance["bounds"], out)
                 make_empty(box["reach"])
             elif source < lamps:
-                box["source"] = lamp_source(source)
+                box["source"], box["lamp"] = lamp_source(source), source
                 write_lamp_shadow(tlas, lighting_at(lights).lights[source], own, world, out)
             else:
                 box["source"] = GRID_SOURCE
@@ -253,6 +255,11 @@ def _reject_hidden(
                     lighting = lighting_at(lights)
                     hidden = is_grid_shadow_hidden(
                         tlas, lighting, camera, sides, body["bounds"], owner, box["casters"]
+                    )
+                elif box["source"] and not hidden and box["target"] != in_sight:
+                    light = lighting_at(lights).lights[box["lamp"]]
+                    hidden = is_lamp_shadow_hidden(
+                        tlas, light, camera, sides, body["bounds"], owner, box["bounds"]
                     )
             if not (hidden or box["source"]):
                 in_sight = i64(box["target"])

@@ -272,7 +272,7 @@ def _measure_still(
             x, y, z = observer.eye.position
             low = min(reach[0], x), min(reach[1], y), min(reach[2], z)
             high = max(reach[3], x), max(reach[4], y), max(reach[5], z)
-            sample_shadows(narrowed(whole, (low, high)), observer)
+            sample_shadows(narrowed(whole, (low, high)), observer, job["sources"])
     # The finer measure leaves out shadows on layers, and can miss one that is mostly hidden.
     if tally["shadow"]["samples"]:
         _copy_patch(tally["shadow"], out["shadow"])

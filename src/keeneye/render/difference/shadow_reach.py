@@ -1,11 +1,13 @@
 """Bounds the places that a target's shadows can darken, by boxes that end at the level's walls."""
 
+import math
+
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Record, Triple
-from keeneye.jit.kernel import f64, kernel, subroutine
+from keeneye.jit.kernel import f64, i64, kernel, subroutine
 from keeneye.jit.simd import LANES, local_floats, lowest_bit
-from keeneye.jit.vec3 import dot3, scale3, triple_of
+from keeneye.jit.vec3 import dot3, minus3, plus3, scale3, triple_of
 from keeneye.render.camera import Camera
 from keeneye.render.difference.beam_cover import SLACK, cover, is_narrow, light_beam, swept_beam
 from keeneye.render.difference.hidden_boxes import is_hidden, write_padded
@@ -17,6 +19,7 @@ from keeneye.spatial.tlas import Tlas
 _SOLES = 0.05  # metres at the bottom of a padded box, which may be sunk in the floor
 _UNDERFOOT = 0.1  # metres below that box, from where on a shadow is taken apart
 _RUNS = 62
+_PIECE, _MOST_PIECES = 1.5, 8  # of a long shadow; the least is this many times its body
 
 
 @kernel
@@ -46,7 +49,7 @@ def write_lamp_shadow(
     for axis in range(3):
         lamp = light["position"][axis]
         square += max(body[axis] - lamp, lamp - body[axis + 3], 0.0) ** 2
-    if not light["shadows"] or square > reach * reach:
+    if not light["shadows"] or square > reach * reach or _is_outside_cone(light, body):
         return
     beam = light_beam(light, body, world)
     if is_narrow(beam):
@@ -57,9 +60,86 @@ def write_lamp_shadow(
         low, high, lamp = -np.inf, np.inf, light["position"][axis]
         if is_narrow(beam):
             low, high = min(out[axis], body[axis]), max(out[axis + 3], body[axis + 3])
-        out[axis] = max(low, world[axis], lamp - reach)
-        out[axis + 3] = min(high, world[axis + 3], lamp + reach)
+        along = f64(light["direction"][axis])
+        out[axis] = max(low, world[axis], lamp - _extent_of_cone(light, -along, reach))
+        out[axis + 3] = min(high, world[axis + 3], lamp + _extent_of_cone(light, along, reach))
     write_padded(out, out)
+
+
+@kernel
+def _cone_of(light: Record) -> tuple[float, float]:
+    """The cosine and the sine of a spot light's half angle. The cosine is 0 for any wider lamp."""
+    slope, offset = light["cone"][0], light["cone"][1]
+    is_spot = slope > 0 and not (light["sun"] or light["area"])
+    cosine = min(max(-offset / slope - SLACK, 0.0), 1.0) if is_spot else 0.0
+    return cosine, math.sqrt(1 - cosine * cosine)
+
+
+@kernel
+def _is_outside_cone(light: Record, box: Doubles) -> bool:
+    cosine, sine = _cone_of(light)
+    half = scale3(minus3(triple_of(box[3:]), triple_of(box)), 0.5)
+    offset = minus3(plus3(triple_of(box), half), triple_of(light["position"]))
+    along = dot3(offset, triple_of(light["direction"]))
+    aside = math.sqrt(max(dot3(offset, offset) - along * along, 0.0))
+    return cosine > 0 and aside * cosine - along * sine > math.sqrt(dot3(half, half))
+
+
+@kernel
+def _extent_of_cone(light: Record, along: float, reach: float) -> float:
+    """How far its light goes in a direction that has the cosine `along` with its own."""
+    cosine, sine = _cone_of(light)
+    if cosine == 0 or along >= cosine:
+        return reach
+    nearest = along * cosine + math.sqrt(max(1 - along * along, 0.0)) * sine
+    return reach * nearest if nearest > 0 else 0.0
+
+
+@subroutine
+def is_lamp_shadow_hidden(
+    tlas: Tlas,
+    light: Record,
+    camera: Camera,
+    sides: Doubles,
+    body: Doubles,
+    owner: int,
+    whole: Doubles,
+) -> bool:
+    """A closer and slower test than that of the box `whole`, from `write_lamp_shadow`.
+
+    A long shadow fills little of its box, so this tries a box round each piece of it in turn.
+    """
+    lamp, direction = triple_of(light["position"]), triple_of(light["direction"])
+    size = length = gap = last = 0.0
+    for axis in range(3):
+        size = max(size, body[axis + 3] - body[axis])
+        length = max(length, whole[axis + 3] - whole[axis])
+        # The body is moved along a sun's light by `last`, or scaled about a lamp by 1 + `last`.
+        if light["sun"] and abs(direction[axis]) > gap:
+            gap = abs(direction[axis])
+            last = (whole[axis + 3] - whole[axis]) / gap
+        elif not light["sun"] and body[axis] - lamp[axis] > gap:
+            gap = body[axis] - lamp[axis]
+            last = (whole[axis + 3] - body[axis]) / gap
+        elif not light["sun"] and lamp[axis] - body[axis + 3] > gap:
+            gap = lamp[axis] - body[axis + 3]
+            last = (body[axis + 3] - whole[axis]) / gap
+    pieces = min(i64(length / (_PIECE * size)), _MOST_PIECES)
+    if pieces < 2 or not (gap > 0 and last > 0):
+        return False
+    box = local_floats(12).view(np.float64)
+    for piece in range(pieces):
+        start, end, left = last * piece / pieces, last * (piece + 1) / pieces, True
+        for axis in range(3):
+            low = direction[axis] if light["sun"] else body[axis] - lamp[axis]
+            high = direction[axis] if light["sun"] else body[axis + 3] - lamp[axis]
+            box[axis] = max(body[axis] + min(low * start, low * end), whole[axis])
+            box[axis + 3] = min(body[axis + 3] + max(high * start, high * end), whole[axis + 3])
+            left &= box[axis] <= box[axis + 3]
+        write_padded(box, box)
+        if left and not is_hidden(tlas, camera, sides, box, owner):
+            return False
+    return True
 
 
 @kernel

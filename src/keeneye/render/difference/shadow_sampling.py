@@ -44,7 +44,7 @@ from keeneye.render.difference.contrast import (
     in_view,
     shadow_weight,
 )
-from keeneye.render.difference.scene_pair import ScenePair
+from keeneye.render.difference.scene_pair import ScenePair, is_among
 from keeneye.render.difference.shadow_volume import (
     LightView,
     light_view_of,
@@ -214,12 +214,13 @@ def _sample_grid(pair: ScenePair, observer: DiffObserver, grid: _LightRayGrid) -
 
 
 @kernel
-def sample_shadows(pair: ScenePair, observer: DiffObserver) -> None:
-    """Tallies the shadows that the target casts on solid surfaces in view."""
+def sample_shadows(pair: ScenePair, observer: DiffObserver, sources: int) -> None:
+    """Tallies the shadows that the target casts, from a `JOB`'s sources, on solid surfaces."""
     scene = pair.first
     target, lamps = scene.tlas.instances[pair.row], len(scene.lighting.lights)
     for source in range(source_count(scene)):
-        if source < lamps or scene.lighting.casters[source - lamps] == pair.row:
+        is_own = source < lamps or scene.lighting.casters[source - lamps] == pair.row
+        if is_own and is_among(sources, scene, source):
             rect = shadow_region(observer.eye, scene, source, target).rect
             if rect.left <= rect.right:
                 light_view = light_view_of(scene, source, target)

@@ -33,3 +33,14 @@ def test_shadow_behind_a_wall_gives_nothing():
     thief = person(world, 14)
     wall(world, (10, -20, 0), (10.2, 20, 3))
     assert ke.visibility(world, GUARD, thief).stimulus == 0
+
+
+def test_a_lamp_whose_light_is_walled_off_adds_nothing_to_a_thin_shadow():
+    world = yard(ambient=0.1)
+    world.add_light(LIGHTS["lamp"])
+    thief = person(world, 14, yaw=90)
+    wall(world, (12, 4.5, 0), (16, 4.7, 8))
+    alone = ke.visibility(world, GUARD, thief, keenness=ATTENTIVE).breakdown.shadow
+    world.add_light(ke.PointLight(position=(14, 5, 4.2), intensity=120))
+    both = ke.visibility(world, GUARD, thief, keenness=ATTENTIVE).breakdown.shadow
+    assert both == alone > 0

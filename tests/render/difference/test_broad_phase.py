@@ -110,14 +110,14 @@ def test_no_shadow_of_a_torch_or_a_low_sun_is_ruled_out(monkeypatch):
         for each in random.choice(crowd, 3):
             aside = random.normal(0, random.choice([0.1, 1, 4]), 3) * (1, 1, 0.1)
             torch = ke.SpotLight(
-                position=np.add(each.position, aside) + (0, 0, 1.2),
+                position=np.sum([each.position, aside, (0, 0, 1.2)], axis=0),
                 direction=random.normal(0, 0.7, 3) - aside,
                 intensity=50,
                 outer_angle=random.uniform(5, 89),
                 range=random.choice([np.inf, 6]),
             )
             world.add_light(torch)
-        world.add_light(ke.Sun(direction=(*random.normal(0, 1, 2), -0.1)))
+        world.add_light(ke.SunLight(direction=(*random.normal(0, 1, 2), -0.1)))
         counts += compared(monkeypatch, world, eyes_in(random, 8, size=(48, 36)), crowd)
     assert counts[0] > counts[1] > counts[2] > 100
 

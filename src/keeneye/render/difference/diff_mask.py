@@ -34,7 +34,7 @@ from keeneye.jit.simd import (
     to_float,
 )
 from keeneye.jit.vec3 import plus3
-from keeneye.jit.vec3x8 import dot, grey, highest, lowest, scale, taxicab
+from keeneye.jit.vec3x8 import grey, highest, lowest, scale, taxicab
 from keeneye.render.camera import Camera, rays_through
 from keeneye.render.channels import Samples
 from keeneye.render.difference.scene_pair import ScenePair, is_among, versions
@@ -42,7 +42,7 @@ from keeneye.render.difference.shadow_volume import (
     VOLUME_SIZE,
     crosses_volume,
     light_view_of,
-    rays_to_source,
+    open_rays_to_source,
     shadow_region,
     source_count,
     write_volume,
@@ -65,7 +65,6 @@ from keeneye.render.raster.projection import MARGIN, Region, instance_rect
 from keeneye.render.raster.traversal import RasterScratch, draw_instance, rasterise
 from keeneye.render.shading.direct_light import LitScene, has_layers
 from keeneye.render.shading.lit_view import sight_lines
-from keeneye.render.triangle_fetch import origins_and_normals
 from keeneye.spatial.ray_query import (
     SHADOW,
     SIGHT,
@@ -73,9 +72,7 @@ from keeneye.spatial.ray_query import (
     RayQuery,
     Rays,
     no_hits,
-    only,
     only_hits,
-    shadow_query,
     sight_query,
     trace,
     trace_instance,
@@ -312,14 +309,9 @@ def _list_in_volume(
 def _in_shadow(shadow: _Shadow, sight: Rays, hits: Hits) -> M8:
     """Whether the instance stands between each hit and a source that would otherwise reach it."""
     scene, source, target, _ = shadow
-    origins, sides = origins_and_normals(scene.tlas, sight, hits)
-    rays = rays_to_source(scene, source, sight.base, origins, hits.ids != 0)
-    lit = (rays.far > 0.0) & (dot(rays.direction, sides) > 0.0)
-    if source < len(scene.lighting.lights) and bits_of(lit):
-        lit &= trace(scene.tlas, only(rays, lit), shadow_query(i64(target["id"]), 0)).ids == 0
-    if not bits_of(lit):
-        return lit
-    rays = only(rays, lit)
+    rays = open_rays_to_source(scene, source, i64(target["id"]), sight, hits)
+    if not bits_of(rays.far > 0.0):
+        return mask_of(0)
     shaded = trace_instance(target, rays, no_hits(rays), True, SHADOW).ids != 0
     if target["layers"] & CLEAR_LAYER:
         shaded |= trace_instance(target, rays, no_hits(rays), False, SHADOW).ids != 0

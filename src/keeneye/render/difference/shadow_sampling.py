@@ -48,6 +48,7 @@ from keeneye.render.difference.scene_pair import ScenePair, is_among
 from keeneye.render.difference.shadow_volume import (
     LightView,
     light_view_of,
+    open_rays_to_source,
     shadow_region,
     source_count,
 )
@@ -171,12 +172,16 @@ def _may_show(pair: ScenePair, eye: Camera, grid: _LightRayGrid) -> bool:
 
 @kernel
 def _add_blocked_light(
-    pair: ScenePair, observer: DiffObserver, grid: _LightRayGrid, cells: I8, past: F8
+    pair: ScenePair, observer: DiffObserver, source: int, grid: _LightRayGrid, cells: I8, past: F8
 ) -> None:
     """Adds the surface that eight rays would have lit, had they not been stopped at `past`."""
     scene, eye, parallel = pair.first, observer.eye, grid.light_view.parallel
     light, section = _light_through(grid, eye.position, cells)
     reach, rays, hits = _landing(pair, eye, light, past)
+    if bits_of(hits.ids != 0):
+        # Where this source gives no light anyway, another's shadow must not be counted again.
+        back = open_rays_to_source(scene, source, pair.second.without, rays, hits)
+        hits = only_hits(hits, (back.far > 0.0) & (back.far >= reach - past))
     if not bits_of(hits.ids != 0):
         return
     normals, spread_angle = origins_and_normals(scene.tlas, rays, hits)[1], splat(1 / eye.focal)
@@ -194,7 +199,7 @@ def _add_blocked_light(
 
 
 @kernel
-def _sample_grid(pair: ScenePair, observer: DiffObserver, grid: _LightRayGrid) -> None:
+def _sample_grid(pair: ScenePair, observer: DiffObserver, source: int, grid: _LightRayGrid) -> None:
     """Most rays miss the instance, so those that it stops are gathered into full vectors."""
     target, count = pair.first.tlas.instances[pair.row], 0
     stopped, distances = local_ints(_CELLS), local_floats(_CELLS)
@@ -210,7 +215,7 @@ def _sample_grid(pair: ScenePair, observer: DiffObserver, grid: _LightRayGrid) -
     for first in range(0, count, LANES):
         slots = minimum(lane_numbers() + first, count - 1)
         past = select(lane_numbers() + first < count, gather(distances, slots), FARTHEST)
-        _add_blocked_light(pair, observer, grid, gather_int(stopped, slots), past)
+        _add_blocked_light(pair, observer, source, grid, gather_int(stopped, slots), past)
 
 
 @kernel
@@ -225,4 +230,4 @@ def sample_shadows(pair: ScenePair, observer: DiffObserver, sources: int) -> Non
             if rect.left <= rect.right:
                 light_view = light_view_of(scene, source, target)
                 if light_view.bounded and _may_show(pair, observer.eye, _grid_of(light_view)):
-                    _sample_grid(pair, observer, _grid_of(light_view))
+                    _sample_grid(pair, observer, source, _grid_of(light_view))

@@ -12,6 +12,7 @@ from keeneye.jit.kernel import i64, kernel, subroutine
 from keeneye.jit.simd import (
     F8,
     M8,
+    bits_of,
     lane,
     lane_numbers,
     least,
@@ -40,8 +41,9 @@ from keeneye.render.raster.framebuffer import no_rect
 from keeneye.render.raster.projection import MARGIN, Region, box_of, boxes_region, padded
 from keeneye.render.shading.direct_light import LitScene, grid_shadow_rays
 from keeneye.render.shading.lamps import lamp_rays, sample_light
+from keeneye.render.triangle_fetch import origins_and_normals
 from keeneye.spatial import bvh
-from keeneye.spatial.ray_query import Rays
+from keeneye.spatial.ray_query import Hits, Rays, only, shadow_query, trace
 from keeneye.spatial.tlas import centre_of, from_origin
 
 # A volume is five planes of four floats, n and d. A point p, relative to the eye, is within it
@@ -136,13 +138,24 @@ def shadow_region(camera: Camera, scene: LitScene, source: int, instance: Record
 
 
 @kernel
-def rays_to_source(scene: LitScene, source: int, base: Triple, points: Vec3x8, wanted: M8) -> Rays:
+def _rays_to_source(scene: LitScene, source: int, base: Triple, points: Vec3x8, wanted: M8) -> Rays:
     """The shadow rays that shading would cast from `points`."""
     lighting = scene.lighting
     if source < len(lighting.lights):
         return lamp_rays(sample_light(lighting.lights[source], base, points), base, points, wanted)
     row = i64(lighting.casters[source - len(lighting.lights)])
     return grid_shadow_rays(scene, row, base, points, wanted)
+
+
+@subroutine
+def open_rays_to_source(scene: LitScene, source: int, skip: int, sight: Rays, hits: Hits) -> Rays:
+    """The shadow rays of those hits that the source reaches, or would but for the entity `skip`."""
+    origins, sides = origins_and_normals(scene.tlas, sight, hits)
+    rays = _rays_to_source(scene, source, sight.base, origins, hits.ids != 0)
+    lit = (rays.far > 0.0) & (dot(rays.direction, sides) > 0.0)
+    if source < len(scene.lighting.lights) and bits_of(lit):
+        lit &= trace(scene.tlas, only(rays, lit), shadow_query(skip, 0)).ids == 0
+    return only(rays, lit)
 
 
 @kernel

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from keeneye.geometry.mesh import Mesh as Mesh
     from keeneye.geometry.texture import Texture as Texture
     from keeneye.level.level_map import level_map as level_map
+    from keeneye.mind.awareness.meaning import Meaning as Meaning
     from keeneye.mind.awareness.readings import Event as Event
     from keeneye.mind.awareness.readings import Meter as Meter
     from keeneye.mind.awareness.suspicion import Suspicion as Suspicion
@@ -96,6 +97,7 @@ _EXPORTS = {
     "geometry.mesh": ["Mesh"],
     "geometry.texture": ["Texture"],
     "level.level_map": ["level_map"],
+    "mind.awareness.meaning": ["Meaning"],
     "mind.awareness.readings": ["Event", "Meter"],
     "mind.awareness.suspicion": ["Suspicion"],
     "mind.guard": ["Guard"],

@@ -98,7 +98,7 @@ def test_meters_and_events_are_those_of_perceive_and_a_suspicion_for_each_guard(
                 own = rows[rows["watcher"] == key]
                 for row, each in zip(own, objects, strict=True):
                     for name in set(rows.dtype.names) - {"watcher"}:
-                        expected = getattr(each, name) or 0
+                        expected = getattr(each, name) or ("" if name == "tag" else 0)
                         assert row[name].tolist() == pytest.approx(expected, abs=1e-6), name
         assert (np.diff(result.events["time"]) >= 0).all()
         causes |= set(result.events["cause"].tolist()) | set(result.meters["cause"].tolist())

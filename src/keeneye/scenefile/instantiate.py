@@ -28,7 +28,6 @@ from keeneye.sim.arena_rules import ArenaRules
 from keeneye.sim.character import Character, suspicion_of, unclaimed
 from keeneye.sim.scenario import Scenario
 from keeneye.sim.simulation import Simulation
-from keeneye.sim.trace import alarm_of
 from keeneye.sim.user_code import user_code_errors
 
 _SECONDS = 60.0  # unless the file says
@@ -51,7 +50,7 @@ def instantiate(scene: LoadedScene, title: str, seed: int) -> Scenario:
     if not scene.specs:
         place = place_to_start(scene.world, seed)
         simulation.add(Navigator(), place.position, yaw=place.yaw, name="explorer")
-    simulation.rules.append(_StatusEvents())
+    simulation.rules.append(_Arrivals())
     return Scenario(
         simulation=simulation,
         title=title,
@@ -81,21 +80,18 @@ def _is_finished(mind: object) -> bool:
     return type(mind) is Navigator and mind.status in _FINAL_STATUSES
 
 
-class _StatusEvents:
-    """The rule that notes when a navigator arrives or gives up, and when suspicion changes."""
+class _Arrivals:
+    """The rule that notes when a navigator that is no guard arrives or gives up."""
 
     def __init__(self) -> None:
-        self._last: dict[int, str | None] = {}
+        self._last: dict[int, str] = {}
 
     def __call__(self, simulation: Simulation) -> None:
         for each in simulation.characters:
-            mind, alarm = each.mind, alarm_of(each.mind)
-            status = None if alarm is None else alarm[1]
-            if status is None and isinstance(mind, Navigator) and mind.status in _FINAL_STATUSES:
-                status = mind.status
-            if status is not None and status != self._last.get(each.entity.id, "unaware"):
-                simulation.note(status, character=each.name)
-            self._last[each.entity.id] = status
+            if isinstance(mind := each.mind, Navigator) and mind.suspicion is None:
+                if mind.status in _FINAL_STATUSES and mind.status != self._last.get(each.entity.id):
+                    simulation.note(mind.status, character=each.name)
+                self._last[each.entity.id] = mind.status
 
 
 def add_character(simulation: Simulation, spec: CharacterSpec, seed: int) -> Character:

@@ -261,6 +261,8 @@ class Character(Strict):
     def _think(self, moment: Moment) -> Intent:
         """Returns the intent, which is `STILL` if the character was removed meanwhile."""
         vars(self)["_moment"] = moment  # quicker than through `Strict`
+        if self._suspicion is not None:
+            self._suspicion._state.follow()
         try:
             intent = self._mind.think(moment)
         except Exception as error:

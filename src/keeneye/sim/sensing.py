@@ -22,6 +22,7 @@ from keeneye.percepts.seal import Remembered
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.sense import sense
 from keeneye.sim.character import Character
+from keeneye.sim.level_events import WatchedScene
 from keeneye.sim.sound_log import SoundLog
 from keeneye.sim.turns import Turns
 
@@ -143,6 +144,10 @@ class Moments:
             return False
         motion, messages = self._motions[index].tolist(), self._heard.messages.get(index, ())
         return guard._rests_through(self._time, motion, character._body._intent, messages)
+
+    def scene(self, index: int, snapshot: Snapshot) -> WatchedScene:
+        character = self._characters[index]
+        return WatchedScene(snapshot, self._eyes, index, character._keen, character._wants[0])
 
     def mouth(self, index: int) -> Triple:
         """Where a character's speech comes from."""

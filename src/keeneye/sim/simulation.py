@@ -44,6 +44,7 @@ from keeneye.sim.character import (
     unclaimed,
     usual_kind,
 )
+from keeneye.sim.level_events import SceneLog
 from keeneye.sim.roster import Roster, phase_at
 from keeneye.sim.sensing import Moments
 from keeneye.sim.sound_log import SoundLog, Speech
@@ -92,7 +93,8 @@ class Simulation(Strict):
 
     Attributes:
         random: A NumPy generator for rules. The senses never draw on it.
-        events: The events of the latest step, as dicts with the keys "time" and "event".
+        events: The events of the latest step, as dicts with the keys "time" and "event". Each
+            change in the level of a character's `suspicion` is one, and `explain` can draw it.
     """
 
     think_rate = Setting(checks.positive, doc="Thoughts a second.")
@@ -132,7 +134,7 @@ class Simulation(Strict):
             world._table.movement.start()
             self._roster = Roster(world._table)
         self._sound_log = SoundLog()
-        self._backlog = Backlog()
+        self._backlog, self._scenes = Backlog(), SceneLog()
 
     @property
     def world(self) -> World:
@@ -147,7 +149,7 @@ class Simulation(Strict):
     @property
     def time(self) -> float:
         """Seconds on its clock."""
-        return self._start + (self._steps - self._first) / self._rate
+        return self._time_at(self._steps)
 
     @property
     def rate(self) -> float:
@@ -323,6 +325,9 @@ class Simulation(Strict):
     def __repr__(self) -> str:
         return f"<Simulation of {len(self.characters)} characters at {self.time:g} s>"
 
+    def _time_at(self, step: int) -> float:
+        return self._start + (step - self._first) / self._rate
+
     def _think(self) -> None:
         table, log, time = self._world._table, self._sound_log, self.time
         with table.lock:
@@ -346,6 +351,9 @@ class Simulation(Strict):
                 vars(each)["_moment"] = moments, index
                 continue
             intent = turns.think(index, moments[index])
+            if each._suspicion and ((state := each._suspicion._state).unread or not state.idle):
+                scene, end = moments.scene(index, snapshot), self._time_at(self._steps + 1)
+                self.events += self._scenes.events_of(state, each.name, each._entity.id, scene, end)
             if intent.action is not None:
                 each.action = intent.action, intent.at
                 self._acting.append(each)

@@ -12,6 +12,7 @@ from keeneye.core.errors import InputError
 from keeneye.mind.awareness.config import SuspicionConfig
 from keeneye.mind.awareness.ledger import METERS, UNAWARE
 from keeneye.mind.awareness.meter_table import READING, MeterTable
+from keeneye.mind.awareness.orders import Order
 from keeneye.mind.awareness.suspicion_state import SuspicionState
 from keeneye.percepts.evidence import EVIDENCE, NO_TARGET, REPORTED, SOUNDED
 from keeneye.percepts.eye import EYE, Eye, rows_of
@@ -21,6 +22,7 @@ from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.hearing import Sounds, hear_all
 from keeneye.senses.scheduler import LookSchedule, Pace
 from keeneye.senses.sense import sense
+from keeneye.sim.level_events import Update, WatchedScene, WatchLog
 from keeneye.sim.watch_result import EVENT_ROW, HEARD_ROW, METER_ROW, WatchResult, named_rows
 
 KeyT = TypeVar("KeyT")
@@ -50,6 +52,7 @@ class WatchNews(NamedTuple):
     sound_ids: Longs = _NO_IDS
     speakers: Longs = _NO_IDS  # ids of watchers
     listeners: Longs = _NO_IDS
+    orders: tuple[tuple[int, Order], ...] = ()  # each with its watcher's id
 
 
 class _Evidence(NamedTuple):
@@ -76,17 +79,17 @@ class WatchTable:
         self._keenness: dict[Keenness, int] = {}
         self._by_id: tuple[Longs, NDArray[np.intp]] | None = None  # sorted ids, and their rows
         self._meters, self._schedule, self._updates = MeterTable(), LookSchedule(), 0
+        self._log = WatchLog()
 
     @property
     def ids(self) -> Longs:
         return self._rows["id"]
 
     def add(self, watcher: int, eye: Eye, keenness: Keenness, state: SuspicionState) -> None:
-        sought = Sought(state.foes, frozenset(state.config.clues))
         self._rows, self.eyes = lengthened(self._rows), lengthened(self.eyes)
         self._rows[-1] = (
             watcher,
-            self.soughts.setdefault(sought, len(self.soughts)),
+            self.soughts.setdefault(state.targets, len(self.soughts)),
             self._keenness.setdefault(keenness, len(self._keenness)),
         )
         self.eyes[-1] = rows_of([eye])[0]
@@ -101,6 +104,7 @@ class WatchTable:
         self._meters.keep(kept)
         self._schedule.keep(kept)
         del self.configs[watcher]
+        self._log.forget(watcher)
         self._by_id, self.time = None, float(self._meters.heads["time"].max(initial=-math.inf))
         self.soughts = _still_used(self.soughts, self._rows["sought"])
         self._keenness = _still_used(self._keenness, self._rows["keenness"])
@@ -129,8 +133,16 @@ class WatchTable:
             evidence.append(sounds)
         if count and (talk := [each for each in news if len(each.speakers)]):
             evidence.append(self._reports(talk))
+        if count and (orders := [order for each in news for order in each.orders]):
+            evidence.append(self._orders(orders))
 
-        events = self._meters.update(frame.time, looks, *_by_watcher(evidence, count))
+        offsets, rows = _by_watcher(evidence, count)
+        before = heads["level"].copy(), heads["wary_until"].copy()
+        events = self._meters.update(frame.time, looks, offsets, rows)
+        level_events = self._log.note(
+            Update(frame.time, ids, heads, *before, looks, offsets, rows, events),
+            lambda row: self._scene(frame, row),
+        )
         overdue = self._schedule.advance(frame.time, frame.pace, looks)
         self._updates += 1
         if events is not None:
@@ -139,6 +151,7 @@ class WatchTable:
             time=frame.time,
             meters=named_rows(self._readings(), ids, METER_ROW),
             events=named_rows(events, ids, EVENT_ROW),
+            level_events=level_events,
             heard=heard,
             looked=ids[looking],
             overdue=ids[overdue],
@@ -154,6 +167,16 @@ class WatchTable:
         in_order, rows = self._by_id
         places = in_order.searchsorted(ids)
         return rows.take(places, mode="clip"), in_order.take(places, mode="clip") == ids
+
+    def _scene(self, frame: WatchFrame, row: int) -> WatchedScene:
+        _, sought, keenness = self._rows[row].tolist()
+        own = list(self._keenness)[keenness], list(self.soughts)[sought]
+        return WatchedScene(frame.snapshot, frame.eyes, row, *own)
+
+    def _orders(self, orders: list[tuple[int, Order]]) -> _Evidence:
+        watchers, found = self._find(np.array([watcher for watcher, _ in orders], np.int64))
+        rows = bytearray().join([order.as_evidence() for _, order in orders])
+        return _Evidence(watchers[found], np.frombuffer(rows, EVIDENCE).compress(found))
 
     def _readings(self) -> Records:
         most = int(self._meters.heads["counts"][:, METERS].sum())
@@ -197,10 +220,12 @@ class WatchTable:
         listeners, listens = self._find(np.concatenate([each.listeners for each in news]))
         pairs = speaks & listens & (speakers != listeners)
         speakers, listeners, readings = speakers[pairs], listeners[pairs], self._readings()
-        readings = readings.compress(readings["level"] != UNAWARE)
+        heads = self._meters.heads
+        can_speak = (heads["stunned_until"] <= heads["time"])[readings["row"]]
+        readings = readings.compress((readings["level"] != UNAWARE) & can_speak)
         said = np.zeros(len(readings), EVIDENCE)
         said["source"], said["strength"] = REPORTED, readings["value"]
-        said["as_of"] = self._meters.heads["time"][readings["row"]]
+        said["as_of"] = heads["time"][readings["row"]]
         for field in ("kind", "target", "position", "radius", "velocity", "time", "tag"):
             said[field] = readings[field]
         starts = readings["row"].searchsorted(speakers)

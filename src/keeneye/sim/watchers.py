@@ -6,21 +6,23 @@ happened. As in Box2D, what happened comes back in arrays after the step.
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from keeneye.core import checks
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict
 from keeneye.core.thread_pool import MAX_THREADS
+from keeneye.mind.awareness.orders import Order, to_disable, to_investigate, to_raise_alarm
 from keeneye.mind.awareness.suspicion import Suspicion
 from keeneye.mind.awareness.suspicion_state import SuspicionState
 from keeneye.percepts.eye import Eye, eye_of, id_of
 from keeneye.percepts.keenness import Keenness
-from keeneye.percepts.kinds import refuse_slips
+from keeneye.percepts.kinds import listed, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.scene.entity import Entity
 from keeneye.scene.lights import Lamp
@@ -34,6 +36,7 @@ from keeneye.sim.watch_table import HIGHEST_WATCHER, WatchFrame, WatchTable
 
 LampT = TypeVar("LampT", bound=Lamp)
 Table = Mapping[str, Any]
+Ids = int | Iterable[int]
 
 _ORDINARY = Keenness()
 _ACCEPTED = "The frame was accepted. Its sounds and reports are kept for the next one."
@@ -43,6 +46,7 @@ class Watchers(Strict):
     """The senses and meters of many guards, fed with each frame's poses as arrays.
 
     Use it from one thread. The arguments after `world` are also attributes, which can be set.
+    An order, such as `investigate`, takes one id or several, and goes with the next frame.
 
     Args:
         world: What they watch. Add and remove its entities under the game's ids.
@@ -74,6 +78,7 @@ class Watchers(Strict):
         self.seed, self.threads = seed, threads
         self._world, self._table = world, WatchTable()
         self._lamps: dict[int, Lamp] = {}
+        self._orders: list[tuple[int, Order]] = []  # for the next frame, by watchers' ids
         self._time = -math.inf  # of the latest frame that was accepted
         self._background = Background(self._table.update, joined_results)
 
@@ -131,12 +136,14 @@ class Watchers(Strict):
         own._check_spelling(self._world._table.kinds)
         self._background.wait()
         self._table.add(watcher, eye, keenness, own._state)
+        self._orders += [(watcher, order) for order in suspicion._state.orders]
 
     def remove(self, id: int) -> None:
         """Removes a watcher, with no events. It first waits for any work in the background."""
         watcher = int(self._table.ids[self._row_of(id)])
         self._background.wait()
         self._table.remove(watcher)
+        self._orders = [each for each in self._orders if each[0] != watcher]
 
     def eye(self, id: int) -> Eye:
         """A watcher's eye as of the latest frame, for `see` or `visibility`."""
@@ -151,7 +158,28 @@ class Watchers(Strict):
         row, suspicion = self._row_of(id), Suspicion()
         self._background.wait()
         suspicion._state = self._table.state_of(row)
+        suspicion._state.orders = [order for watcher, order in self._orders if watcher == id]
         return suspicion
+
+    def investigate(self, ids: Ids, position: ArrayLike, *, radius: float = 0.0) -> None:
+        """Gives the order `Suspicion.investigate`."""
+        self._order(ids, to_investigate(position, radius))
+
+    def raise_alarm(self, ids: Ids, position: ArrayLike, *, target: int | None = None) -> None:
+        """Gives the order `Suspicion.raise_alarm`."""
+        self._order(ids, to_raise_alarm(position, target))
+
+    def stand_down(self, ids: Ids) -> None:
+        """Gives the order `Suspicion.stand_down`."""
+        self._order(ids, Order("stand_down"))
+
+    def stun(self, ids: Ids, seconds: float) -> None:
+        """Gives the order `Suspicion.stun`."""
+        self._order(ids, to_disable("stun", seconds))
+
+    def blind(self, ids: Ids, seconds: float) -> None:
+        """Gives the order `Suspicion.blind`."""
+        self._order(ids, to_disable("blind", seconds))
 
     def add_light(self, id: int, light: LampT) -> LampT:
         """Gives a light the game's id, 0 to 2⁶³ - 1, turns it on if it is not, and returns it."""
@@ -264,6 +292,7 @@ class Watchers(Strict):
             else:
                 world._advance("watchers", time - self._time)
             self._time, table.eyes = time, eyes
+            news, self._orders = news._replace(orders=tuple(self._orders)), []
             try:
                 frame = WatchFrame(time, snapshot_of(world), eyes, pace, self.seed, self.threads)
             except Exception as error:
@@ -271,6 +300,11 @@ class Watchers(Strict):
                 error.add_note(_ACCEPTED)
                 raise
         self._background.give(frame, news, here)
+
+    def _order(self, ids: Ids, order: Order) -> None:
+        watchers = [checks.whole("a watcher's id", e, 0, HIGHEST_WATCHER) for e in listed(ids)]
+        self._table.known_rows(np.array(watchers, np.int64))
+        self._orders += [(watcher, order) for watcher in watchers]
 
     def _row_of(self, id: int) -> int:
         watcher = checks.whole("a watcher's id", id, 0, HIGHEST_WATCHER)

@@ -33,6 +33,8 @@ def name_of(character: Character) -> str:
 
 def event_words(event: Mapping[str, Any], characters: Iterable[Character]) -> str:
     """Such as "Ann, opened: door vault", without the time or position."""
+    if "reacted_at" in event:
+        event = _change_of_level(event, characters := list(characters))
     if not event.get("character", True):  # An event holds only a name, and this one is None.
         unnamed = [name_of(each) for each in characters if not each.name]
         event = {**event, "character": unnamed[0] if len(unnamed) == 1 else "someone"}
@@ -41,6 +43,18 @@ def event_words(event: Mapping[str, Any], characters: Iterable[Character]) -> st
     )
     what = ", ".join(str(event[key]) for key in ("character", "event") if event.get(key))
     return f"{what}: {details}" if details else what
+
+
+def _change_of_level(event: Mapping[str, Any], characters: list[Character]) -> dict[str, Any]:
+    """Keeps only what a viewer wants: who, the level, the target and the cause."""
+    names = {each.entity.id: name_of(each) for each in characters}
+    told = {"character": names.get(event.get("character_id", 0), event.get("character"))}
+    told["event"] = event["event"] if event["event"] != "meter" else f"one meter {event['level']}"
+    details = {
+        "target": event["target"] or names.get(event["target_id"]),
+        "cause": " ".join(filter(None, (event["cause"], event["tag"] and f"({event['tag']})"))),
+    }
+    return told | {key: each for key, each in details.items() if each}
 
 
 def _detail(key: str, value: Any) -> str:

@@ -85,7 +85,8 @@ def test_a_sound_is_a_jump_at_any_rate(rate):
 def test_footsteps_add_up_but_never_alert():
     guard, levels = ke.Suspicion(reaction_delay=0), []
     for step in range(40):
-        guard.update(None, step / 2, sounds=[ke.Cue((10, step % 2 * 5, 0), 2, radius=1.5)])
+        heard = ke.Cue((10, step % 2 * 5, 0), 2, radius=1.5, tag="footstep")
+        guard.update(None, step / 2, sounds=[heard])
         levels.append(guard.level)
     # Each step adds 0.1875, and 0.025 drains before the next.
     assert levels == ["unaware", "curious"] + ["searching"] * 38

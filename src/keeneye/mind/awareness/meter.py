@@ -66,10 +66,12 @@ def put_on_edge(head: Record, time: float) -> None:
     head["wary_until"] = max(head["wary_until"], min(time + head["wariness"], FOREVER))
 
 
-@kernel
-def edge_at(wary_until: float, wariness: float, time: float) -> float:
+def edge_of(wary_until: float, wariness: float, time: float) -> float:
     """How far on edge a watcher is: 1 for half of `wariness`, and then less and less."""
     return min(2 * (wary_until - time) / wariness, 1.0) if wariness and wary_until > time else 0.0
+
+
+edge_at = kernel(edge_of)  # the same, for kernels
 
 
 @kernel

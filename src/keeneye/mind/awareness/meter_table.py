@@ -19,18 +19,18 @@ from keeneye.mind.awareness.ledger import (
     CHANGE,
     CLOCKS,
     CLUE,
-    FOREVER,
-    HABIT,
-    HABITS,
-    MEANING,
-    MEANINGS,
     CLUE_IDS,
     CLUE_PLACE,
     CLUE_PLACES,
     FOE,
+    FOREVER,
     FRIEND,
     FRIEND_IDS,
+    HABIT,
+    HABITS,
     HEAD,
+    MEANING,
+    MEANINGS,
     METER,
     METERS,
     PENDING,
@@ -42,10 +42,17 @@ from keeneye.mind.awareness.ledger import (
     Ledger,
     count_of,
 )
-from keeneye.mind.awareness.meter import MOST_CHANGES, is_live
-from keeneye.mind.awareness.meter_set import EVENT, NOTE, advance_all, pop_events, take_evidence, tidy
-from keeneye.mind.awareness.orders import disable, obey
 from keeneye.mind.awareness.meaning import FALLEN
+from keeneye.mind.awareness.meter import MOST_CHANGES, is_live
+from keeneye.mind.awareness.meter_set import (
+    EVENT,
+    NOTE,
+    advance_all,
+    pop_events,
+    take_evidence,
+    tidy,
+)
+from keeneye.mind.awareness.orders import disable, obey
 from keeneye.mind.awareness.readings import LEVELS
 from keeneye.mind.awareness.triage import triage
 from keeneye.percepts.evidence import EVIDENCE, kind_code, kind_named
@@ -300,7 +307,9 @@ def _update(
             advance_all(ledger, found, time, looks[row], notes)
             obey(ledger, given, time)
             # Blindness is an empty percept, which ends the stimuli that were held.
-            take_evidence(ledger, found, time, looks[row] or time < ledger.head["blind_until"], notes)
+            take_evidence(
+                ledger, found, time, looks[row] or time < ledger.head["blind_until"], notes
+            )
             if len(events) < count + count_of(ledger, PENDING):
                 return row, count, _EVENTS, count + count_of(ledger, PENDING)
             popped = pop_events(ledger, time, row, events[count:])

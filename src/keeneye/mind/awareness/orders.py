@@ -61,10 +61,12 @@ def to_disable(verb: Verb, seconds: Any) -> Order:
     return Order(verb, seconds=min(checks.number("seconds", seconds, 0, math.inf), 2 * FOREVER))
 
 
-@kernel
 def disabled_until(until: float, time: float, seconds: float) -> float:
     """A second blow never shortens the first, but one of 0 seconds ends it."""
     return max(until, min(time + seconds, FOREVER)) if seconds else -FOREVER
+
+
+_disabled_until = kernel(disabled_until)
 
 
 @kernel
@@ -72,9 +74,9 @@ def disable(head: Record, given: Records, time: float) -> None:
     """Takes the orders that decide which of the other evidence counts."""
     for row in given:
         if row["source"] == _STUN:
-            head["stunned_until"] = disabled_until(head["stunned_until"], time, row["strength"])
+            head["stunned_until"] = _disabled_until(head["stunned_until"], time, row["strength"])
         elif row["source"] == _BLIND:
-            head["blind_until"] = disabled_until(head["blind_until"], time, row["strength"])
+            head["blind_until"] = _disabled_until(head["blind_until"], time, row["strength"])
 
 
 @subroutine
@@ -93,7 +95,7 @@ def _interrupt(ledger: Ledger, meter: Record, time: float) -> float:
     for index in range(len(pending) - 1, due - 1, -1):
         kind = pending[index]["kind"]
         if pending[index]["meter"] == meter["index"]:
-            if kind == NOTICED or kind == SILENT:  # noqa: PLR1714, SIM109
+            if kind == NOTICED or kind == SILENT:  # noqa: SIM109
                 meter["noticed"], meter["tracked"] = level != UNAWARE, False
             meter["noticed"] |= kind == FORGOTTEN
             meter["tracked"] |= kind == LOST
@@ -123,7 +125,7 @@ def obey(ledger: Ledger, given: Records, time: float) -> None:
                 set_value(ledger, meter, meter["value"] if source == _STUN else 0.0, at)
         if source == _STAND_DOWN:
             head["stood_down_at"], head["wary_until"] = time, -FOREVER
-        if source == _INVESTIGATE or source == _RAISE_ALARM:  # noqa: PLR1714, SIM109
+        if source == _INVESTIGATE or source == _RAISE_ALARM:  # noqa: SIM109
             if row["target"] == NO_TARGET:
                 meter = ledger.meters[add_meter(ledger, NO_TARGET, row, time)]
             else:

@@ -3,7 +3,7 @@
 import math
 import struct
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
@@ -13,7 +13,7 @@ from keeneye.core.settings import immutable
 from keeneye.percepts.cue import Cause
 from keeneye.percepts.evidence import BY_ALLY, NO_TARGET, REPORTED, kind_code, pack_evidence
 
-__internal__ = ("Meter._as_report",)
+__internal__ = ("Event._sensed", "Meter._as_report")
 
 Level: TypeAlias = Literal["unaware", "curious", "searching", "alert"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -55,6 +55,10 @@ class Event:
     overall: Level
     cause: Cause = "sight"
     tag: str | None = None
+    _sensed: ClassVar[Any] = None  # `Suspicion.update` gives each the `Sensed` that caused it.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_sensed"}
 
 
 @immutable

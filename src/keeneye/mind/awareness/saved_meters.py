@@ -7,9 +7,18 @@ import msgspec
 import numpy as np
 
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.ledger import CHANGE, CLOCKS, CLUE_PLACE, FOREVER, HABIT, METER, SAME_LEVEL, SILENT
-from keeneye.mind.awareness.meter_table import WatcherRows
 from keeneye.mind.awareness.habituation import MOST_HABITS
+from keeneye.mind.awareness.ledger import (
+    CHANGE,
+    CLOCKS,
+    CLUE_PLACE,
+    FOREVER,
+    HABIT,
+    METER,
+    SAME_LEVEL,
+    SILENT,
+)
+from keeneye.mind.awareness.meter_table import WatcherRows
 from keeneye.mind.awareness.orders import Order, Verb
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, EventKind, Level
 from keeneye.mind.storage.schema import Amount, Index, Share, Stored, Time, Vector, checked

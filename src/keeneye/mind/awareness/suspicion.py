@@ -28,7 +28,13 @@ from keeneye.percepts.kinds import Sought, checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.percepts.percept import Percept
 
-__internal__ = ("Suspicion._check_spelling", "Suspicion._leave_fallen", "Suspicion._side_with", "Suspicion._sought", "Suspicion._state")
+__internal__ = (
+    "Suspicion._check_spelling",
+    "Suspicion._leave_fallen",
+    "Suspicion._side_with",
+    "Suspicion._sought",
+    "Suspicion._state",
+)
 
 _DEFAULT_FOES = ("npc", "player")
 _LISTS = frozenset((list, tuple))
@@ -197,7 +203,7 @@ class Suspicion(Strict):
             evidence += cue_evidence("clues", CLUED, clues)
         if type(reports) not in _LISTS or reports:
             evidence += report_evidence(reports)
-        return state.update(time, percept is not None, evidence)
+        return state.update(time, percept, evidence)
 
     @property
     def level(self) -> Level:

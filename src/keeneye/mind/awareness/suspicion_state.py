@@ -2,21 +2,23 @@
 
 import math
 import struct
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from keeneye.core import checks
+from keeneye.core.arrays import Records
 from keeneye.core.errors import InputError
 from keeneye.core.settings import unchecked
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.meter import edge_at
-from keeneye.mind.awareness.orders import Order, disabled_until
-from keeneye.percepts.kinds import Sought
+from keeneye.mind.awareness.meter import edge_of
 from keeneye.mind.awareness.meter_set import HOLD
 from keeneye.mind.awareness.meter_table import MeterTable, WatcherRows
+from keeneye.mind.awareness.orders import Order, disabled_until
 from keeneye.mind.awareness.readings import EVENT_KINDS, LEVELS, Event, Level, Meter
+from keeneye.mind.awareness.recollection import Recollection, Sensed
 from keeneye.mind.awareness.saved_meters import restored_rows, saved_form
 from keeneye.percepts.cue import CAUSES, Cue
 from keeneye.percepts.evidence import (
@@ -33,6 +35,8 @@ from keeneye.percepts.evidence import (
     kind_named,
     pack_evidence,
 )
+from keeneye.percepts.kinds import Sought
+from keeneye.percepts.moment import LATEST
 from keeneye.percepts.percept import Percept
 
 ItemT = TypeVar("ItemT")
@@ -43,6 +47,7 @@ _SUMMARY = struct.Struct("=16x2q4d8x3q")  # from its level to its count of clue 
 _EVENT = struct.Struct("=4dq4xi4h")
 _READING = struct.Struct("=8x6q9d")
 _SOURCE = struct.Struct("=i")  # the start of a row of EVIDENCE
+_MOST_UNREAD = 1024
 _LOOKS = np.array([False]), np.array([True])
 
 
@@ -54,6 +59,8 @@ class SuspicionState:
         targets: The same, as the senses take them.
         orders: Those that the next update will carry out.
         stood_down_at: The time of the update that last carried out that order.
+        unread: Once `follow` is called, each change of level that has not been taken from here,
+            with the guard's level before it, and what caused it.
         time: That of the latest update, or -inf.
         idle: Whether it has no meters.
         stirred: Whether the next percept matters even if it has nothing sought and no cue.
@@ -61,8 +68,11 @@ class SuspicionState:
 
     _meters: tuple[Meter, ...] | None  # None until they are read
 
-    def __init__(self, config: SuspicionConfig, rows: WatcherRows | None = None, orders: Sequence[Order] = ()) -> None:
-        self.orders = list(orders)
+    def __init__(
+        self, config: SuspicionConfig, rows: WatcherRows | None = None, orders: Sequence[Order] = ()
+    ) -> None:
+        self.orders, self.recollection = list(orders), Recollection()
+        self.unread: deque[tuple[Event, Level, Sensed]] | None = None
         self._table, self._offsets = MeterTable(), np.zeros(2, np.int64)
         self._table.append(WatcherRows.blank(config) if rows is None else rows)
         self._head = self._table.heads.view(np.uint8).data
@@ -86,9 +96,14 @@ class SuspicionState:
         self._table.write(0, self.rows().tuned(config))
         self._take_up(config)
 
-    def update(self, time: float, looks: bool, evidence: bytes) -> list[Event]:
-        """`evidence` is rows of `EVIDENCE`, and `looks` is whether a percept is among them."""
-        events = None
+    def follow(self) -> None:
+        if self.unread is None:
+            self.unread = deque(maxlen=_MOST_UNREAD)
+
+    def update(self, time: float, percept: Percept | None, evidence: bytes) -> list[Event]:
+        """`evidence` is rows of `EVIDENCE`, with those of the percept if there is one."""
+        events: list[Event] = []
+        looks = percept is not None
         if self.orders:
             evidence += b"".join([each.as_evidence() for each in self.orders])
             self.orders = []
@@ -96,12 +111,20 @@ class SuspicionState:
             rows = np.frombuffer(bytearray(evidence), EVIDENCE)
             self._offsets[1] = len(rows)
             _CLOCK.pack_into(self._head, 0, self.time, self._looked_at)
-            events = self._table.update(time, _LOOKS[looks], self._offsets, rows)
+            was, wary_until = self.level, self._wary_until
+            found = self._table.update(time, _LOOKS[looks], self._offsets, rows)
             self._sum_up()
+            if found is not None:
+                events = events_from(found)
+            if events or not self.idle:
+                edge = edge_of(wary_until, self.config.wariness, time)
+                self._recall(Sensed(time, evidence, looks, edge, percept), events, was)
+            if self.idle:
+                self.recollection.kept = []
         self.time = time
         if looks:
             self._looked_at = time
-        return [] if events is None else [_event(row) for row in _EVENT.iter_unpack(events.data)]
+        return events
 
     def idle_to(self, time: float) -> bool:
         """Takes the place of an update with a quiet percept, if there is nothing to update."""
@@ -124,13 +147,12 @@ class SuspicionState:
         until: float = self._stunned_until if verb == "stun" else self._blind_until
         for order in self.orders:
             if order.verb == verb:
-                until = disabled_until.py_func(until, time, order.seconds)
+                until = disabled_until(until, time, order.seconds)
         return until
 
     @property
     def edge(self) -> float:
-        edge: float = edge_at.py_func(self._wary_until, self.config.wariness, max(self.time, -1e11))
-        return edge
+        return edge_of(self._wary_until, self.config.wariness, max(self.time, -LATEST))
 
     def meters(self) -> tuple[Meter, ...]:
         if self._meters is None:
@@ -155,6 +177,14 @@ class SuspicionState:
         rows = percept_evidence(percept, self.concern(time))
         self._glimpsed = bool(rows) and _SOURCE.unpack_from(rows, -EVIDENCE.itemsize) != (SIGHTED,)
         return rows
+
+    def _recall(self, sensed: Sensed, events: list[Event], was: Level) -> None:
+        causes = self.recollection.note(sensed, events, self._waiting, self.config.reaction_delay)
+        for event, cause in zip(events, causes, strict=True):
+            vars(event)["_sensed"] = cause
+            if event.kind == "level" and self.unread is not None:
+                self.unread.append((event, was, cause))
+                was = event.overall
 
     def _take_up(self, config: SuspicionConfig) -> None:
         self.config = config
@@ -185,6 +215,11 @@ class SuspicionState:
 
 def _unpickled(config: SuspicionConfig, data: Any) -> SuspicionState:
     return SuspicionState(config, *restored_rows(data, config))
+
+
+def events_from(rows: Records) -> list[Event]:
+    """`rows` are `EVENT`s."""
+    return [_event(row) for row in _EVENT.iter_unpack(rows.data)]
 
 
 def _event(row: tuple[Any, ...]) -> Event:

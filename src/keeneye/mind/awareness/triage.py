@@ -8,10 +8,25 @@ from typing import NamedTuple
 
 from keeneye.core.arrays import Longs, Record, Records
 from keeneye.jit.kernel import i64, kernel, subroutine
-from keeneye.mind.awareness.ledger import FOE, FRIEND, METERS, ROLES, STALE, Ledger, count_of
 from keeneye.mind.awareness.habituation import meaning_of
+from keeneye.mind.awareness.ledger import FOE, FRIEND, METERS, ROLES, STALE, Ledger, count_of
 from keeneye.mind.awareness.meter import edge_at
-from keeneye.percepts.evidence import BY_ALLY, BY_CLUE, BY_LIGHT, BY_SIGHT, BY_SOUND, BY_TOUCH, CLUED, GLIMPSED, NO_KIND, NO_TAG, NO_TARGET, ORDERED, REPORTED, SIGHTED
+from keeneye.percepts.evidence import (
+    BY_ALLY,
+    BY_CLUE,
+    BY_LIGHT,
+    BY_SIGHT,
+    BY_SOUND,
+    BY_TOUCH,
+    CLUED,
+    GLIMPSED,
+    NO_KIND,
+    NO_TAG,
+    NO_TARGET,
+    ORDERED,
+    REPORTED,
+    SIGHTED,
+)
 
 # The piles, in the order of `Triage`. Anonymous reports are last, so that they can join the others.
 _FOES, _GLIMPSES, _FRIENDS, _CLUES_SIGHTED, _SOUNDS, _CLUES, _REPORTS, _RUMOURS = range(8)

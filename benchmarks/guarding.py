@@ -44,7 +44,7 @@ def _measure(make, seconds):
     """Microseconds for a guard's tenth of a second, how many of those fit in embreex's view, the
     99th-percentile step over the mean, and the share roused.
 
-    Every round takes the same steps. The median of each step leaves out the machine's own pauses.
+    Each is the median of several runs.
     """
     simulations, units = [make() for _ in range(_ROUNDS)], []
     world = simulations[0].world
@@ -56,9 +56,8 @@ def _measure(make, seconds):
         units.append((time.perf_counter() - start) / len(views))
 
     rounds, roused = zip(*[_run(each, seconds, time_peer) for each in simulations], strict=True)
-    times = np.median(rounds, axis=0)
     tenth = np.median(np.mean(rounds, axis=1)) * _RATE / 10 / GUARDS
-    spike = np.percentile(times, 99) / times.mean()
+    spike = np.median(np.percentile(rounds, 99, axis=1) / np.mean(rounds, axis=1))
     return 1e6 * tenth, np.median(units) / tenth, spike, roused[0]
 
 

@@ -134,7 +134,7 @@ def render(frames: Sequence[Frame], eyes: Records, threads: int | None) -> Buffe
 @kernel
 def _resolve(drawn: VisibilityPass, camera: Camera, planes: Ints, at: int) -> None:
     buffer = VisibilityBuffer(planes[0, at:].view(np.float32), planes[1, at:], planes[2, at:])
-    if planes.shape[1] > LARGE and (at | camera.width) % LANES == 0:  # Both are multiples of 8.
+    if planes.shape[1] > LARGE and (at | camera.width) % LINE_INTS == 0:  # Both are whole lines.
         stream_view(drawn, camera.width, camera.height, buffer)
     else:
         resolve_view(drawn, camera.width, camera.height, buffer)

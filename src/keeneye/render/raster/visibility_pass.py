@@ -118,12 +118,20 @@ def resolve_view(drawn: VisibilityPass, width: int, height: int, out: Visibility
 
 @subroutine
 def stream_view(drawn: VisibilityPass, width: int, height: int, out: VisibilityBuffer) -> None:
-    """`resolve_view` past the cache, for rows that start on whole vectors."""
+    """`resolve_view` past the cache, for rows that start on whole cache lines.
+
+    Each line is written in one go. Some processors send a half-written one to memory as it is,
+    which takes four times as long.
+    """
     for row in range(height):
-        for strip in range(width // LANES):
-            depth, ids, triangle_ids = pixels_at(drawn, raster_index(strip, row, height))
+        for strip in range(0, width // LANES, 2):
+            left = pixels_at(drawn, raster_index(strip, row, height))
+            right = pixels_at(drawn, raster_index(strip + 1, row, height))
             at = row * width + strip * LANES
-            stream(out.depth, at, depth)
-            stream(out.ids, at, ids)
-            stream(out.triangle_ids, at, triangle_ids)
+            stream(out.depth, at, left[0])
+            stream(out.depth, at + LANES, right[0])
+            stream(out.ids, at, left[1])
+            stream(out.ids, at + LANES, right[1])
+            stream(out.triangle_ids, at, left[2])
+            stream(out.triangle_ids, at + LANES, right[2])
     end_streaming()

@@ -8,7 +8,7 @@ from rich.console import Console
 SPEED = {
     "peers": "seeing.against_peers",
     "uses": "seeing.other_uses",
-    "threads": "scaling.two_threads",
+    "threads": "scaling.threads",
     "crowds": "crowding.crowds",
     "walkers": "crowding.walkers",
     "tiled": "growing.tiled",

@@ -14,12 +14,12 @@ from benchmarks.levels import baseoa
 from keeneye.cli.main import main
 
 
-def audited(folder, spacing):
+def audited(folder, spacing, workers=2, device="cpu"):
     """The summary, and the seconds by the clock, of this process, and of its workers."""
-    flags = f"--map oa_dm1 --guards 8 --spacing {spacing} --workers 2 --json".split()
+    flags = f"--map oa_dm1 --guards 8 --spacing {spacing} --workers {workers} --json".split()
     printed, remarks, before, start = StringIO(), StringIO(), os.times(), time.perf_counter()
     with redirect_stdout(printed), redirect_stderr(remarks), suppress(SystemExit):
-        main(["audit", str(baseoa()), *flags, "--out", str(folder)])
+        main(["audit", str(baseoa()), *flags, "--device", device, "--out", str(folder)])
     clock, after = time.perf_counter() - start, os.times()
     if not printed.getvalue():
         raise SystemExit(remarks.getvalue())

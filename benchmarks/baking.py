@@ -13,7 +13,7 @@ import keeneye as ke
 from benchmarks.timing import median_seconds
 
 
-def _room(lamps):
+def room(lamps):
     """14 by 8 by 3 m, with a partition."""
     world, random = ke.World(), np.random.default_rng(0)
     world.add(ke.Mesh.box((14, 8, 3)), position=(0, 0, 1.5))
@@ -75,9 +75,9 @@ def baking():
     columns = "bake, s", "from the cache, s", "added to a lit view", "dimming a lamp, ms"
     table = Table("level", *columns, title="Baked light")
     with tempfile.TemporaryDirectory() as os.environ["KEENEYE_CACHE"]:
-        _room(3)[0].bake_light(seed=1)  # compiles
-        table.add_row("a room with 2 lamps", *_measure(_room, 2))
-        table.add_row("the same, with 48 area lights more", *_measure(_room, 50))
+        room(3)[0].bake_light(seed=1)  # compiles
+        table.add_row("a room with 2 lamps", *_measure(room, 2))
+        table.add_row("the same, with 48 area lights more", *_measure(room, 50))
         if "KEENEYE_CORPUS" in os.environ:
             table.add_row("zdm2.glb with 20 lamps", *_measure(_zdm2, 20))
     del os.environ["KEENEYE_CACHE"]

@@ -5,15 +5,20 @@ from rich.console import Group
 from rich.table import Table
 
 import keeneye as ke
-from benchmarks.levels import EYE_HEIGHT, MAPS, level_eyes, load_map, standing_places
+from benchmarks.levels import (
+    FIGURES,
+    MAPS,
+    level_eyes,
+    load_map,
+    standing_places,
+    with_posed_figures,
+)
 from benchmarks.peers import OpenGl, labelled_triangles
 from benchmarks.timing import median_seconds
 from keeneye.render.gpu.device import the_gpu
 from keeneye.samples.registry import built_in
 
 BATCH, SOFTWARE_BATCH = 4096, 2
-FIGURES = 16
-CLIPS = ("stand", "crouch", "sneak", "walk", "run")
 
 
 def _speed_row(name, world, count):
@@ -42,20 +47,6 @@ def _speed_row(name, world, count):
     opengl.close()
     rates = [f"{count / each:,.1f}" for each in seconds.values()]
     return name, *rates, f"{seconds['opengl'] / seconds['read']:.2f}", opengl.renderer
-
-
-def with_posed_figures(world, places, count=FIGURES, seed=0):
-    """Adds figures at seeded places, and returns them and an eye that looks at each. The eyes are
-    at other places, the nearest that are 2 m away or more."""
-    random, figures, eyes = np.random.default_rng(seed), [], []
-    for place in random.permutation(places)[:count]:
-        color, yaw = random.uniform(0.1, 0.9, 3), random.uniform(0, 360)
-        figures.append(world.add(ke.figure(), kind="npc", position=place, yaw=yaw, color=color))
-        figures[-1].play(str(random.choice(CLIPS)), random.random())
-        distances = np.linalg.norm(places - place, axis=1)
-        start = places[np.where(distances >= 2, distances, np.inf).argmin()]
-        eyes.append(ke.Eye(start + np.array([0, 0, EYE_HEIGHT]), place - start - (0, 0, 0.6)))
-    return figures, eyes
 
 
 def agreement(world, figures, eyes):

@@ -12,6 +12,8 @@ from benchmarks.walkable import Ground
 MAPS = ("oa_dm1", "oa_dm3", "oa_thor", "czest2ctf")
 EYE_HEIGHT = 50 / 32  # a Quake 3 player's, in metres
 PICKUPS = ("health", "ammo", "weapon", "armor", "powerup", "flag")
+FIGURES = 16
+CLIPS = ("stand", "crouch", "sneak", "walk", "run")
 _USUAL_FOLDERS = ("/usr/share/games/openarena/baseoa", "/usr/lib/openarena/baseoa")
 
 
@@ -51,6 +53,20 @@ def level_eyes(world, count=64, seed=0):
         ke.Eye(place, (np.cos(yaw), np.sin(yaw), 0))
         for place, yaw in zip(places, yaws, strict=True)
     ]
+
+
+def with_posed_figures(world, places, count=FIGURES, seed=0):
+    """Adds figures at seeded places, and returns them and an eye that looks at each. The eyes are
+    at other places, the nearest that are 2 m away or more."""
+    random, figures, eyes = np.random.default_rng(seed), [], []
+    for place in random.permutation(places)[:count]:
+        color, yaw = random.uniform(0.1, 0.9, 3), random.uniform(0, 360)
+        figures.append(world.add(ke.figure(), kind="npc", position=place, yaw=yaw, color=color))
+        figures[-1].play(str(random.choice(CLIPS)), random.random())
+        distances = np.linalg.norm(places - place, axis=1)
+        start = places[np.where(distances >= 2, distances, np.inf).argmin()]
+        eyes.append(ke.Eye(start + np.array([0, 0, EYE_HEIGHT]), place - start - (0, 0, 0.6)))
+    return figures, eyes
 
 
 def floor_places(world, count, seed=0):

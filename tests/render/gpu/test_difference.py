@@ -9,8 +9,8 @@ import pytest
 
 import keeneye as ke
 import keeneye.rl
-from benchmarks.gpu import agreement, with_posed_figures
-from benchmarks.levels import load_map, standing_places
+from benchmarks.gpu import agreement
+from benchmarks.levels import load_map, standing_places, with_posed_figures
 from keeneye.cli.main import main
 from keeneye.render.gpu import difference
 from tests.audit.sites import yard

@@ -37,7 +37,7 @@ NAMES = {
     *("AreaLight", "Display", "Falloff", "Finish", "LightSets"),
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
-    *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "Scheduler"),
+    *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "feel", "Scheduler"),
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
     *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),

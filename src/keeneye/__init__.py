@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from keeneye.senses.perceive import perceive as perceive
     from keeneye.senses.scheduler import Scheduler as Scheduler
     from keeneye.senses.see import see as see
+    from keeneye.senses.touch import feel as feel
     from keeneye.senses.view import View as View
     from keeneye.senses.view import Views as Views
     from keeneye.senses.visibility import Breakdown as Breakdown
@@ -127,6 +128,7 @@ _EXPORTS = {
     "senses.perceive": ["perceive"],
     "senses.scheduler": ["Scheduler"],
     "senses.see": ["see"],
+    "senses.touch": ["feel"],
     "senses.view": ["View", "Views"],
     "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
     "sim.character": ["Character"],

@@ -80,7 +80,9 @@ class Mind(Strict):
         if self.map is not None:
             self.map.observe(moment.percept)
         if self.suspicion is not None:
-            self.suspicion.update(moment.percept, moment.time, sounds=moment.sounds)
+            self.suspicion.update(
+                moment.percept, moment.time, sounds=moment.sounds, touches=moment.touches
+            )
         return Intent()
 
     if not TYPE_CHECKING:

@@ -13,6 +13,7 @@ from keeneye.core.arrays import Triple
 from keeneye.core.settings import unchecked
 from keeneye.mind.guard import Guard
 from keeneye.percepts.batch import PerceptBatch
+from keeneye.percepts.cue import Cue
 from keeneye.percepts.evidence import Concern
 from keeneye.percepts.eye import EYE
 from keeneye.percepts.keenness import Keenness
@@ -20,6 +21,7 @@ from keeneye.percepts.kinds import Sought
 from keeneye.percepts.moment import Moment
 from keeneye.percepts.seal import Remembered
 from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.hearing import Occlusion
 from keeneye.senses.sense import sense
 from keeneye.sim.character import Character
 from keeneye.sim.level_events import WatchedScene
@@ -63,6 +65,7 @@ class Moments:
         bumped = self._motions[:, -1].nonzero()[0].tolist()
         self._bumps = {index: bodies.bumps(slots[index]) for index in bumped}
         self._stats = {index: dict(e.stats) for index, e in enumerate(characters) if e.stats}
+        self.touches: dict[int, tuple[Cue, ...]] = {}
         self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Cohort]
         self._groups = defaultdict(lambda: _Cohort([], [], [], {}, {}))
         # In a crowd the steps are even anyway, and pictures cost less in a batch.
@@ -81,14 +84,16 @@ class Moments:
             is_read = turn == "always" and (threads > 1 or each._keen is not None)
             draw.append(is_read or looks or index in wanted)
 
-    def sense(self, snapshot: Snapshot, log: SoundLog, seed: int) -> None:
+    def sense(
+        self, snapshot: Snapshot, log: SoundLog, seed: int, occlusion: Occlusion | None
+    ) -> None:
         """The senses mix `seed` with each eye's position."""
         count, groups = len(self._characters), self._groups
         self._batches: list[PerceptBatch] = [cast(PerceptBatch, None)] * count
         self._rows, self._quiet = [0] * count, dict[int, Remembered]()
 
         def hear() -> None:
-            self._heard = log.hear(snapshot, self._characters, self._eyes, seed)
+            self._heard = log.hear(snapshot, self._characters, self._eyes, seed, occlusion)
 
         def run(start: int, stop: int) -> None:
             for task in tasks[start:stop]:
@@ -100,7 +105,7 @@ class Moments:
         ]
         tasks.insert(1, hear)
         thread_pool.deal(run, len(tasks), self._shares)
-        for index in self._heard.sounds:
+        for index in (*self._heard.sounds, *self.touches):
             self._quiet.pop(index, None)
         del self._groups
 
@@ -166,6 +171,7 @@ class Moments:
             build=self._characters[index]._body.build,
             bumps=self._bumps.get(index, ()),
             sounds=self._heard.sounds.get(index, ()),
+            touches=self.touches.get(index, ()),
             messages=self._heard.messages.get(index, ()),
             stats=self._stats.get(index) or {},
         )

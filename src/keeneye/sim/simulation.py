@@ -33,7 +33,7 @@ from keeneye.percepts.moment import LATEST
 from keeneye.scene.entity import Entity
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
-from keeneye.senses.hearing import Sound, Sounds
+from keeneye.senses.hearing import Occlusion, Sound, checked_occlusion
 from keeneye.sim.backlog import Backlog
 from keeneye.sim.character import (
     Character,
@@ -48,6 +48,7 @@ from keeneye.sim.level_events import SceneLog
 from keeneye.sim.roster import Roster, phase_at
 from keeneye.sim.sensing import Moments
 from keeneye.sim.sound_log import SoundLog, Speech
+from keeneye.sim.touch_log import TouchLog
 from keeneye.sim.turns import Turns
 
 Rule: TypeAlias = Callable[["Simulation"], object]
@@ -75,8 +76,8 @@ class Simulation(Strict):
     """Runs characters in a world at a fixed step.
 
     The same seed gives the same run on any number of threads, and `copy.deepcopy(simulation)`
-    continues identically. `rate`, `think_rate`, `budget`, `rules` and `threads` can be set at any
-    time.
+    continues identically. `rate`, `think_rate`, `budget`, `rules`, `threads` and `occlusion` can be
+    set at any time.
 
     Args:
         world: The world that the characters live in.
@@ -90,6 +91,7 @@ class Simulation(Strict):
         rules: Functions that are called with the simulation after every step.
         threads: How many threads the senses work on.
         time: Seconds at which the clock starts, within 1e11 of 0. Restored minds need this.
+        occlusion: The game's own answer to what a sound loses on its way, as for `hear`.
 
     Attributes:
         random: A NumPy generator for rules. The senses never draw on it.
@@ -101,6 +103,7 @@ class Simulation(Strict):
     budget = Setting(_checked_budget, doc="The most guards that do slow work on a step, or None.")
     threads = Setting(checks.whole, 1, MAX_THREADS, doc="How many the senses work on.")
     rules = Setting(_checked_rules, doc="A list of the functions to call after every step.")
+    occlusion = Setting(checked_occlusion, doc="As for `hear`, or None.")
     random: np.random.Generator
     events: list[dict[str, Any]]
 
@@ -115,13 +118,14 @@ class Simulation(Strict):
         rules: Iterable[Rule] = (),
         threads: int = 1,
         time: float = 0.0,
+        occlusion: Occlusion | None = None,
     ) -> None:
         require("world", world, World)
         self._world = world
         self._seed = checks.whole("seed", seed, 0, 2**63 - 1)
         self._rate = checks.number("rate", rate, 0.01, 1e4)
         self.think_rate, self.threads, self.rules = think_rate, threads, rules
-        self.budget = budget
+        self.budget, self.occlusion = budget, occlusion
         self.random, self.events = np.random.default_rng(self._seed), []
         self._steps = 0
         self._remainder = 0.0  # seconds that `run` was given, less those that it has stepped
@@ -133,8 +137,8 @@ class Simulation(Strict):
             self._body_table = body_table_of(world._table)
             world._table.movement.start()
             self._roster = Roster(world._table)
-        self._sound_log = SoundLog()
         self._backlog, self._scenes = Backlog(), SceneLog()
+        self._sound_log, self._touch_log = SoundLog(world), TouchLog(world._table, self._body_table)
 
     @property
     def world(self) -> World:
@@ -300,6 +304,7 @@ class Simulation(Strict):
         with table.lock:
             table.drift(seconds)
             self._body_table.step(self._roster.slots, seconds)
+            self._touch_log.note_step(self._roster.characters, self._roster.slots, seconds)
             self._steps += 1
             if self._newcomers:
                 self._look_for_ground()
@@ -331,8 +336,7 @@ class Simulation(Strict):
     def _think(self) -> None:
         table, log, time = self._world._table, self._sound_log, self.time
         with table.lock:
-            makers, places, loudness = self._body_table.take_footsteps()
-            log.close_step(Sounds(places, loudness, makers), self._roster.characters)
+            log.close_step(self._body_table.take_footsteps(), self._roster.characters)
             if not (due := self._roster.due(self._steps, self._rate, self.think_rate)):
                 return
             characters = [each for each, _, _ in due]
@@ -343,7 +347,8 @@ class Simulation(Strict):
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
             snapshot = snapshot_of(self._world)
             moments = Moments(self._body_table, characters, turns, time, self.threads)
-        moments.sense(snapshot, log, seed)
+            moments.touches = self._touch_log.take(characters)
+        moments.sense(snapshot, log, seed, self.occlusion)
         for index, each in enumerate(characters):
             if not each._entity._present:  # An earlier mind has removed it.
                 continue
@@ -359,12 +364,13 @@ class Simulation(Strict):
                 self._acting.append(each)
             if intent.say:
                 voice = moments.mouth(index), intent._carry, each._entity.id
-                log.speeches.append(Speech(*voice, each._kind, intent.say))
+                log.say(Speech(*voice, each._kind, intent.say))
         if turns.foreseen and not moments.is_crowd:
             self._backlog.add([characters[index] for index in turns.foreseen], time)
 
     def _take_up_settings(self, character: Character) -> None:
         """A guard gets the level's map, and its patrol points in the air go down to the floor."""
+        self._touch_log.expect(character._wants[0].foes)
         try:
             self._roster.claim(mind := character.mind, character)
         except InputError:
@@ -388,7 +394,10 @@ class Simulation(Strict):
         """Opens or shuts the door in reach. Returns "opened", "shut" or "locked" for each leaf."""
         doors = self._world._doors
         door = doors.in_reach(body.position, body.build, at)
-        return [] if door is None else doors.work(door, action == "open", body.position)
+        outcomes = [] if door is None else doors.work(door, action == "open", body.position)
+        if outcomes:
+            self._sound_log.note_door(body)
+        return outcomes
 
     def _look_for_ground(self) -> None:
         """Warns, once, of each character that was added over nothing."""

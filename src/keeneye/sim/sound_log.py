@@ -2,18 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Records, Triple
+from keeneye.body.body import Body
+from keeneye.body.body_table import Footsteps
+from keeneye.core.arrays import Doubles, Ints, Records, Triple
+from keeneye.core.settings import unchecked
 from keeneye.percepts.cue import Cue
 from keeneye.scene.snapshot import Snapshot
-from keeneye.senses.hearing import HeardCues, Sound, Sounds, hear_all
+from keeneye.scene.world import World
+from keeneye.senses.hearing import (
+    DOOR,
+    FOOTSTEP,
+    SPEECH,
+    Acoustics,
+    Hearing,
+    Occlusion,
+    Sound,
+    Sounds,
+    air_of,
+    cues_of,
+)
 from keeneye.sim.character import Character
 
 _TIDY_AT = 16  # entries
+_DOOR, _OVERHEARD = (
+    6.0,
+    12.0,
+)  # metres that a door carries, and a voice to those it is not meant for
+_FOOTSTEP = np.array([FOOTSTEP], object)
 
 
 class Speech(NamedTuple):
@@ -36,18 +55,35 @@ class Heard(NamedTuple):
 class SoundLog:
     """It has an entry for each step that was not silent. Characters count those they have heard."""
 
-    def __init__(self) -> None:
+    def __init__(self, world: World) -> None:
+        self._world = world
         self.sounds: list[Sound] = []  # since the latest entry
         self.speeches: list[Speech] = []
         self.count = 0  # of the entries that it has ever had
         self._entries: list[tuple[list[Sounds], list[Speech]]] = []
 
-    def close_step(self, footsteps: Sounds, characters: Sequence[Character]) -> None:
+    def say(self, speech: Speech) -> None:
+        """Those of another kind hear a voice, but get no message."""
+        self.speeches.append(speech)
+        loudness = min(speech.carry, _OVERHEARD)
+        voice = {"position": speech.position, "maker": speech.speaker, "tag": SPEECH}
+        self.sounds.append(unchecked(Sound, loudness=loudness, **voice))
+
+    def note_door(self, body: Body) -> None:
+        """The noise of a door that a body works, which comes from the body's side of it."""
+        x, y, z = body.position
+        loudness = _DOOR / 2 if body.intent.crouch else _DOOR
+        self.sounds.append(
+            Sound((x, y, z + body.build.height / 2), loudness, maker=body.entity, tag=DOOR)
+        )
+
+    def close_step(self, footsteps: Footsteps, characters: Sequence[Character]) -> None:
         """Makes audible what has been made so far."""
         sounds = [Sounds.of(self.sounds)] if self.sounds else []
-        if len(footsteps.makers):
-            sounds.append(footsteps)
-        if not (sounds or self.speeches):
+        if count := len(footsteps.makers):
+            makers, places, loudness = footsteps
+            sounds.append(Sounds(places, loudness, makers, _FOOTSTEP.repeat(count)))
+        if not sounds:
             return
         if len(self._entries) >= _TIDY_AT:
             oldest = min([each._heard for each in characters], default=self.count)
@@ -56,46 +92,49 @@ class SoundLog:
         self.sounds, self.speeches, self.count = [], [], self.count + 1
 
     def hear(
-        self, snapshot: Snapshot, listeners: Sequence[Character], eyes: Records, seed: int
+        self,
+        snapshot: Snapshot,
+        listeners: Sequence[Character],
+        eyes: Records,
+        seed: int,
+        occlusion: Occlusion | None,
     ) -> Heard:
         """What each has not had a turn to hear yet."""
         heard, groups = Heard({}, {}), defaultdict(list)
+        hearing = Hearing(air_of(self._world), snapshot, Acoustics(occlusion=occlusion))
         for index, each in enumerate(listeners):
             if each._heard < self.count:
                 groups[each._heard].append(index)
-                vars(each)["_heard"] = self.count  # quicker than through `Strict`
 
-        def listen(group: list[int], sounds: Sounds) -> HeardCues:
-            ears, owners = eyes["position"].take(group, axis=0), eyes["owner"].take(group)
-            return hear_all(snapshot, ears, owners, sounds, seed)
+        def ears_of(group: list[int]) -> tuple[Doubles, Ints]:
+            return eyes["position"].take(group, axis=0), eyes["owner"].take(group)
+
+        def knows(ear: int, kind: str, tag: str) -> bool:
+            listener = listeners[group[ear]]
+            if tag == SPEECH and kind == listener._kind:
+                return True
+            suspicion = listener._suspicion
+            return suspicion is not None and suspicion._state.config.is_friend(kind)
 
         for since, group in groups.items():
             entries = self._since(since)
-            if made := [each for sounds, _ in entries for each in sounds]:
-                joined = made[0] if len(made) == 1 else map(np.concatenate, zip(*made, strict=True))
-                cues = listen(group, Sounds(*joined))
-                for ear, _ in _spans(cues):
-                    heard.sounds[group[ear]] = tuple(cues.of_ear(ear))
+            made = Sounds.joined([each for sounds, _ in entries for each in sounds])
+            if len(routes := hearing.hear(*ears_of(group), made, seed, knows)):
+                for ear, cue in zip(routes["ear"].tolist(), cues_of(routes, made), strict=True):
+                    heard.sounds[group[ear]] = (*heard.sounds.get(group[ear], ()), cue)
             said = [each for _, speeches in entries for each in speeches]
-            for kind in {each.kind for each in said}:
+            for kind in dict.fromkeys(each.kind for each in said):
                 if allies := [index for index in group if listeners[index]._kind == kind]:
                     own = [each for each in said if each.kind == kind]
                     places, carries, speakers, _, _ = zip(*own, strict=True)
-                    voices = np.array(places), np.array(carries), np.array(speakers, np.int32)
-                    cues = listen(allies, Sounds(*voices))
-                    rows = cues.cues["sound"].tolist()
-                    for ear, span in _spans(cues):
-                        told = [each for row in sorted(rows[span]) for each in own[row].messages]
-                        heard.messages[allies[ear]] = tuple(told)
+                    rows = np.array(places), np.array(carries), np.array(speakers, np.int32)
+                    voices = Sounds(*rows, np.full(len(own), SPEECH, object))
+                    for ear, row in hearing.reaches(*ears_of(allies), voices):
+                        told = heard.messages.get(allies[ear], ())
+                        heard.messages[allies[ear]] = told + own[row].messages
+        for each in listeners if groups else ():  # Only now, since a game's occlusion may raise.
+            vars(each)["_heard"] = self.count  # quicker than through `Strict`
         return heard
 
     def _since(self, count: int) -> list[tuple[list[Sounds], list[Speech]]]:
         return self._entries[len(self._entries) - (self.count - count) :]
-
-
-def _spans(cues: HeardCues) -> list[tuple[int, slice]]:
-    """Each ear that heard anything, with its rows."""
-    if not len(cues.cues):
-        return []
-    bounds = enumerate(pairwise(cues.offsets.tolist()))
-    return [(ear, slice(start, stop)) for ear, (start, stop) in bounds if start < stop]

@@ -1,7 +1,7 @@
 """Checks and copies the tables of one frame of `Watchers`. Nothing here changes anything."""
 
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,8 @@ _TABLES = {
         ("ids",), dict.fromkeys(("positions", "directions", "intensities", "colors"))
     ),
     "eyes": _Columns(("ids",), dict.fromkeys(("positions", "forwards", "ups"))),
-    "sounds": _Columns(("positions", "loudness"), dict.fromkeys(("makers", "ids"))),
+    "sounds": _Columns(("positions", "loudness"), dict.fromkeys(("makers", "ids", "tags"))),
+    "touches": _Columns(("watchers", "positions"), {}),
     "reports": _Columns(("speakers", "listeners"), {}),
 }
 
@@ -85,16 +86,22 @@ def checked_eyes(watchers: WatchTable, given: Any) -> Records:
     return eyes
 
 
-def checked_news(watchers: WatchTable, sounds: Any, reports: Any) -> WatchNews:
+def checked_news(watchers: WatchTable, sounds: Any, touches: Any, reports: Any) -> WatchNews:
     news = WatchNews()
     if sounds is not None:
-        positions, loudness, makers, ids = _columns("sounds", sounds)
+        positions, loudness, makers, ids, tags = _columns("sounds", sounds)
         positions = np.array(checks.table("the positions of sounds", positions, 3), order="C")
         count = len(positions)
         makers = np.zeros(count) if makers is None else _ids("makers", makers, count, HIGHEST_ID)
         ids = np.arange(count) if ids is None else _ids("the ids of sounds", ids, count)
-        made = Sounds(positions, _loudness(loudness, count), makers.astype(np.int32))
+        loudness, tags = _loudness(loudness, count), _tags(tags, count)
+        made = Sounds(positions, loudness, makers.astype(np.int32), tags)
         news = news._replace(sounds=made, sound_ids=ids)
+    if touches is not None:
+        touched, places = _columns("touches", touches)
+        watchers.known_rows(touched := _ids("the watchers of touches", touched))
+        places = _vectors("the positions of touches", places, len(touched)).copy()
+        news = news._replace(touched=touched, touch_places=places)
     if reports is not None:
         speakers, listeners = _columns("reports", reports)
         speakers = _ids("speakers", speakers)
@@ -147,6 +154,14 @@ def _vectors(name: str, value: Any, count: int) -> Doubles:
     if len(rows) != count:
         raise InputError(f"{name} must have {count} rows, one for each id, not {len(rows)}")
     return rows
+
+
+def _tags(value: Any, count: int) -> Records:
+    is_one = isinstance(value, str) or not isinstance(value, Iterable)
+    tags = [checks.text("a sound's tag", each) for each in ([value] * count if is_one else value)]
+    if len(tags) != count:
+        raise InputError(f"tags must be one string or {count}, not {reprlib.repr(value)}")
+    return np.array(tags, object)
 
 
 def _loudness(value: Any, count: int) -> Doubles:

@@ -29,7 +29,9 @@ METER_ROW = np.dtype(
     [_WATCHER, _TARGET, *_STATE, _POSITION, _RADIUS, _VELOCITY, _TIME, *_WHY], align=True
 )
 EVENT_ROW = np.dtype([_WATCHER, _KIND, _TIME, _TARGET, _POSITION, _LEVEL, _OVERALL, *_WHY], True)
-HEARD_ROW = np.dtype([_WATCHER, ("sound", "i8"), _TIME, _POSITION, _RADIUS, ("strength", "f8")])
+HEARD_ROW = np.dtype(
+    [_WATCHER, ("sound", "i8"), _TIME, _POSITION, _RADIUS, ("strength", "f8"), TAG]
+)
 
 
 @immutable
@@ -52,7 +54,7 @@ class WatchResult:
         level_events: Those of `events` that are changes of level, as the dicts that a `Simulation`
             gives, with "watcher" in place of the character. `explain` can draw each.
         heard: The sounds that were heard since the last result. The other fields are "sound" (its
-            id), "time", and those of a `Cue`: "position", "radius" and "strength".
+            id), "time", and those of a `Cue`: "position", "radius", "strength" and "tag".
         looked: The ids of the watchers that looked since the last result, once for each look.
         overdue: The ids of those that have waited `max_staleness` updates or more for a look.
     """

@@ -7,23 +7,40 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.core.arrays import Bools, Longs, Records, lengthened
+from keeneye.core.arrays import Bools, Doubles, Ints, Longs, Records, lengthened
 from keeneye.core.errors import InputError
 from keeneye.mind.awareness.config import SuspicionConfig
 from keeneye.mind.awareness.ledger import METERS, UNAWARE
 from keeneye.mind.awareness.meter_table import READING, MeterTable
 from keeneye.mind.awareness.orders import Order
 from keeneye.mind.awareness.suspicion_state import SuspicionState
-from keeneye.percepts.evidence import EVIDENCE, NO_TARGET, REPORTED, SOUNDED
+from keeneye.percepts.evidence import (
+    EVIDENCE,
+    NO_TARGET,
+    REPORTED,
+    SOUNDED,
+    TOUCHED,
+    kind_code,
+    kind_named,
+)
 from keeneye.percepts.eye import EYE, Eye, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
+from keeneye.percepts.moment import TOUCH_RADIUS, TOUCH_STRENGTH
 from keeneye.scene.snapshot import Snapshot
-from keeneye.senses.hearing import Sounds, hear_all
+from keeneye.senses.hearing import Hearing, Sounds
 from keeneye.senses.scheduler import LookSchedule, Pace
 from keeneye.senses.sense import sense
+from keeneye.senses.touch import REACH, Cast, contacts_in
 from keeneye.sim.level_events import Update, WatchedScene, WatchLog
-from keeneye.sim.watch_result import EVENT_ROW, HEARD_ROW, METER_ROW, WatchResult, named_rows
+from keeneye.sim.watch_result import (
+    EVENT_ROW,
+    HEARD_ROW,
+    METER_ROW,
+    WatchResult,
+    named_rows,
+    tag_names,
+)
 
 KeyT = TypeVar("KeyT")
 
@@ -43,6 +60,7 @@ class WatchFrame(NamedTuple):
     pace: Pace
     seed: int
     threads: int
+    hearing: Hearing
 
 
 class WatchNews(NamedTuple):
@@ -53,6 +71,8 @@ class WatchNews(NamedTuple):
     speakers: Longs = _NO_IDS  # ids of watchers
     listeners: Longs = _NO_IDS
     orders: tuple[tuple[int, Order], ...] = ()  # each with its watcher's id
+    touched: Longs = _NO_IDS
+    touch_places: Doubles = np.zeros((0, 3))
 
 
 class _Evidence(NamedTuple):
@@ -78,6 +98,7 @@ class WatchTable:
         self._rows: Records = np.zeros(0, _ROW)
         self._keenness: dict[Keenness, int] = {}
         self._by_id: tuple[Longs, NDArray[np.intp]] | None = None  # sorted ids, and their rows
+        self._cast: tuple[Ints, Records, Cast] | None = None  # with the `kind_codes` and rows of it
         self._meters, self._schedule, self._updates = MeterTable(), LookSchedule(), 0
         self._log = WatchLog()
 
@@ -119,6 +140,24 @@ class WatchTable:
             raise InputError(f"no watcher has the id {ids[found.argmin()]}")
         return rows
 
+    def with_touches(self, news: WatchNews, snapshot: Snapshot, seconds: float) -> WatchNews:
+        """Adds the foes that the watchers' bodies have touched. It may run beside an update."""
+        codes, rows, cast = self._cast or (None, None, None)
+        if cast is None or codes is not snapshot.kind_codes or rows is not self._rows:
+            foes = {kind for sought in self.soughts for kind in sought.foes}
+            cast = Cast.of(snapshot, self.eyes["owner"], foes)
+            self._cast = snapshot.kind_codes, self._rows, cast
+        if not len(cast.others) or not len(found := contacts_in(snapshot, cast, seconds, REACH)):
+            return news
+        ids, kinds = (
+            self.ids[found["feeler"]],
+            snapshot.kind_codes[snapshot.rows_of(found["other"]), 1],
+        )
+        pairs = zip(ids.tolist(), kinds.tolist(), strict=True)
+        felt = [self.configs[watcher].is_foe(kind_named(kind)) for watcher, kind in pairs]
+        places = np.concatenate([news.touch_places, found["position"][felt]])
+        return news._replace(touched=np.append(news.touched, ids[felt]), touch_places=places)
+
     def update(self, frame: WatchFrame, news: list[WatchNews]) -> WatchResult:
         """Changes nothing until all the senses have answered."""
         heads, ids, count = self._meters.heads, self.ids, len(self._rows)
@@ -131,6 +170,8 @@ class WatchTable:
         if count and (noisy := [each for each in news if len(each.sound_ids)]):
             sounds, heard = self._sounds(frame, noisy, seed)
             evidence.append(sounds)
+        if count and (contact := [each for each in news if len(each.touched)]):
+            evidence.append(self._touches(contact))
         if count and (talk := [each for each in news if len(each.speakers)]):
             evidence.append(self._reports(talk))
         if count and (orders := [order for each in news for order in each.orders]):
@@ -202,17 +243,31 @@ class WatchTable:
     def _sounds(
         self, frame: WatchFrame, news: list[WatchNews], seed: int
     ) -> tuple[_Evidence, Records]:
-        sounds = Sounds(*map(np.concatenate, zip(*[each.sounds for each in news], strict=True)))
+        sounds = Sounds.joined([each.sounds for each in news])
         ears, owners = frame.eyes["position"].copy(), frame.eyes["owner"].copy()
-        offsets, cues = hear_all(frame.snapshot, ears, owners, sounds, seed)
-        listeners = np.arange(len(ears)).repeat(np.diff(offsets))
+
+        def knows(ear: int, kind: str, _: str) -> bool:
+            return self.configs[self.ids.item(ear)].is_friend(kind)
+
+        cues = frame.hearing.hear(ears, owners, sounds, seed, knows)
+        listeners = cues["ear"]
         rows, heard = np.zeros(len(cues), EVIDENCE), np.zeros(len(cues), HEARD_ROW)
         rows["source"], rows["target"] = SOUNDED, NO_TARGET
+        rows["tag"] = list(map(kind_code, sounds.tags[cues["sound"]]))
+        heard["tag"] = tag_names(rows["tag"])
         for field in ("position", "radius", "strength"):
             rows[field] = heard[field] = cues[field]
         heard["watcher"], heard["time"] = self.ids[listeners], frame.time
         heard["sound"] = np.concatenate([each.sound_ids for each in news])[cues["sound"]]
         return _Evidence(listeners, rows), heard
+
+    def _touches(self, news: list[WatchNews]) -> _Evidence:
+        watchers, found = self._find(np.concatenate([each.touched for each in news]))
+        rows = np.zeros(len(watchers), EVIDENCE)
+        rows["source"], rows["target"] = TOUCHED, NO_TARGET
+        rows["strength"], rows["radius"] = TOUCH_STRENGTH, TOUCH_RADIUS
+        rows["position"] = np.concatenate([each.touch_places for each in news])
+        return _Evidence(watchers[found], rows[found])
 
     def _reports(self, news: list[WatchNews]) -> _Evidence:
         """Each listener is given its speaker's meters as they were after the last update."""

@@ -28,6 +28,7 @@ from keeneye.scene.entity import Entity
 from keeneye.scene.lights import Lamp
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
+from keeneye.senses.hearing import Acoustics, Hearing, Occlusion, air_of, checked_occlusion
 from keeneye.senses.scheduler import Pace
 from keeneye.sim.background import Background
 from keeneye.sim.watch_inputs import checked_changes, checked_eyes, checked_news
@@ -39,7 +40,7 @@ Table = Mapping[str, Any]
 Ids = int | Iterable[int]
 
 _ORDINARY = Keenness()
-_ACCEPTED = "The frame was accepted. Its sounds and reports are kept for the next one."
+_ACCEPTED = "The frame was accepted. Its sounds, touches and reports are kept for the next one."
 
 
 class Watchers(Strict):
@@ -56,12 +57,15 @@ class Watchers(Strict):
             if there are at most this many times `budget` watchers.
         seed: >= 0. It chooses the errors of hearing, and the noise of each `Keenness`.
         threads: How many work on an update, 1 to 256. The results are the same.
+        occlusion: The game's own answer to what a sound loses on its way, as for `hear`. After
+            `start`, it is called on the other thread.
     """
 
     look_rate = Setting(checks.number, 0.01, math.inf, doc="Looks a second, for each watcher.")
     max_staleness = Setting(checks.whole, 1, 2**31 - 1, doc="Updates within which a look comes.")
     seed = Setting(checks.whole, 0, 2**63 - 1, doc="Chooses the errors of the senses.")
     threads = Setting(checks.whole, 1, MAX_THREADS, doc="How many work on an update.")
+    occlusion = Setting(checked_occlusion, doc="As for `hear`, or None.")
 
     def __init__(
         self,
@@ -71,11 +75,12 @@ class Watchers(Strict):
         max_staleness: int = 30,
         seed: int = 0,
         threads: int = 1,
+        occlusion: Occlusion | None = None,
     ) -> None:
         if not isinstance(world, World):
             raise InputError(f"world must be a keeneye.World, not {type(world).__name__}")
         self.look_rate, self.max_staleness = look_rate, max_staleness
-        self.seed, self.threads = seed, threads
+        self.seed, self.threads, self.occlusion = seed, threads, occlusion
         self._world, self._table = world, WatchTable()
         self._lamps: dict[int, Lamp] = {}
         self._orders: list[tuple[int, Order]] = []  # for the next frame, by watchers' ids
@@ -208,6 +213,7 @@ class Watchers(Strict):
         lights: Table | None = None,
         eyes: Table | None = None,
         sounds: Table | None = None,
+        touches: Table | None = None,
         reports: Table | None = None,
         budget: int | None = None,
     ) -> WatchResult:
@@ -222,7 +228,10 @@ class Watchers(Strict):
             lights: "ids" as given to `add_light`, and the other arguments of `World.set_lights`.
             eyes: "ids" of watchers, and any of "positions", "forwards" and "ups", each (n, 3).
             sounds: "positions" (n, 3) and "loudness", as for `Sound`. Optional are "makers" (ids
-                of entities, or 0) and "ids" (for `WatchResult.heard`; by default, row numbers).
+                of entities, or 0), "tags" (one string, or one for each), and "ids" (for
+                `WatchResult.heard`; by default, row numbers).
+            touches: "watchers" (ids) and "positions" (n, 3) of contacts with foes that the game has
+                found. A watcher whose eye has an owner also feels as `feel` does.
             reports: "speakers" and "listeners": ids of watchers, in pairs. Each listener is told
                 what its speaker knew after the previous update.
             budget: The most looks in this update, >= 0, or None for all that are due.
@@ -230,7 +239,7 @@ class Watchers(Strict):
         Raises:
             InputError: The frame is refused, and nothing has changed.
         """
-        self._give(True, time, entities, bones, lights, eyes, sounds, reports, budget)
+        self._give(True, time, entities, bones, lights, eyes, sounds, touches, reports, budget)
         return self.collect()
 
     def start(
@@ -242,15 +251,16 @@ class Watchers(Strict):
         lights: Table | None = None,
         eyes: Table | None = None,
         sounds: Table | None = None,
+        touches: Table | None = None,
         reports: Table | None = None,
         budget: int | None = None,
     ) -> None:
         """As `update`, but the senses and meters work on another thread, and it does not wait.
 
         The arrays and the world may be changed as soon as it returns. If the thread falls behind,
-        it skips to the newest frame, with the sounds and reports of those that it skipped.
+        it skips to the newest frame, with the sounds, touches and reports of those that it skipped.
         """
-        self._give(False, time, entities, bones, lights, eyes, sounds, reports, budget)
+        self._give(False, time, entities, bones, lights, eyes, sounds, touches, reports, budget)
 
     def poll(self) -> WatchResult | None:
         """Returns what has been finished since the last result, or None. It never waits.
@@ -272,7 +282,7 @@ class Watchers(Strict):
 
     def _give(self, here: bool, time: float, *given: Any) -> None:
         """Checks all of a frame before it changes anything."""
-        entities, bones, lights, eyes, sounds, reports, budget = given
+        entities, bones, lights, eyes, sounds, touches, reports, budget = given
         world, table = self._world, self._table
         time = checks.number("time", time, -LATEST, LATEST)
         if time < (latest := max(self._time, table.time)):
@@ -280,7 +290,7 @@ class Watchers(Strict):
             raise InputError(f"time must never fall, but went from {latest}{whose} to {time}")
         budget = HIGHEST_WATCHER if budget is None else checks.whole("budget", budget, 0, 2**31 - 1)
         pace = Pace(self.look_rate, self.max_staleness, budget)
-        eyes, news = checked_eyes(table, eyes), checked_news(table, sounds, reports)
+        eyes, news = checked_eyes(table, eyes), checked_news(table, sounds, touches, reports)
         with world._table.lock:
             for sought in table.soughts:
                 refuse_slips("foes", sought.foes, world._table.kinds)
@@ -291,10 +301,14 @@ class Watchers(Strict):
                 world._table.movement.start()
             else:
                 world._advance("watchers", time - self._time)
+            seconds = 0.0 if self._time == -math.inf else time - self._time
             self._time, table.eyes = time, eyes
             news, self._orders = news._replace(orders=tuple(self._orders)), []
             try:
-                frame = WatchFrame(time, snapshot_of(world), eyes, pace, self.seed, self.threads)
+                snapshot = snapshot_of(world)
+                hearing = Hearing(air_of(world), snapshot, Acoustics(occlusion=self.occlusion))
+                frame = WatchFrame(time, snapshot, eyes, pace, self.seed, self.threads, hearing)
+                news = table.with_touches(news, snapshot, seconds)
             except Exception as error:
                 self._background.give(None, news, here)
                 error.add_note(_ACCEPTED)

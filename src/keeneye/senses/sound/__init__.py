@@ -1,0 +1,1 @@
+"""How a sound reaches an ear: through barriers, or round them through the air."""

@@ -1,0 +1,307 @@
+"""The loudest route of each sound to each ear: straight through barriers, or round them.
+
+The straight line is tried first, then a slight bend past a post or between bars, and then a flood
+of the air, which serves all the ears of one sound.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keeneye.core.arrays import Doubles, Ints, Record, Records, Triple
+from keeneye.core.locking import Lock
+from keeneye.jit.kernel import entry, i64, kernel, subroutine
+from keeneye.jit.vec3 import cross3, minus3, plus3, scale3, triple_of, unit3
+from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.sound.barriers import NO_BARRIER, PANE, Barriers, BarrierSet
+from keeneye.senses.sound.lattice import CELL, IS_FULL, Lattice, forget_boxes, new_lattice
+from keeneye.senses.sound.tightening import length_of, opening_of, tighten
+from keeneye.senses.sound.transmission import (
+    CLEARANCE,
+    CROSSING,
+    MOST_CROSSINGS,
+    Link,
+    between,
+    distance_between,
+    is_clear,
+    list_crossings,
+    share_through,
+    weight_of,
+)
+from keeneye.senses.sound.wavefront import (
+    GOAL,
+    PHASES_A_CELL,
+    Flood,
+    advance,
+    begin,
+    least_phases,
+    link_to,
+    new_flood,
+    nodes_round,
+    put,
+    reach_goals,
+    stops_of,
+    trace_back,
+)
+
+ROUTE = np.dtype(
+    [
+        *[(name, "i8") for name in ("ear", "sound")],  # rows of the arrays that were given
+        ("length", "f8"),  # metres
+        ("share", "f8"),  # of the sound's carry that its barriers leave
+        ("weight", "f8"),  # of those
+        ("position", "f8", 3),  # where the sound seems to be
+        *[(name, "f8") for name in ("strength", "radius")],  # of its cue, which is made later
+    ]
+)
+
+_HORIZON = 100.0  # metres: the longest path that is flooded for
+_LONGEST_DETOUR = 160  # phases, or 50 m
+_PHASES_A_METRE = PHASES_A_CELL / CELL
+_MOST_PHASES = int(1.2 * _HORIZON * _PHASES_A_METRE)
+_SHORT_FLOOD = 140  # phases. A longer one is first tried with less of a detour.
+_DETOURS = 16, 56, _LONGEST_DETOUR
+_DODGES = 16
+_WIDEST_DODGE = 0.5  # metres; or beyond the horizon, this share of the distance:
+_WIDEST_FAR_DODGE = 0.25
+_POST = 1.2  # metres along the line that a barrier may cover, if it is to be dodged
+_LEAST_TILES, _MOST_TILES = 512, 2**16  # that are kept; a tile takes 1.2 kB
+
+
+class Voices(NamedTuple):
+    """Ears and sounds, each as arrays with a row apiece."""
+
+    ears: Doubles
+    owners: Ints
+    sources: Doubles
+    reaches: Doubles  # metres within which each is heard in the open
+    makers: Ints
+
+
+class _Scratch(NamedTuple):
+    crossings: Records
+    goals: Records
+    points: Doubles
+
+
+class Air:
+    """Finds routes in the snapshots of one world. It keeps only what can be worked out again."""
+
+    def __init__(self) -> None:
+        self._lock, self._barriers, self._lattice = Lock(), BarrierSet(), new_lattice(_LEAST_TILES)
+        self._crossings = np.empty(MOST_CROSSINGS + 1, CROSSING)
+        self._points = np.empty((_MOST_PHASES + 16, 3))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Air, ()
+
+    def find_routes(
+        self, snapshot: Snapshot, voices: Voices, routes: Records, muffling: float, rough: bool
+    ) -> None:
+        """Completes `routes`, which name ears and sounds, and are in the order of their sounds.
+
+        With `rough`, only whether a sound is within its reach is right, and only to about a tenth.
+        """
+        scratch = _Scratch(self._crossings, np.empty(len(routes), GOAL), self._points)
+        with self._lock:
+            if len(boxes := self._barriers.follow(snapshot)):
+                forget_boxes(self._lattice, boxes)
+            done, is_fresh = 0, False
+            while done < len(routes):
+                work = self._barriers.barriers, self._lattice, scratch, voices
+                count = _route(*work, routes[done:], muffling, rough)
+                done, is_fresh = done + count, is_fresh and not count
+                self._barriers.make_room()
+                if self._lattice.counts[IS_FULL]:
+                    room = len(self._lattice.tiles)
+                    grows = room < _MOST_TILES or is_fresh
+                    self._lattice = (
+                        new_lattice(2 * room, self._lattice) if grows else new_lattice(room)
+                    )
+                    is_fresh = is_fresh or not grows
+
+
+@kernel
+def _offer(route: Record, length: float, weight: float, place: Triple, muffling: float) -> None:
+    """Takes another way, if that is louder."""
+    share = share_through(weight, muffling)
+    if share * route["length"] > route["share"] * length:
+        route["length"], route["share"], route["weight"] = length, share, weight
+        route["position"][0], route["position"][1], route["position"][2] = place
+
+
+@subroutine
+def _offer_path(
+    link: Link, points: Doubles, count: int, stops: int, route: Record, muffling: float
+) -> float:
+    """Tightens a path and offers it. Returns the weight of the doors and panes on it."""
+    count, weight = tighten(link, points, count, stops), 0.0
+    for index in range(1, count if stops != PANE else 0):
+        a, b = triple_of(points[index - 1]), triple_of(points[index])
+        weight += weight_of(link.crossings[: list_crossings(link, a, b, NO_BARRIER)])
+    _offer(route, length_of(points[:count]), weight, opening_of(points[:count]), muffling)
+    return weight
+
+
+@subroutine
+def _dodge(link: Link, share: float, widest: float, points: Doubles) -> bool:
+    """Looks for a clear path with one bend, on a spiral round a point of the straight line."""
+    way, pivot = unit3(minus3(link.source, link.ear)), between(link.ear, link.source, share)
+    side = unit3(cross3(way, (0.0, 0.0, 1.0) if abs(way[2]) < 0.9 else (1.0, 0.0, 0.0)))
+    up, x, y = cross3(side, way), 1.0, 0.0
+    for number in range(1, _DODGES + 1):
+        radius = widest * number / _DODGES
+        bend = plus3(pivot, plus3(scale3(side, x * radius), scale3(up, y * radius)))
+        if is_clear(link, link.ear, bend, PANE) and is_clear(link, bend, link.source, PANE):
+            put(points, 0, link.ear)
+            put(points, 1, bend)
+            put(points, 2, link.source)
+            return True
+        x, y = -0.737369 * x - 0.675490 * y, 0.675490 * x - 0.737369 * y  # by the golden angle
+    return False
+
+
+@kernel
+def _link_from(barriers: Barriers, crossings: Records, source: Triple, maker: int) -> Link:
+    """With no ear yet. A sound that lies on a floor is above it."""
+    up = 0.0, 0.0, CLEARANCE
+    link = Link(barriers, crossings, source, source, 0, maker)
+    for index in range(list_crossings(link, plus3(source, up), minus3(source, up), NO_BARRIER)):
+        if crossings[index]["facing"] < -0.5:
+            lifted = plus3(source, scale3(up, 3.0))
+            return Link(barriers, crossings, lifted, lifted, 0, maker)
+    return link
+
+
+@kernel
+def _seek(goal: Record, route: Record, reach: float, rough: bool) -> None:
+    """Sets the last phase at which a path could be heard, and be louder than the route so far."""
+    so_far = route["length"] / route["share"] if route["share"] else math.inf
+    phases = min(reach, so_far, _HORIZON) * _PHASES_A_METRE
+    goal["last"], goal["arrival"] = i64(phases if rough else 1.16 * phases + 6), -1
+    if rough and so_far <= reach:
+        goal["last"] = -1
+
+
+@subroutine
+def _try_lines(
+    link: Link, source: Triple, route: Record, points: Doubles, muffling: float, reach: float
+) -> bool:
+    """Starts a route. Returns whether it is settled: clear, nearly so, or within `reach`."""
+    count = list_crossings(link, link.ear, link.source, NO_BARRIER)
+    first, last = link.crossings[0]["distance"], link.crossings[max(count - 1, 0)]["distance"]
+    length, weight = distance_between(link.ear, source), weight_of(link.crossings[:count])
+    route["length"], route["share"], route["weight"] = (
+        length,
+        share_through(weight, muffling),
+        weight,
+    )
+    route["position"][0], route["position"][1], route["position"][2] = source
+    if route["share"] == 1 or length <= reach * route["share"]:
+        return True
+    share = (first + last) / 2 / length
+    is_dodged = last - first < _POST and _dodge(link, share, _WIDEST_DODGE, points)
+    if length > 0.9 * _HORIZON and not is_dodged:
+        is_dodged = _dodge(link, share, _WIDEST_FAR_DODGE * length, points)
+    if is_dodged:
+        _offer_path(link, points, 3, PANE, route, muffling)
+    return is_dodged
+
+
+@subroutine
+def _is_shut_in(flood: Flood, goal: Record) -> bool:
+    """Whether a flood from its ear dies out sooner than a shorter detour would have found it."""
+    link = link_to(flood.link, goal)
+    own = Flood(link, flood.lattice, flood.goals[:0], flood.layer, flood.low, flood.high)
+    begin(own, link.ear, link.owner)
+    phase, phases = 1, _DETOURS[1] - 6
+    while phase < phases and advance(own, phase):
+        phase += 1
+    return phase < phases
+
+
+@subroutine
+def _try_air(flood: Flood, routes: Records, points: Doubles, muffling: float, rough: bool) -> None:
+    """Offers each goal's shortest path. A goal stays sought if that crosses a door or a pane."""
+    goals, longest = flood.goals, -1
+    low, high = nodes_round(flood.link, flood.link.source, flood.link.maker)
+    for index in range(len(goals)):
+        longest = max(longest, goals[index]["last"])
+    # The paths are the same whatever the detours tried, but in the open a long one costs far more.
+    for detour in _DETOURS:
+        if detour < _LONGEST_DETOUR and longest <= _SHORT_FLOOD:
+            continue
+        waiting = 0
+        for index in range(len(goals)):
+            goal = goals[index]
+            least = least_phases(low, high, goal)
+            goal["limit"] = min(goal["last"], least + detour) if goal["arrival"] < 0 else -1
+            if detour == _LONGEST_DETOUR and longest > _SHORT_FLOOD and goal["limit"] >= 0:
+                is_hopeless = goal["limit"] <= least + _DETOURS[1] or _is_shut_in(flood, goal)
+                goal["limit"] = -1 if is_hopeless else goal["limit"]
+            waiting += goal["limit"] >= least
+        if waiting:
+            reach_goals(flood)
+        for index in range(len(goals) if waiting else 0):
+            goal = goals[index]
+            if goal["limit"] >= 0 and goal["arrival"] >= 0:
+                route, (count, doors) = routes[goal["route"]], trace_back(flood, goal, points)
+                weight, link = 1.0 * doors, link_to(flood.link, goal)
+                if count and rough:
+                    length = max(
+                        goal["arrival"] / _PHASES_A_METRE, distance_between(link.ear, link.source)
+                    )
+                    _offer(route, length, weight, link.source, muffling)
+                elif count:
+                    weight = _offer_path(
+                        link, points, count, stops_of(flood.layer), route, muffling
+                    )
+                goal["last"] = goal["last"] if weight else -1
+
+
+@entry
+def _route(
+    barriers: Barriers,
+    lattice: Lattice,
+    scratch: _Scratch,
+    voices: Voices,
+    routes: Records,
+    muffling: float,
+    rough: bool,
+) -> int:
+    """Returns how many routes are complete. It stops short at a sound that needs more memory."""
+    start = 0
+    while start < len(routes):
+        sound, stop, count = routes[start]["sound"], start, 0
+        source, reach = triple_of(voices.sources[sound]), voices.reaches[sound]
+        link = _link_from(barriers, scratch.crossings, source, i64(voices.makers[sound]))
+        while stop < len(routes) and routes[stop]["sound"] == sound:
+            route, goal = routes[stop], scratch.goals[count]
+            goal["ear"][0], goal["ear"][1], goal["ear"][2] = triple_of(voices.ears[route["ear"]])
+            goal["owner"], goal["route"], stop = voices.owners[route["ear"]], stop, stop + 1
+            own = link_to(link, goal)
+            if not _try_lines(
+                own, source, route, scratch.points, muffling, reach if rough else 0.0
+            ):
+                low, high = nodes_round(own, own.ear, own.owner)
+                for axis in range(3):
+                    goal["nodes"][axis], goal["nodes"][axis + 3] = low[axis], high[axis]
+                count += 1
+        # First through doors and panes, and then, for the paths that crossed any, round them.
+        for layer in range(2):
+            kept = 0
+            for index in range(count):
+                goal = scratch.goals[index]
+                if not layer or (goal["arrival"] >= 0 and goal["last"] >= 0):
+                    _seek(goal, routes[goal["route"]], reach, rough)
+                    scratch.goals[kept] = goal
+                    kept += 1
+            count = kept
+            if count:
+                flood = new_flood(link, lattice, scratch.goals[:count], layer)
+                _try_air(flood, routes, scratch.points, muffling, rough)
+        if lattice.counts[IS_FULL] or barriers.needed[0] > len(barriers.leaves):
+            return start
+        start = stop
+    return start

@@ -1,5 +1,7 @@
 """The GPU back end on whichever adapter there is: its speed, and its agreement with the CPU."""
 
+from functools import partial
+
 import numpy as np
 from rich.console import Group
 from rich.table import Table
@@ -21,32 +23,80 @@ from keeneye.samples.registry import built_in
 BATCH, SOFTWARE_BATCH = 4096, 2
 
 
-def _speed_row(name, world, count):
-    """Views a second: left on the device, read back, in colour, and by OpenGL."""
+def _speeds(world, count):
+    """Views a second for each row of the table."""
     eyes, gpu = level_eyes(world, count), the_gpu()
     batch = ke.Eyes([each.position for each in eyes], [each.forward for each in eyes])
     opengl = OpenGl(*labelled_triangles(world), eyes)
 
-    def draw():
+    def on_device(lit):
         views = ke.see(world, batch, device="gpu")
         with gpu.working():
+            if lit:
+                list(views._readback._drawing.derived("color", range(count)))
             gpu.wait()
-        return views
 
-    def read():
-        views = ke.see(world, batch, device="gpu")
-        return views.ids, views.depth
+    def read(device, *channels):
+        views = ke.see(world, batch, device=device)
+        return [getattr(views, each) for each in channels]
 
     contenders = {
-        "drawn": draw,
-        "read": read,
-        "lit": lambda: ke.see(world, batch, device="gpu").color,
-        "opengl": opengl.see,
+        "ids and depth, on the device (target: 1,000,000)": partial(on_device, False),
+        "lit colour, on the device (target: 300,000)": partial(on_device, True),
+        "ids and depth, read": partial(read, "gpu", "ids", "depth"),
+        "lit colour, read": partial(read, "gpu", "color"),
+        "ids and depth, on every core": partial(read, "cpu", "ids", "depth"),
+        "lit colour, on every core": partial(read, "cpu", "color"),
+        f"OpenGL, read ({opengl.renderer})": opengl.see,
     }
-    seconds = median_seconds(contenders, rounds=1 if gpu.is_software else 5)
+    # One at a time, since each keeps buffers of its own sizes.
+    seconds = [median_seconds({0: each}, _rounds(), 0.02)[0] for each in contenders.values()]
     opengl.close()
-    rates = [f"{count / each:,.1f}" for each in seconds.values()]
-    return name, *rates, f"{seconds['opengl'] / seconds['read']:.2f}", opengl.renderer
+    rates = {name: f"{count / each:,.0f}" for name, each in zip(contenders, seconds, strict=True)}
+    return rates | {"times OpenGL, both read (target: 20)": f"{seconds[-1] / seconds[2]:.1f}"}
+
+
+def _rounds():
+    return 1 if the_gpu().is_software else 3
+
+
+def _uses(count):
+    """A name, and a function of the device that gives work to time, for each use."""
+    import gymnasium
+
+    world = load_map(MAPS[0])
+    figures, eyes = with_posed_figures(world, standing_places(world))
+
+    def seeing(views, device):
+        batch = level_eyes(world, views)
+        return lambda: ke.see(world, batch, device=device).color
+
+    def judging(pairs, device):
+        batch = (eyes * pairs)[:pairs], (figures * pairs)[:pairs]
+        return lambda: ke.visibility(world, *batch, paired=True, device=device).stimulus
+
+    def stepping(copies, channels, device):
+        options = {"channels": channels, "device": device}
+        envs = gymnasium.make_vec("keeneye.rl:keeneye/Gather-v0", copies, **options)
+        envs.reset(seed=0)
+        return lambda: envs.step(np.ones(copies, int))
+
+    sizes = sorted({1, count // 256 or 1, count // 16 or 1})
+    for size in sizes:
+        yield f"`color` of {size:,} views", partial(seeing, size)
+    for size in (*sizes, count):
+        yield f"`visibility` of {size:,} figures in sight", partial(judging, size)
+    for channels in (("color",), ("ids", "depth")):
+        name = f"a step of {sizes[-1]:,} environments, with {' and '.join(channels)}"
+        yield name, partial(stepping, sizes[-1], channels)
+
+
+def _gains(count):
+    table = Table("use", "ms on every core", "ms on the GPU", "times as fast", title=MAPS[0])
+    for name, prepare in _uses(count):
+        cpu, gpu = median_seconds({e: prepare(e) for e in ("cpu", "gpu")}, _rounds()).values()
+        table.add_row(name, f"{1e3 * cpu:,.2f}", f"{1e3 * gpu:,.2f}", f"{cpu / gpu:.2f}")
+    return table
 
 
 def agreement(world, figures, eyes):
@@ -84,8 +134,7 @@ def gpu():
     adapter = the_gpu()
     count = SOFTWARE_BATCH if adapter.is_software else BATCH
     speed = Table(
-        *("map", "ids and depth", "and read back", "lit colour, read back", "OpenGL"),
-        *("times OpenGL", "OpenGL's renderer"),
+        *("", *MAPS),
         title=f"Views a second at 160x120, in batches of {count:,}, on {adapter.name}",
         caption="This adapter is software, so these say nothing of a GPU." * adapter.is_software,
     )
@@ -94,11 +143,12 @@ def gpu():
         *("differing pixels, CPU", "GPU", "worst count", "worst stimulus"),
         title=f"Against the CPU: {FIGURES} views of posed figures at 160x120",
     )
+    columns = []
     for name in MAPS:
-        world = load_map(name)
-        speed.add_row(*_speed_row(name, world, count))
+        columns.append(_speeds(world := load_map(name), count))
         same.add_row(*_agreement_row(name, world, standing_places(world)))
+    for row in columns[0]:
+        speed.add_row(row, *(each[row] for each in columns))
     same.add_row(*_agreement_row("heist", *heist_and_places()))
-    speed.add_row("target", "1,000,000", "", "300,000", "", "20")
     same.add_row("target", "99.9%", "99.9%", "98%", "", "", "", "3%")
-    return Group(speed, same)
+    return Group(speed, _gains(count), same)

@@ -80,6 +80,17 @@ def test_small_figure_and_its_shadow_are_measured_between_the_pixels(eye):
     assert min(seen.breakdown.shadow, seen.breakdown.body) > 0
 
 
+@pytest.mark.parametrize("unlit", [{"position": (9, 7, 4)}, {"position": (9, 4, 3), "range": 2}])
+def test_a_lamp_whose_light_never_arrives_adds_nothing_to_a_thin_shadow(unlit):
+    target = person(world := court(), 9, 2)
+    world.add_light(ke.PointLight(position=(9, 4.5, 3.1), intensity=60))
+    world.add(ke.Mesh.box((6, 0.2, 9)), position=(9, 6, 4))
+    alone = ke.visibility(world, EYE, target, device="gpu").breakdown.shadow
+    world.add_light(ke.PointLight(intensity=120, **unlit))
+    assert assert_judged_alike(world, EYE, target).breakdown.shadow == pytest.approx(alone)
+    assert alone > 0
+
+
 def test_motion_is_shared_with_what_moves_nearby():
     walker = person(world := court(), 4, velocity=(0, 1.5, 0))
     walker.play("walk", 0.2)

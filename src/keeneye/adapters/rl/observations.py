@@ -12,12 +12,12 @@ from keeneye.core.arrays import Bytes, Floats, Ints, Records
 from keeneye.core.errors import InputError, suggest
 from keeneye.jit.kernel import entry, i64
 from keeneye.jit.simd import LANES, bits_of, load, load_int, minimum, store
-from keeneye.percepts.eye import Eye, Eyes, rows_of
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render.draw_views import render
 from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.backend import Device, backend_of
-from keeneye.senses.view import View, Views
+from keeneye.senses.view import View, palette_of
 
 Obs: TypeAlias = dict[str, NDArray[Any]]
 
@@ -74,10 +74,7 @@ class Observer:
         snapshots = [snapshot_of(each) for each in worlds]
         if self._device == "cpu":
             return _channels(self.channels, snapshots, eyes, self.size, table, self._threads)
-        aims, owners = (eyes["position"], eyes["forward"]), eyes["owner"].tolist()
-        batch = Eyes(*aims, size=self.size, far=FAR, owners=owners)
-        apparent = [each._replace(disguised=True) for each in snapshots]
-        return _read(self.channels, backend_of(self._device).see(batch, apparent, None), table)
+        return _drawn_on_gpu(self.channels, snapshots, eyes, table, self._threads)
 
     def packed(self, channels: Mapping[str, Any]) -> Any:
         """An observation as the user gets it: the dict, or its only value."""
@@ -111,7 +108,7 @@ def _channels(
             last = min(first + most, stop)
             buffers = render(frames[first:last], eyes[first:last], 1)
             if labelled:
-                _label(buffers.planes, tables, first, last, labels, depths)
+                _label(buffers.planes, first, tables, first, last, labels, depths)
             for index in range(first, last) if pictures else ():
                 row, apparent = eyes[index], snapshots[index]._replace(disguised=True)
                 eye = Eye(row["position"], row["forward"], size=size, far=FAR, owner=row["owner"])
@@ -126,17 +123,36 @@ def _channels(
     }
 
 
-def _read(names: Sequence[str], views: Views, tables: Ints) -> Obs:
-    """As `_channels` gives, from one whole batch, which suits a GPU."""
-    seen: Obs = {}
-    for name in set(names) & set(PICTURES):
-        colors = np.array(getattr(views, name))  # Numba would compile again for a read-only array.
-        seen[name] = np.empty(colors.shape, np.uint8)
-        _to_bytes(colors.reshape(-1), seen[name].reshape(-1))
+def _drawn_on_gpu(
+    names: Sequence[str],
+    snapshots: Sequence[Snapshot],
+    eyes: Records,
+    tables: Ints,
+    threads: int | None,
+) -> Obs:
+    """As `_channels` gives, from one whole batch. Pictures come back as bytes."""
+    from keeneye.render.gpu.drawing import Drawing
+
+    def palette(index: int) -> Floats:
+        apparent = snapshots[index]._replace(disguised=True)
+        return palette_of(apparent, range(len(apparent.identities)))
+
+    drawing, views = Drawing([each.frame for each in snapshots], eyes), range(len(eyes))
+    shape = len(eyes), int(eyes["height"][0]), int(eyes["width"][0])
+    seen = {
+        name: drawing.channel(name, views, palette, as_bytes=True).reshape(*shape, 3)
+        for name in names
+        if name in PICTURES
+    }
     if len(seen) < len(names):
-        planes = np.stack([views.depth.view(np.int32), views.ids]).reshape(2, -1)
-        seen |= {"ids": np.empty_like(views.ids, np.uint8), "depth": np.empty_like(views.depth)}
-        _label(planes, tables, 0, len(views), seen["ids"].reshape(-1), seen["depth"].reshape(-1))
+        planes = drawing.planes((0, 1), views)
+        labels, depths = np.empty(planes.shape[1], np.uint8), planes[0].view(np.float32)
+
+        def work(start: int, stop: int) -> None:
+            _label(planes, 0, tables, start, stop, labels, depths)
+
+        thread_pool.deal(work, len(eyes), thread_pool.thread_count(threads, len(eyes), len(labels)))
+        seen |= {"ids": labels.reshape(shape), "depth": depths.reshape(shape)}
     return {name: seen[name] for name in names}
 
 
@@ -159,17 +175,18 @@ def _to_bytes(colors: Floats, out: Bytes) -> None:
 
 @entry
 def _label(
-    planes: Ints, tables: Ints, first: int, last: int, labels: Bytes, depths: Floats
+    planes: Ints, origin: int, tables: Ints, first: int, last: int, labels: Bytes, depths: Floats
 ) -> None:
     """Writes the label, and the depth up to `FAR`, of each pixel of the views `first` to `last`.
 
-    `planes` is those views' `Buffers.planes`. `tables` is (n, 2, m): for each view, row 0 is the
-    sorted entity ids, with 0, and row 1 is the label of each.
+    `planes` is as `Buffers.planes`, from the view `origin` on, and `depths` may be its first row.
+    `tables` is (n, 2, m): for each view, row 0 is the sorted entity ids, with 0, and row 1 is the
+    label of each.
     """
     pixels = len(labels) // len(tables)
     whole = pixels - pixels % LANES
     for index in range(first, last):
-        table, start, out = tables[index], (index - first) * pixels, index * pixels
+        table, start, out = tables[index], (index - origin) * pixels, index * pixels
         distance, ids = planes[0, start:].view(np.float32), planes[1, start:]
         label, depth = labels[out:], depths[out:]
         words, latest, value = label[:whole].view(np.int64), -1, 0

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,36 +13,47 @@ from numpy.typing import NDArray
 
 from keeneye.core.arrays import Records
 from keeneye.core.errors import DeviceError, KeeneyeWarning
-from keeneye.render.gpu.heap import Heap, HeapFullError
-from keeneye.render.gpu.shaders import TILE, source_of
+from keeneye.render.gpu import heap
+from keeneye.render.gpu.readback import Reader, Span
+from keeneye.render.gpu.shaders import Shader, source_of, stack_levels
 
-# WebGPU's defaults. Asking for no more makes every adapter refuse what any of them would.
-_PORTABLE = {
-    "max-texture-dimension-2d": 8192,
-    "max-storage-buffers-per-shader-stage": 8,
-    "max-storage-buffer-binding-size": 128 << 20,
-    "max-buffer-size": 256 << 20,
-    "max-compute-invocations-per-workgroup": 256,
-    "max-compute-workgroups-per-dimension": 65535,
-}
-MOST_TASKS = _PORTABLE["max-compute-workgroups-per-dimension"]  # in one dispatch
+MOST_TASKS = 65535  # in one dispatch, which every device allows
 _CHOICE = "WGPUPY_WGPU_ADAPTER_NAME"  # wgpu's own variable
 _USAGE = wgpu.BufferUsage
 _BINDINGS: list[dict[str, Any]] = [
-    {"texture": {"sample_type": "uint"}},
-    *[{"buffer": {"type": kind}} for kind in ("read-only-storage", *["storage"] * 3)],
+    *[{"buffer": {"type": kind}} for kind in ["read-only-storage"] * 3 + ["storage"] * 3],
+    {"texture": {"sample_type": "uint"}},  # only on a software adapter
 ]
+_ALIGNMENT = 256  # bytes: every device can bind a buffer from a multiple of this
+_SPARE_BYTES = 1 << 31  # at most, in buffers that wait to be used again
+_FEW_SPARES = 8
+_SOFTWARE_BYTES = 1 << 27  # The heap then fits in a texture of 8,192 rows.
 
 
 class Dispatch(NamedTuple):
-    """One entry point over a grid of pixels for each task."""
+    """One entry point over a grid of workgroups for each task."""
 
-    entry: tuple[str, str]  # a module, and a function in it
+    shader: Shader
     tasks: Records
-    grids: Records  # the `CAMERA` of each
-    buffers: tuple[wgpu.GPUBuffer, ...]  # bindings 3 and on
-    plane_size: int = 0
-    channel: int = 0
+    groups: tuple[int, int]
+    buffers: tuple[wgpu.GPUBuffer, ...]  # bindings 4 and on
+    numbers: tuple[int, int, int] = (0, 0, 0)  # the last three of a `Launch`
+
+
+def groups_over(grids: Records, columns: int, rows: int) -> tuple[int, int]:
+    """How many tiles of this size cover each `CAMERA`, across and down."""
+    return -(-int(grids["width"].max()) // columns), -(-int(grids["height"].max()) // rows)
+
+
+class Lease:
+    """A buffer with anything in it, which is used again once nothing refers to this."""
+
+    def __init__(self, buffer: wgpu.GPUBuffer, spare: list[wgpu.GPUBuffer]) -> None:
+        self.buffer, self._spare = buffer, spare
+
+    def __del__(self) -> None:
+        if self.buffer.size + sum(each.size for each in self._spare) <= _SPARE_BYTES:
+            self._spare.append(self.buffer)
 
 
 class Gpu:
@@ -51,7 +62,7 @@ class Gpu:
     def __init__(self) -> None:
         try:
             adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-            self.device = adapter.request_device_sync(required_limits=_PORTABLE)
+            self.device = adapter.request_device_sync()
         except (RuntimeError, ValueError, wgpu.GPUError) as error:
             advice = "install a Vulkan, Metal or D3D12 driver"
             if os.environ.get(_CHOICE) and (found := wgpu.gpu.enumerate_adapters_sync()):
@@ -62,15 +73,21 @@ class Gpu:
             ) from error
         self.name = f"{adapter.info['device']} on {adapter.info['backend_type']}"
         self.is_software = adapter.info["adapter_type"] == "CPU"
-        self.heap = Heap(self.device)
+        sizes = [
+            self.device.limits[f"max-{each}-size"] for each in ("storage-buffer-binding", "buffer")
+        ]
+        most = _SOFTWARE_BYTES if self.is_software else heap.LARGEST
+        self.most_bytes: int = min(most, *sizes) & -_ALIGNMENT  # in one buffer
+        self.heap, self._reader = heap.Heap(self.device, self.most_bytes), Reader(self.device)
         self.failure: str | None = None
         self._lock, self._process = threading.RLock(), os.getpid()
         self._cut_short, self._unused = self.new_buffer(4), self.new_buffer(4)
-        self._pipelines: dict[tuple[str, str], wgpu.GPUComputePipeline] = {}
+        self._spare: list[wgpu.GPUBuffer] = []
+        self._pipelines: dict[tuple[Shader, int], wgpu.GPUComputePipeline] = {}
         self._bindings = self.device.create_bind_group_layout(
             entries=[
                 {"binding": at, "visibility": wgpu.ShaderStage.COMPUTE, **kind}
-                for at, kind in enumerate(_BINDINGS)
+                for at, kind in enumerate(_BINDINGS[: 6 + self.is_software])
             ]
         )
 
@@ -98,13 +115,22 @@ class Gpu:
         usage = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
         return self.device.create_buffer(size=size, usage=usage)
 
+    def lease(self, size: int) -> Lease:
+        """At least `size` bytes. A driver takes longer to allocate them than a shader to fill them,
+        so buffers are used again. When none fits, all but the latest few are freed."""
+        if fits := [each for each in self._spare if size <= each.size <= 2 * size]:
+            self._spare.remove(buffer := min(fits, key=lambda each: each.size))
+            return Lease(buffer, self._spare)
+        del self._spare[:-_FEW_SPARES]
+        return Lease(self.new_buffer(size), self._spare)
+
     def in_parts(self, start: int, stop: int, work: Callable[[int, int], None]) -> None:
         """Calls `work(start, stop)`, which fills the heap and submits. If that does not fit, the
         heap is emptied, and if it still does not, each half is tried in turn."""
         for is_empty in (False, True):
             try:
                 return work(start, stop)
-            except HeapFullError:
+            except heap.HeapFullError:
                 self.heap.clear()
                 if is_empty and stop - start <= 1:
                     raise
@@ -113,45 +139,27 @@ class Gpu:
 
     def submit(self, dispatches: Sequence[Dispatch]) -> None:
         """Queues them as one submission, and does not wait."""
-        # All is sent before anything is bound, since the heap's texture is replaced as it grows.
-        sent = [(each, self.heap.put(each.tasks)) for each in dispatches]
+        # All is sent before anything is bound, since the heap's buffer is replaced as it grows.
+        parts = [
+            each._replace(tasks=each.tasks[first : first + MOST_TASKS])
+            for each in dispatches
+            for first in range(0, len(each.tasks), MOST_TASKS)
+        ]
+        sent = [self._send(each) for each in parts]
         encoder = self.device.create_command_encoder()
+        mirror = [self.heap.mirrored(encoder).create_view()] if self.is_software else []
         compute = encoder.begin_compute_pass()
-        for (entry, tasks, grids, buffers, plane_size, channel), block in sent:
-            for first in range(0, len(tasks), MOST_TASKS):
-                own, address = (
-                    grids[first:][:MOST_TASKS],
-                    block.address + first * tasks.itemsize // 4,
-                )
-                launch = np.array([address, plane_size, channel, 2], np.uint32)
-                compute.set_pipeline(self._pipeline_of(entry))
-                compute.set_bind_group(0, self._bound(launch, buffers))
-                tiles = (-(-int(own[side].max()) // TILE) for side in ("width", "height"))
-                compute.dispatch_workgroups(*tiles, len(own))
+        for (shader, tasks, groups, buffers, _), (_, launch) in zip(parts, sent, strict=True):
+            compute.set_pipeline(self._pipeline_of(shader))
+            compute.set_bind_group(0, self._bound(launch, [*buffers, self._unused][:2] + mirror))
+            compute.dispatch_workgroups(*groups, len(tasks))
         compute.end()
         self.device.queue.submit([encoder.finish()])
 
-    def read(self, spans: Sequence[tuple[wgpu.GPUBuffer, int, int]], out: NDArray[Any]) -> None:
-        """Waits for all that is queued, and copies spans of buffers, end to end, to `out`. Each
-        span is a buffer, a first byte and a size."""
-        spans, encoder = [(self._cut_short, 0, 4), *spans], self.device.create_command_encoder()
-        usage = _USAGE.MAP_READ | _USAGE.COPY_DST
-        copies = [self.device.create_buffer(size=size, usage=usage) for _, _, size in spans]
-        for (buffer, start, size), copy in zip(spans, copies, strict=True):
-            encoder.copy_buffer_to_buffer(buffer, start, copy, 0, size)
-        self.device.queue.submit([encoder.finish()])
-        room, flag = out.reshape(-1).view(np.uint8), np.zeros(4, np.uint8)
-        for copy in copies:
-            copy.map_sync(wgpu.MapMode.READ)
-            data = np.frombuffer(copy.read_mapped(copy=False), np.uint8)
-            if copy is copies[0]:
-                flag[:] = data
-            else:
-                room[: len(data)], room = data, room[len(data) :]
-            del data
-            copy.unmap()
-            copy.destroy()
-        if flag.any():
+    def read(self, spans: Iterable[Span], out: NDArray[Any]) -> None:
+        """Waits for all that is queued, and copies `spans`, end to end, to `out`. See `Reader`."""
+        self._reader.read(spans, out)
+        if self.is_software and self._was_cut_short():
             self.device.queue.write_buffer(self._cut_short, 0, np.zeros(1, np.uint32))
             raise DeviceError(
                 f"{self.name} gave up on a pixel that took too many steps; use fewer lamps with "
@@ -160,23 +168,39 @@ class Gpu:
 
     def wait(self) -> None:
         """Returns once all that is queued is done."""
-        self.read([], np.empty(0))
+        self._was_cut_short()
 
-    def _bound(self, launch: NDArray[Any], buffers: Sequence[wgpu.GPUBuffer]) -> wgpu.GPUBindGroup:
-        given = self.device.create_buffer_with_data(data=launch, usage=_USAGE.STORAGE)
-        bound = [self.heap.texture.create_view(), given, self._cut_short, *buffers, self._unused]
-        entries = [{"binding": at, "resource": bound[at]} for at in range(len(_BINDINGS))]
+    def _was_cut_short(self) -> bool:
+        flag = np.zeros(1, np.uint32)
+        self._reader.read([Span(self._cut_short, 0, 1, flag.dtype)], flag)
+        return bool(flag[0])
+
+    def _send(self, dispatch: Dispatch) -> tuple[heap.HeapBlock, int]:
+        """Sends a `Launch` and then the tasks, and returns the byte at which that starts."""
+        block = self.heap.allocate(_ALIGNMENT + 32 + dispatch.tasks.nbytes)
+        skipped = -block.address % (_ALIGNMENT // 4)
+        start = block.address + skipped
+        launch = np.array([start + 8, 2, *dispatch.numbers, 0, 0, 0], np.uint32)
+        self.heap.write(block, np.concatenate([launch, dispatch.tasks.view(np.uint32)]), skipped)
+        return block, 4 * start
+
+    def _bound(self, launch: int, others: Sequence[Any]) -> wgpu.GPUBindGroup:
+        whole = self.heap.buffer
+        given = {"buffer": whole, "offset": launch, "size": 32}
+        bound = [whole, whole, given, self._cut_short, *others]
+        entries = [{"binding": at, "resource": each} for at, each in enumerate(bound)]
         return self.device.create_bind_group(layout=self._bindings, entries=entries)
 
-    def _pipeline_of(self, entry: tuple[str, str]) -> wgpu.GPUComputePipeline:
+    def _pipeline_of(self, shader: Shader) -> wgpu.GPUComputePipeline:
         """Each is compiled when it is first needed."""
-        if entry not in self._pipelines:
-            module = self.device.create_shader_module(code=source_of(entry[0]))
-            self._pipelines[entry] = self.device.create_compute_pipeline(
+        key = shader, stack_levels(self.heap.levels)
+        if key not in self._pipelines:
+            module = self.device.create_shader_module(code=source_of(*key, self.is_software))
+            self._pipelines[key] = self.device.create_compute_pipeline(
                 layout=self.device.create_pipeline_layout(bind_group_layouts=[self._bindings]),
-                compute={"module": module, "entry_point": entry[1]},
+                compute={"module": module, "entry_point": shader.function},
             )
-        return self._pipelines[entry]
+        return self._pipelines[key]
 
 
 _opened: list[Gpu] = []

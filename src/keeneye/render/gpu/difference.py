@@ -26,13 +26,14 @@ from keeneye.render.difference.grids import _FINE, FINEST, TOO_FEW
 from keeneye.render.difference.jobs import GRID_SOURCE, lamp_source
 from keeneye.render.difference.stimulus import conclude_all
 from keeneye.render.gpu import records
-from keeneye.render.gpu.device import Dispatch, Gpu, the_gpu
+from keeneye.render.gpu.device import Dispatch, Gpu, groups_over, the_gpu
 from keeneye.render.gpu.diff_tasks import aimed_at, clutter_round, from_sources, set_reach
 from keeneye.render.gpu.drawing import cameras_of
 from keeneye.render.gpu.heap import HeapBlock
+from keeneye.render.gpu.readback import Span
 from keeneye.render.gpu.records import fill
-from keeneye.render.gpu.shaders import TALLY_FIELDS
-from keeneye.render.gpu.upload import frame_block, instances_of
+from keeneye.render.gpu.shaders import TALLY_FIELDS, TILE, Shader
+from keeneye.render.gpu.upload import instances_of, lights_of, sent_frames
 from keeneye.spatial.frame import Frame
 from keeneye.spatial.tlas import SOLID_LAYER
 
@@ -96,8 +97,9 @@ class _Submission:
         finer = [(grids, wanted & batch.jobs["body"][jobs]) for grids, wanted in finer]
         is_solid = self._frame.instances["layers"][rows] == SOLID_LAYER
         may_be_few = is_solid & ((looks > 0) | (counted["shadow"]["samples"] < TOO_FEW))
-        casters, sources, parallel = self._sources(jobs, may_be_few)
+        casters, lamps, sources, parallel = self._sources(jobs, may_be_few)
         rays = from_sources(tasks[casters], boxes[casters], sources, parallel)
+        rays[0]["lamp"] = lamps
         painted, *refined, by_rays = (t for t, _ in self._tally((tasks, looks > 0), *finer, rays))
         own = np.where(looks > 0, painted, counted)
 
@@ -131,7 +133,7 @@ class _Submission:
         plain = np.zeros_like(looks)
         whole["first"]["stand_in"] = self._stand_ins(self._frame, jobs, plain)
         whole["second"]["stand_in"] = self._stand_ins(earlier, jobs, plain)
-        whole["second"]["tlas"] = frame_block(self._gpu.heap, earlier, True).address
+        whole["second"]["tlas"] = sent_frames(self._gpu.heap, [earlier], True)[0].tlas
         whole["first"]["absent"] = whole["second"]["absent"] = self._absent(jobs, False)
         changed = [
             (self._frame.instances[name] != earlier.instances[name]).reshape(len(moving), -1)
@@ -161,7 +163,7 @@ class _Submission:
         batch, chosen = self._batch, self._batch.jobs[jobs]
         eyes, tasks = batch.eyes[chosen["eye"]], np.zeros(len(jobs), records.DIFF_TASK)
         scenes = tasks["second"]
-        scenes["tlas"] = frame_block(self._gpu.heap, self._frame, True).address
+        scenes["tlas"] = sent_frames(self._gpu.heap, [self._frame], True)[0].tlas
         scenes["target_id"], scenes["owner"] = self._frame.ids[chosen["row"]], eyes["owner"]
         scenes["absent"] = self._absent(jobs, True)
         tasks["first"] = scenes
@@ -189,9 +191,9 @@ class _Submission:
     def _stand_ins(self, frame: Frame, jobs: Indices, looks: Indices) -> NDArray[np.int64]:
         """The address of each target's instance as it is in `frame`, or as it would be painted."""
         heap, rows = self._gpu.heap, self._batch.jobs["row"][jobs].astype(np.int64)
-        tables = [frame_block(heap, frame, True).arrays["instances"]]
+        tables = [sent_frames(heap, [frame], True)[0].instances]
         if looks.any():
-            painted = instances_of(heap, frame, True)[0]
+            painted = instances_of(heap, [frame], True)[0]
             painted["color"] = _LINEAR_PAINT
             tables.append(self._put(painted))
         addresses: NDArray[np.int64] = (
@@ -223,9 +225,9 @@ class _Submission:
         boxes: Doubles = frame.instances["bounds"][chosen["row"]] - np.tile(eyes, 2)
         return boxes
 
-    def _sources(self, jobs: Indices, wanted: Bools) -> tuple[Indices, Doubles, Bools]:
-        """For each shadow that may be in sight: which of `jobs` casts it, and its source as
-        `from_sources` takes it."""
+    def _sources(self, jobs: Indices, wanted: Bools) -> tuple[Indices, Indices, Doubles, Bools]:
+        """For each shadow that may be in sight: which of `jobs` casts it, its lamp or -1, and its
+        source as `from_sources` takes it."""
         tables, chosen = self._frame.light_tables(), self._batch.jobs[jobs]
         lamps, sought = tables.lights, chosen["sources"] * wanted
         bits = lamp_source.py_func(np.arange(len(lamps)))  # type: ignore[attr-defined]
@@ -239,6 +241,7 @@ class _Submission:
         )
         return (
             np.concatenate([casters, gridded]),
+            np.concatenate([lamp, np.full(len(gridded), -1)]),
             np.concatenate([sources, -tables.appearances["toward"][chosen["row"][gridded]]]),
             np.concatenate([is_sun, np.ones(len(gridded), bool)]),
         )
@@ -254,13 +257,13 @@ class _Submission:
         fixed = np.zeros((np.count_nonzero(wanted), fields), np.int64)
         if len(fixed):
             buffer, dispatches, first = gpu.new_buffer(fixed.nbytes), [], 0
-            for tasks in (tasks[own] for tasks, own in groups):
+            shader = Shader("difference", "compare", lights_of([self._frame]))
+            for tasks in (tasks[own] for tasks, own in groups if own.any()):
                 tasks["tally"], first = (first + np.arange(len(tasks))) * fields, first + len(tasks)
-                dispatches.append(
-                    Dispatch(("difference", "compare"), tasks, tasks["grid"], (buffer,))
-                )
+                tiles = groups_over(tasks["grid"], TILE, TILE)
+                dispatches.append(Dispatch(shader, tasks, tiles, (buffer,)))
             gpu.submit(dispatches)
-            gpu.read([(buffer, 0, buffer.size)], fixed)
+            gpu.read([Span(buffer, 0, fixed.size, fixed.dtype)], fixed)
         every = np.zeros((len(wanted), fields), np.int64)
         every[wanted] = fixed
         counts, sums = every >> 32, (every[:, :TALLY_FIELDS] * 2.0**-32).view(np.int64)

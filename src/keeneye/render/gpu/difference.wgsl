@@ -3,7 +3,7 @@
 
 // For each task, the fields of a `TALLY` and then the pixels of each part. Each is 64 bits of fixed
 // point, the fraction first. Integer sums are exact, so they do not depend on the order.
-@group(0) @binding(3) var<storage, read_write> tallies: array<atomic<u32>>;
+@group(0) @binding(4) var<storage, read_write> tallies: array<atomic<u32>>;
 
 var<private> task: DiffTask;
 
@@ -56,18 +56,34 @@ fn landing_of(cell: vec2u, is_probe: bool) -> Landing {
     let offset = task.light_corner + task.grid.right * f32(cell.x) + task.grid.down * f32(cell.y);
     let is_parallel = task.kind == PARALLEL_LIGHT;
     let reach = task.grid.forward + select(offset, vec3(0.0), is_parallel);
-    var ray = Ray(
+    let ray = Ray(
         task.light_origin + select(vec3(0.0), offset, is_parallel), unit(reach), 0, FARTHEST
     );
     var query = RayQuery(scene.tlas, SOLID_LAYER, CASTER, 0, scene.stand_in);
     var hit = Hit(task.light_past, 0, 0, 0);
-    for (var turn = i32(is_probe); turn < 2; turn++) {
+    var past = 0.0;
+    var leg = ray;
+    // The turns find the target, what lies beyond it, and what would have stopped the light anyway.
+    for (var turn = i32(is_probe); turn < select(3, 2, is_probe || task.lamp < 0); turn++) {
         if turn == 1 {
-            ray.near = hit.distance;
+            past = hit.distance;
+            leg.near = past;
             query = query_of(SOLID_LAYER, LIGHT, scene.target_id);
+        } else if turn == 2 {
+            let lights = lighting_at(tlas_at(scene.tlas).lighting).lights;
+            let point = ray.origin + ray.direction * hit.distance;
+            let lamp = sample_light(light_at(lights + u32(task.lamp) * LIGHT_SIZE), point);
+            leg = Ray(point, -ray.direction, hit.distance - past, lamp.distance * (1 - 1e-5) - 1e-3);
+            if lamp.strength <= 0 || leg.far < leg.near { return Landing(); }
+            query.mode = SHADOW;
         }
-        hit = trace(ray, query, Hit());
-        if hit.id == 0 { return Landing(); }
+        let found = trace(leg, query, Hit());
+        if (found.id == 0) != (turn == 2) { return Landing(); }
+        if turn < 2 { hit = found; }
+    }
+    if !is_probe && task.lamp < 0
+        && hit.distance - past > instance_at(scene.stand_in).shadow_length {
+        return Landing();
     }
     let cell_area = length(task.grid.right) * length(task.grid.down);
     let section = cell_area * select(squared(hit.distance) / pow(length(reach), 3), 1, is_parallel);

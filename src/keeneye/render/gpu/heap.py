@@ -1,7 +1,6 @@
 """The device's memory for all that shaders read, as a cache of the CPU's objects.
 
-It is a texture of quads, four words each, row after row. Every device has room for 1 GB in a
-texture, where a storage buffer may stop at 128 MB. Mesa also compiles such reads far sooner.
+It is one buffer, so any number of meshes and textures takes one binding.
 """
 
 import bisect
@@ -17,11 +16,12 @@ from numpy.typing import NDArray
 from keeneye.core.errors import DeviceError
 from keeneye.render.gpu.records import ADDRESS, Layout, fill
 
-BlockT = TypeVar("BlockT", bound="HeapBlock")
+KeptT = TypeVar("KeptT")
 
-SIDE = 8192  # quads in a row, and the most rows
+LARGEST = 1 << 31  # bytes, if the device can bind as many
+ROW = 1024  # quads, in the texture that `mirrored` gives
 _QUAD = 16  # bytes. Every array starts on one, and the first is left empty so that 0 is no address.
-_USAGE = wgpu.TextureUsage
+_USAGE = wgpu.BufferUsage
 
 
 class HeapFullError(DeviceError):
@@ -34,7 +34,6 @@ class HeapBlock:
     def __init__(self, start: int, stop: int, released: deque[tuple[int, int]]) -> None:
         self.address = start // 4
         self.held: list[HeapBlock] = []  # those that it has the addresses of
-        self.arrays: dict[str, int] = {}  # the address of each that went with its record
         self._span, self._released = (start, stop), released
 
     def __del__(self) -> None:
@@ -46,28 +45,37 @@ class HeapBlock:
 class Heap:
     """Writes are queued in order with dispatches, so a span may be used again at once."""
 
-    def __init__(self, device: wgpu.GPUDevice, limit: int = SIDE * SIDE * _QUAD) -> None:
+    def __init__(self, device: wgpu.GPUDevice, limit: int) -> None:
         self._device, self.limit, self.bytes_sent = device, limit, 0
-        self.texture = self._new_texture(8)
+        self.buffer = self._new_buffer(min(1 << 22, limit))
+        self._texture: wgpu.GPUTexture | None = None
         self.clear()
 
     def clear(self) -> None:
         """Forgets every block."""
+        self.levels = 0  # of the deepest hierarchy that has been sent
         self._free = [(_QUAD, self.limit)]  # spans in bytes, in order
         self._released = deque[tuple[int, int]]()
         self._kept: dict[Hashable, tuple[Any, weakref.ref[Any]]] = {}
 
-    def kept(self, owner: object, make: Callable[[], BlockT], role: str = "") -> BlockT:
-        """The block that stands for `owner`, which never changes. It is kept while that lives."""
+    def kept(self, owner: object, make: Callable[[], KeptT], role: str = "") -> KeptT:
+        """What stands for `owner`, which never changes. It is kept while that lives."""
+        found: KeptT = self.found(owner, role) or self.keep(owner, make(), role)
+        return found
+
+    def found(self, owner: object, role: str = "") -> Any:
+        """What is kept for `owner`, or None."""
+        entry = self._kept.get((id(owner), role))
+        return entry and entry[0]
+
+    def keep(self, owner: object, value: KeptT, role: str = "") -> KeptT:
         key, kept = (id(owner), role), self._kept
-        if key not in kept:
-            kept[key] = make(), weakref.ref(owner, lambda _: kept.pop(key, None))
-        block: BlockT = kept[key][0]
-        return block
+        kept[key] = value, weakref.ref(owner, lambda _: kept.pop(key, None))
+        return value
 
     def put(self, array: NDArray[Any]) -> HeapBlock:
         """Sends an array of 32-bit words."""
-        block = self._allocate(array.nbytes)
+        block = self.allocate(array.nbytes)
         self.write(block, array)
         return block
 
@@ -76,10 +84,10 @@ class Heap:
         record = np.zeros(1, layout)
         arrays = {k: v for k, v in fields.items() if layout[k] == ADDRESS and np.ndim(v) and v.size}
         sizes = [_padded(each.nbytes) // 4 for each in (record, *arrays.values())]
-        words, block, at = np.zeros(sum(sizes), np.uint32), self._allocate(4 * sum(sizes)), sizes[0]
+        words, block, at = np.zeros(sum(sizes), np.uint32), self.allocate(4 * sum(sizes)), sizes[0]
         for (name, array), size in zip(arrays.items(), sizes[1:], strict=True):
             words[at : at + array.nbytes // 4] = _words_of(array)
-            record[name] = block.arrays[name] = block.address + at
+            record[name] = block.address + at
             at += size
         for name, value in fields.items():
             if isinstance(value, HeapBlock):
@@ -91,22 +99,15 @@ class Heap:
         self.write(block, words)
         return block
 
-    def write(self, block: HeapBlock, array: NDArray[Any]) -> None:
-        """Replaces what a block holds."""
-        words, at = _words_of(array), block.address // 4
-        quads = (np.pad(words, (0, -len(words) % 4)) if len(words) % 4 else words).reshape(-1, 4)
-        self.bytes_sent += quads.nbytes
-        while len(quads):  # the rest of a row, then whole rows, and then the start of one
-            row, column = divmod(at, SIDE)
-            width = min(len(quads), SIDE - column)
-            height = len(quads) // SIDE if width == SIDE else 1
-            place = {"texture": self.texture, "origin": (column, row, 0)}
-            part, quads, at = quads[: width * height], quads[width * height :], at + width * height
-            layout = {"bytes_per_row": width * _QUAD}
-            self._device.queue.write_texture(place, part, layout, (width, height, 1))
+    def write(self, block: HeapBlock, array: NDArray[Any], offset: int = 0) -> None:
+        """Replaces what a block holds, from `offset` words into it."""
+        if array.size:
+            self.bytes_sent += array.nbytes
+            at = 4 * (block.address + offset)
+            self._device.queue.write_buffer(self.buffer, at, _words_of(array))
 
-    def _allocate(self, size: int) -> HeapBlock:
-        """The first free span that fits."""
+    def allocate(self, size: int) -> HeapBlock:
+        """The first free span that has `size` bytes."""
         while self._released:
             self._release(*self._released.pop())
         size = _padded(max(size, 1))
@@ -120,6 +121,16 @@ class Heap:
             'smaller textures or meshes, or device="cpu"'
         )
 
+    def mirrored(self, encoder: wgpu.GPUCommandEncoder) -> wgpu.GPUTexture:
+        """Copies all of it to a texture, for `heap_texture.wgsl`."""
+        size = ROW, self.buffer.size // (ROW * _QUAD), 1
+        if self._texture is None or self._texture.size != size:
+            usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_DST
+            self._texture = self._device.create_texture(size=size, format="rgba32uint", usage=usage)
+        source = {"buffer": self.buffer, "bytes_per_row": ROW * _QUAD}
+        encoder.copy_buffer_to_texture(source, {"texture": self._texture}, size)
+        return self._texture
+
     def _release(self, start: int, stop: int) -> None:
         """Joins a span to its free neighbours."""
         free = self._free
@@ -131,18 +142,16 @@ class Heap:
         free[first:last] = [(start, stop)]
 
     def _grow_to(self, size: int) -> None:
-        """Mesa compiles every shader again if the height stops being a power of two."""
-        if (rows := -(-size // (SIDE * _QUAD))) > self.texture.height:
-            larger = self._new_texture(1 << (rows - 1).bit_length())
+        if size > self.buffer.size:
+            larger = self._new_buffer(min(1 << (size - 1).bit_length(), self.limit))
             encoder = self._device.create_command_encoder()
-            ends = {"texture": self.texture}, {"texture": larger}
-            encoder.copy_texture_to_texture(*ends, self.texture.size)
+            encoder.copy_buffer_to_buffer(self.buffer, 0, larger, 0, self.buffer.size)
             self._device.queue.submit([encoder.finish()])
-            self.texture = larger
+            self.buffer = larger
 
-    def _new_texture(self, rows: int) -> wgpu.GPUTexture:
-        usage = _USAGE.TEXTURE_BINDING | _USAGE.COPY_DST | _USAGE.COPY_SRC
-        return self._device.create_texture(size=(SIDE, rows, 1), format="rgba32uint", usage=usage)
+    def _new_buffer(self, size: int) -> wgpu.GPUBuffer:
+        usage = _USAGE.STORAGE | _USAGE.COPY_DST | _USAGE.COPY_SRC
+        return self._device.create_buffer(size=size, usage=usage)
 
 
 def _padded(size: int) -> int:

@@ -2,7 +2,6 @@
 // stored lane-wise, and are tested four at a time.
 
 const ROUNDING = 4e-7;  // a few units in the last place
-const LANE_BITS = vec4u(1, 2, 4, 8);
 
 struct Ray { origin: vec3f, direction: vec3f, near: f32, far: f32 }
 
@@ -25,8 +24,6 @@ fn query_of(layer: i32, mode: i32, skip: i32) -> RayQuery {
     return RayQuery(scene.tlas, layer, mode, skip, 0);
 }
 fn no_hit(ray: Ray) -> Hit { return Hit(ray.far, 0, 0, 0); }
-fn bits_of(lanes: vec4<bool>) -> u32 { return dot(vec4u(lanes), LANE_BITS); }
-fn lanes_of(bits: u32) -> vec4<bool> { return (vec4(bits) & LANE_BITS) != vec4(0); }
 
 // ---- Four vectors at once: a column each for their x, y and z
 
@@ -273,11 +270,6 @@ fn footprint_of(ray: Ray, hit: Hit, spread_angle: f32) -> Footprint {
 }
 
 // ---- The camera: render/camera.py
-
-// A pixel's place on the screen, from the middle, right and down.
-fn screen_place(camera: Camera, pixel: vec2u) -> vec2f {
-    return vec2f(pixel) + vec2(camera.left, camera.top);
-}
 
 // The direction through a place on the screen, scaled to reach depth 1.
 fn ray_through(camera: Camera, place: vec2f) -> vec3f {

@@ -67,9 +67,9 @@ INSTANCE = _record(
     **_each(_VECTOR, "ambient_level directed_level toward ambient directed"),
 )
 TLAS = _record(
-    **_each(ADDRESS, "instances solid clear lighting"),
+    **_each(ADDRESS, "instances solid clear lighting casters"),
     **_each(PLACE, "solid_origin clear_origin"),
-    count="i4",
+    **_each("i4", "count caster_count"),
 )
 
 LIGHT = _narrowed(light_tables.LIGHT, position=PLACE)
@@ -92,8 +92,8 @@ PROBE_VOLUME = _record(
 LIGHTING = _record(
     **_each(_VECTOR, "ambient sky"),
     gain="f4",
-    **_each("i4", "gamma light_count baked_light_count fog_count caster_count"),
-    **_each(ADDRESS, "lights fogs casters sky_texture probes light_sets curve"),
+    **_each("i4", "gamma light_count baked_light_count fog_count"),
+    **_each(ADDRESS, "lights fogs sky_texture probes light_sets curve"),
 )
 
 # A frame as one task sees it. The entity `target_id` is passed over, and the instance at `stand_in`
@@ -108,8 +108,8 @@ VIEW_TASK = _record(
     scene=SCENE,
     camera=CAMERA,
     base=PLACE,
-    **_each("i4", "start picture_start"),  # its first pixel in each plane, and in the picture
-    max_speed="f4",
+    start="i4",  # its first pixel in each plane
+    **_each("f4", "slack max_speed"),
     palette=ADDRESS,
 )
 DIFF_TASK = _record(
@@ -123,6 +123,7 @@ DIFF_TASK = _record(
     # A grid from a source has its cells' sides as `right` and `down`.
     **_each(_VECTOR, "light_origin light_corner"),
     light_past="f4",
+    lamp="i4",  # the index of that source, or -1 for the light grid
 )
 
 _LAYOUTS = {"NODE": bvh.NODE, "LEAF": blas.LEAF} | {

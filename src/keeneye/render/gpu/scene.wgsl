@@ -1,24 +1,12 @@
 // The scene as shaders read it. `records.py` declares each record, with a `..._at(address)` to read
 // it. An address counts 32-bit words from the start of the heap, and 0 stands for nothing.
 
-@group(0) @binding(0) var heap: texture_2d<u32>;
-
 const PI = 3.14159265;
+const LANE_BITS = vec4u(1, 2, 4, 8);
 
 // What one invocation looks at. Points are relative to `base`, the eye, which keeps them small.
 var<private> scene: Scene;
 var<private> base: Place;
-
-// The four words from a multiple of four.
-fn quad_at(address: u32) -> vec4u {
-    return textureLoad(heap, vec2(address / 4 % HEAP_SIDE, address / 4 / HEAP_SIDE), 0);
-}
-
-fn word_at(address: u32) -> u32 {
-    let quad = quad_at(address);
-    let pair = select(quad.xy, quad.zw, (address & 2) != 0);
-    return select(pair.x, pair.y, (address & 1) != 0);
-}
 
 fn int_at(address: u32) -> i32 { return bitcast<i32>(word_at(address)); }
 fn float_at(address: u32) -> f32 { return bitcast<f32>(word_at(address)); }
@@ -31,6 +19,8 @@ fn mean_of(color: vec3f) -> f32 { return (color.x + color.y + color.z) / 3; }
 fn least(a: vec3f) -> f32 { return min(min(a.x, a.y), a.z); }
 fn greatest(a: vec3f) -> f32 { return max(max(a.x, a.y), a.z); }
 fn squared(a: f32) -> f32 { return a * a; }
+fn bits_of(lanes: vec4<bool>) -> u32 { return dot(vec4u(lanes), LANE_BITS); }
+fn lanes_of(bits: u32) -> vec4<bool> { return (vec4(bits) & LANE_BITS) != vec4(0); }
 
 // `a` at length 1; a zero vector stays zero.
 fn unit(a: vec3f) -> vec3f {
@@ -43,6 +33,11 @@ fn angle_of(y: f32, x: f32) -> f32 { return atan2(y, select(x, 1e-18, abs(x) < 1
 
 fn from_base(place: Place) -> vec3f {
     return vec3f(place.whole - base.whole) + (place.part - base.part);
+}
+
+// A pixel's place on the screen, from the middle, right and down.
+fn screen_place(camera: Camera, pixel: vec2u) -> vec2f {
+    return vec2f(pixel) + vec2(camera.left, camera.top);
 }
 
 // Where a ray from the base enters and leaves a box.
@@ -59,6 +54,9 @@ fn address_of_row(tlas: Tlas, row: u32) -> u32 { return tlas.instances + row * I
 fn find_instance(tlas: Tlas, id: i32) -> u32 {
     var low = 0u;
     var high = u32(tlas.count) - 1;
+    // This is right until an entity is removed.
+    let guess = address_of_row(tlas, min(u32(id - instance_at(tlas.instances).id), high));
+    if instance_at(guess).id == id { return guess; }
     while low < high {
         let middle = (low + high) / 2;
         if instance_at(address_of_row(tlas, middle)).id < id {

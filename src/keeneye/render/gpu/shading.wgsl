@@ -4,6 +4,8 @@
 var<private> lighting: Lighting;
 // Whether the ray at hand is one that a polished surface reflects.
 var<private> in_reflection: bool;
+// Whether the eye's ray is known to meet no see-through layer.
+var<private> is_layer_free: bool;
 
 // ---- gamma_space.py, and spatial/display.py
 
@@ -111,7 +113,7 @@ fn sample_surface(instance: Instance, at: Footprint, layer: bool) -> SurfaceSamp
         vec3(material.transmission_texture, at.table.transmission_uvs, u32(layer && cut)),
         vec3(select(0, material.texture, layer && cut), at.table.uvs, 1));
     var texels: array<vec4f, 6>;
-    for (var slot = 0; slot < 3 * i32(launch.two); slot++) {
+    for (var slot = 0; slot < select(6, 3 * i32(launch.two), IS_SOFTWARE); slot++) {
         texels[slot] = texel_over(at, textures[slot].x, textures[slot].y, textures[slot].z != 0);
     }
     s.texture = texels[0].rgb;
@@ -423,18 +425,49 @@ fn grid_shadow(address: u32, s: SurfaceSample) -> f32 {
     return 1 - share * (1 - squared(ray.far / caster.shadow_length)) * caster.opacity;
 }
 
+// A bit for each caster whose shadow may fall on the workgroup's pixels, once `cull_casters` has
+// run. Casters that are 256 apart share one.
+var<workgroup> near_casters: array<atomic<u32>, 8>;
+var<private> are_casters_culled: bool;
+
+// The workgroup's rays are within `angle` of `direction`. Each of its threads must call this.
+fn cull_casters(thread: u32, direction: vec3f, angle: f32) {
+    let tlas = tlas_at(scene.tlas);
+    let eye = base.part + vec3f(base.whole);
+    for (var index = thread; index < u32(tlas.caster_count); index += TILE * TILE) {
+        let caster = instance_at(address_of_row(tlas, word_at(tlas.casters + index)));
+        let middle = (caster.shadow_low + caster.shadow_high) / 2 - eye;
+        let radius = distance(caster.shadow_low, caster.shadow_high) / 2 + 0.01
+            + 1e-6 * taxicab(eye);
+        let aside = distance(middle, direction * max(dot(middle, direction), 0));
+        if aside <= radius + (length(middle) + radius) * (angle + 1e-4) {
+            atomicOr(&near_casters[index / 32 % 8], 1u << (index % 32));
+        }
+    }
+    are_casters_culled = true;
+    workgroupBarrier();
+}
+
+// The last turn is for the target, which is apart from the TLAS.
 fn baked_light(s: SurfaceSample) -> vec3f {
     var light = s.baked;
     let place = s.point + base.part + vec3f(base.whole);
-    for (var index = 0; s.mapped && index <= lighting.caster_count; index++) {
-        var address = scene.stand_in;
-        if index < lighting.caster_count {
-            address = address_of_row(tlas_at(scene.tlas), word_at(lighting.casters + u32(index)));
-        }
-        let caster = instance_at(address);
-        if address != 0 && all(place >= caster.shadow_low) && all(place <= caster.shadow_high) {
-            if index == lighting.caster_count || is_present(caster) {
-                light *= grid_shadow(address, s);
+    let tlas = tlas_at(scene.tlas);
+    let count = u32(tlas.caster_count);
+    for (var first = 0u; s.mapped && first < count + 32; first += 32) {
+        let is_target = first >= count;
+        var waiting = u32(scene.stand_in != 0);
+        if !is_target { waiting = 0xFFFFFFFFu >> (32 - min(count - first, 32)); }
+        if !is_target && are_casters_culled { waiting &= atomicLoad(&near_casters[first / 32 % 8]); }
+        for (; waiting != 0; waiting &= waiting - 1) {
+            var address = scene.stand_in;
+            if !is_target {
+                let row = word_at(tlas.casters + first + firstTrailingBit(waiting));
+                address = address_of_row(tlas, row);
+            }
+            let caster = instance_at(address);
+            if all(place >= caster.shadow_low) && all(place <= caster.shadow_high) {
+                if is_target || is_present(caster) { light *= grid_shadow(address, s); }
             }
         }
     }
@@ -807,7 +840,7 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
     var path = Path(vec3(0.0), vec3(1.0), 0, NO_CLAMP, NO_CLAMP, vec3(0.0), ray.direction);
     var hit = Hit();
     for (var layer = true; layer;) {
-        hit = trace(before_solid, query, hit);
+        if in_reflection || !is_layer_free { hit = trace(before_solid, query, hit); }
         layer = hit.id != 0 && !in_reflection;
         if in_reflection {
             path.distance = hit.distance;
@@ -843,6 +876,12 @@ fn follow(ray: Ray, solid: Hit, spread_angle: f32, shaded: ptr<function, Shade>)
 fn shade(sight: Ray, solid: Hit, spread_angle: f32) -> Shade {
     let viewed = scene;
     lighting = lighting_at(tlas_at(scene.tlas).lighting);
+    // Told what the scene lacks, the compiler drops its code, which frees registers for the rest.
+    if !HAS_LAMPS { lighting.light_count = 0; }
+    if !HAS_BAKE_OR_SETS {
+        lighting.probes = 0;
+        lighting.light_sets = 0;
+    }
     let volume = probe_volume_at(lighting.probes);
     var shaded = Shade(vec3(0.0), sight.far, Hit());
     var seen: Path;
@@ -853,9 +892,9 @@ fn shade(sight: Ray, solid: Hit, spread_angle: f32) -> Shade {
     for (
         var turn = -1; turn < select(0, MIRROR_RAYS + volume.piece_count, mirror.is_there); turn++
     ) {
-        in_reflection = turn >= 0;
+        in_reflection = HAS_BAKE_OR_SETS && turn >= 0;
         var source = Source(sight, vec3(1.0), LightBeam());
-        if turn >= MIRROR_RAYS {
+        if in_reflection && turn >= MIRROR_RAYS {
             source = piece_highlight(
                 piece_at(volume.pieces + u32(turn - MIRROR_RAYS) * PIECE_SIZE), faintest
             );

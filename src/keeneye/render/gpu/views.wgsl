@@ -1,16 +1,11 @@
-// Draws visibility buffers, and derives each other channel from them.
+// Draws panoramas, and derives each other channel from a visibility buffer.
 
-// Depth, entity ids and triangle ids. Where the id is 0, the last has the distance to the sky.
-@group(0) @binding(3) var<storage, read_write> planes: array<u32>;
-@group(0) @binding(4) var<storage, read_write> picture: array<u32>;  // three floats a pixel
-
-const INFINITY_BITS = 0x7F800000u;
 const NAN_BITS = 0x7FC00000u;
 
 struct Pixel { task: ViewTask, inside: bool, index: u32, line: SightLine }
 
 fn enter_pixel(id: vec3u) -> Pixel {
-    let task = view_task_at(launch.tasks + id.z * VIEW_TASK_SIZE);
+    let task = view_task(id.z);
     let size = vec2u(vec2(task.camera.width, task.camera.height));
     scene = task.scene;
     base = task.base;
@@ -21,42 +16,43 @@ fn enter_pixel(id: vec3u) -> Pixel {
 }
 
 @compute @workgroup_size(TILE, TILE)
-fn draw(@builtin(global_invocation_id) id: vec3u) {
+fn draw_panorama(@builtin(global_invocation_id) id: vec3u) {
     let pixel = enter_pixel(id);
-    if !pixel.inside { return; }
+    if !pixel.inside || pixel.task.camera.panorama == 0 { return; }
     let hit = trace(pixel.line.ray, query_of(SOLID_LAYER, SIGHT, scene.owner), Hit());
-    planes[pixel.index] = select(
-        INFINITY_BITS, bitcast<u32>(hit.distance / pixel.line.stretch), hit.id != 0
-    );
-    planes[launch.plane_size + pixel.index] = u32(hit.id);
-    let to_sky = select(FARTHEST, hit.distance, hit.triangle_id == SKY_TRIANGLE);
-    planes[2 * launch.plane_size + pixel.index] = select(
-        bitcast<u32>(to_sky), u32(hit.triangle_id), hit.id != 0
+    store_hit(
+        pixel.index, hit.distance / pixel.line.stretch, hit.id, hit.triangle_id,
+        hit.triangle_id == SKY_TRIANGLE,
     );
     check_loops();
 }
 
 fn drawn_hit(pixel: Pixel) -> Hit {
     let id = i32(planes[launch.plane_size + pixel.index]);
-    let last = planes[2 * launch.plane_size + pixel.index];
-    if id == 0 { return Hit(min(bitcast<f32>(last), pixel.line.ray.far), 0, 0, 0); }
-    return Hit(
-        bitcast<f32>(planes[pixel.index]) * pixel.line.stretch, id, i32(last),
-        find_instance(tlas_at(scene.tlas), id),
-    );
+    let distance = stored_depth(pixel.index) * pixel.line.stretch;
+    if id == 0 { return Hit(min(distance, pixel.line.ray.far), 0, 0, 0); }
+    let triangle_id = i32(planes[2 * launch.plane_size + pixel.index]);
+    return Hit(distance, id, triangle_id, find_instance(tlas_at(scene.tlas), id));
 }
 
 fn write_pixel(pixel: Pixel, bits: vec3u) {
-    let at = 3 * (pixel.index - u32(pixel.task.start - pixel.task.picture_start));
+    let at = in_picture(pixel.index);
     picture[at] = bits.x;
     picture[at + 1] = bits.y;
     picture[at + 2] = bits.z;
 }
 
 @compute @workgroup_size(TILE, TILE)
-fn shade_picture(@builtin(global_invocation_id) id: vec3u) {
+fn shade_picture(
+    @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) thread: u32
+) {
     let pixel = enter_pixel(id);
+    let camera = pixel.task.camera;
+    let middle = screen_place(camera, id.xy / TILE * TILE) + f32(TILE - 1) / 2;
+    // No two neighbouring pixels are more than 1 / focal radians apart.
+    cull_casters(thread, unit(ray_through(camera, middle)), 0.71 * (TILE - 1) / camera.focal);
     if !pixel.inside { return; }
+    is_layer_free = camera.panorama == 0 && picture[in_picture(pixel.index)] == 0;
     let radiance = shade(pixel.line.ray, drawn_hit(pixel), pixel.line.spread_angle).radiance;
     write_pixel(
         pixel, bitcast<vec3u>(select(displayed(radiance), radiance, launch.channel == RADIANCE))

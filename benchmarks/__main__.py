@@ -36,6 +36,7 @@ BENCHMARKS = SPEED | {
     "planning": "planning.planning",
     "endurance": "endurance.endurance",
     "survival": "survival.survival",
+    "forecasts": "forecasting.forecasts",
     "heists": "heists.heists",
     "gpu": "gpu.gpu",
     "cycles": "cycles.compare.against_cycles",

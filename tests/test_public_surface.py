@@ -38,6 +38,7 @@ NAMES = {
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "feel", "Scheduler"),
+    *("forecast", "Forecast", "tune"),
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
     *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),

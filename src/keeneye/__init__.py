@@ -68,7 +68,10 @@ if TYPE_CHECKING:
     from keeneye.senses.visibility import Visibility as Visibility
     from keeneye.senses.visibility import visibility as visibility
     from keeneye.sim.character import Character as Character
+    from keeneye.sim.forecast import Forecast as Forecast
+    from keeneye.sim.forecast import forecast as forecast
     from keeneye.sim.simulation import Simulation as Simulation
+    from keeneye.sim.tuning import tune as tune
     from keeneye.sim.warmup import compile_ahead as compile_ahead
     from keeneye.sim.watch_result import WatchResult as WatchResult
     from keeneye.sim.watchers import Watchers as Watchers
@@ -132,6 +135,8 @@ _EXPORTS = {
     "senses.view": ["View", "Views"],
     "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
     "sim.character": ["Character"],
+    "sim.forecast": ["Forecast", "forecast"],
+    "sim.tuning": ["tune"],
     "sim.simulation": ["Simulation"],
     "sim.warmup": ["compile_ahead"],
     "sim.watch_result": ["WatchResult"],

@@ -11,6 +11,7 @@ from keeneye.core.errors import InputError
 
 if TYPE_CHECKING:
     from keeneye.cli.spot_target import SpotTarget
+    from keeneye.sim.reaction_time import Reaction
 
 _MEASURES = ("covered", "pixels", "fraction", "mean", "parts", "shadow", "stimulus")
 _UNLIT = "The level has no lights, so every surface shows its flat colour and nothing has a shadow."
@@ -46,6 +47,9 @@ def spot(
         float | None,
         option("0..2", "The sRGB distance that a pixel must change by to count. Default: 0.05."),
     ] = None,
+    observance: Annotated[
+        float, option("FACTOR", "The guard's, as `keeneye.tune` returns it. Default: 1.")
+    ] = 1.0,
     scale: options.ScaleOption = None,
     up: options.UpOption = None,
     hide: options.HideOption = None,
@@ -57,6 +61,8 @@ def spot(
 ) -> None:
     """Measure how much a target stands out, and draw why.
 
+    It also prints a guard's time to react, by distance and stance.
+
     The picture shows the view with and without the target, and the difference. Without --target
     or --figure it takes the level's player or npc, or else adds a figure in view. Without
     --at the eye stands where the target can be seen, and without --yaw it faces the target.
@@ -65,7 +71,7 @@ def spot(
     from keeneye.cli.spot_target import SpotOptions, prepare_target
     from keeneye.core import checks
     from keeneye.scenefile.preview_lights import is_unlit
-    from keeneye.sim.reaction_time import reaction_times
+    from keeneye.sim.reaction_time import reaction_table, reaction_times
     from keeneye.viewer.png import write_png
     from keeneye.viewer.sheets.reasons import verdict
 
@@ -81,7 +87,7 @@ def spot(
         clip=clip,
         facing=None if facing is None else checks.number("--facing", facing),
     )
-    keenness = keeneye.Keenness()
+    keenness, observance = keeneye.Keenness(), checks.number("--observance", observance, 0)
     if threshold is not None:
         keenness = keeneye.Keenness(threshold=checks.number("--threshold", threshold, 0, 2))
 
@@ -92,7 +98,10 @@ def spot(
     seen = keeneye.visibility(
         world, chosen.place.eye(lens), chosen.target, keenness=keenness, device=renderer
     )
-    times = reaction_times(world, seen.eye, chosen.target, keenness)
+    times = reaction_times(world, seen.eye, chosen.target, keenness, observance)
+    table = []
+    if chosen.target.kind is not None:
+        table = reaction_table(world, seen.eye, chosen.target, keenness, observance)
     write_png(keeneye.explain(seen), path)
 
     document = (
@@ -101,15 +110,15 @@ def spot(
         | {"lit": not is_unlit(world), "picture": str(path), "verdict": verdict(seen)}
         | {name: getattr(seen, name) for name in _MEASURES}
         | {"breakdown": asdict(seen.breakdown), "seconds_to": times}
+        | {"observance": observance, "reactions": [each._asdict() for each in table]}
     )
     notes = [_UNLIT] if is_unlit(world) else []
     notes.append(f"Seen with {_target_flags(chosen)} {options.eye_flags(chosen.place)}")
-    say_result(json, document, _report(chosen.target, seen, times), *notes, wrote([path]))
+    report = [*_report(chosen.target, seen), _reaction(chosen.target, times, observance)]
+    say_result(json, document, report + _reaction_rows(table), *notes, wrote([path]))
 
 
-def _report(
-    target: "keeneye.Entity", seen: "keeneye.Visibility", times: dict[str, float | None]
-) -> list[str]:
+def _report(target: "keeneye.Entity", seen: "keeneye.Visibility") -> list[str]:
     from keeneye.viewer.sheets.reasons import figure, reasons, verdict
 
     parts = ", ".join(f"{name} {count}" for name, count in seen.parts.items())
@@ -129,18 +138,34 @@ def _report(
         "",
         *(f"{label:<9}{value:>9}  {sentence}" for label, value, sentence in reasons(seen)),
         "",
-        _reaction(target, times),
     ]
 
 
-def _reaction(target: "keeneye.Entity", times: dict[str, float | None]) -> str:
+def _reaction(target: "keeneye.Entity", times: dict[str, float | None], observance: float) -> str:
+    guard = "A default guard" if observance == 1 else f"A guard of observance {observance:g}"
     if target.kind is None:
         return "A guard never reacts to it: it has no kind, so it is level geometry."
     reached = [f"{level} in {time:.2f} s" for level, time in times.items() if time is not None]
     if not reached:
-        return "A default guard would stay unaware."
+        return f"{guard} would stay unaware."
     limit = ", but never alert" if times["alert"] is None else ""
-    return f"A default guard would be {', '.join(reached)}{limit}."
+    return f"{guard} would be {', '.join(reached)}{limit}."
+
+
+def _reaction_rows(table: list["Reaction"]) -> list[str]:
+    if not table:
+        return []
+    cells: dict[str, list[str]] = {"": []}
+    for distance, stance, times in table:
+        seconds = ["-" if each is None else f"{each:.2f}" for each in times.values()]
+        cells.setdefault(f"{distance:g} m", []).append(f"{seconds[0]} / {seconds[-1]}")
+        if distance == table[0].distance:
+            cells[""].append(stance or "as it is")
+    return [
+        "",
+        "Seconds to curious / alert, for a guard who faces it and keeps still:",
+        *(f"{name:>6}" + "".join(f"{e:>14}" for e in row) for name, row in cells.items()),
+    ]
 
 
 def _target_record(chosen: "SpotTarget") -> dict[str, Any]:

@@ -15,8 +15,8 @@ from keeneye.level.viewpoint import Viewpoint, find_viewpoint
 from keeneye.percepts.eye import Eye
 from keeneye.scene.entity import Entity
 from keeneye.scene.world import World
+from keeneye.sim.reaction_time import STANCES
 
-_GROUND_SPEEDS = {"sneak": 0.7, "walk": 1.4, "run": 4.5}  # of the built-in figure, in m/s
 _PITCHES = (0.0, -45.0)  # at which an eye looks for a floor
 
 
@@ -55,7 +55,7 @@ def prepare_target(world: World, lens: Eye, given: SpotOptions, aim: Aim) -> Spo
     if placed and given.facing is None:
         target.yaw = bearing(target.position, place.position)
     if given.clip is not None and target.model is figure():
-        target.velocity = np.multiply(heading(target.yaw), _GROUND_SPEEDS.get(given.clip, 0.0))
+        target.velocity = np.multiply(heading(target.yaw), STANCES.get(given.clip, 0.0))
     return SpotTarget(target, placed, place)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from keeneye.core import checks
+from keeneye.core.arrays import Doubles
 from keeneye.core.errors import InputError
 from keeneye.geometry.transform import heading
 from keeneye.percepts.eye import Eye, Eyes
@@ -18,10 +19,11 @@ from keeneye.senses.visibility import ORDINARY, checked_keenness, subjects_of, v
 
 _SCALE = 12.0  # the stimulus that reads 0.63; a person in plain view at 10 m reads about 0.75
 _REFERENCE = 10.0  # metres
-_SIDES = 8
-_STRIDE = 3  # sides from one refresh to the next, so that any few in a row surround the target
+_FIXED, _SIDES = 8, 9  # The last side is the one that has the brightest backdrop.
+_RING = 120  # directions in which that is looked for
+_STRIDE = 4  # sides from one refresh to the next, so that any few in a row surround the target
 # Watchers are a little above the target, as a standing guard is, and see it against the floor.
-_OUTWARD = np.array([heading(360 * side / _SIDES, 8) for side in range(_SIDES)])
+_PITCH = 8.0  # degrees
 _STAND_OFF = 4.0  # times the target's size: how far away its imagined watchers stand, given room
 
 
@@ -35,12 +37,14 @@ def gauge(
 ) -> float:
     """How visible a target is, from 0 for unseen toward 1. It is 1 - exp(-stimulus / 12).
 
+    For the time that it has left until the guards react, see `forecast`.
+
     Args:
         world: The world that holds the target.
         target: Usually the player's entity.
         eyes: The watchers, of whom the best placed counts. Without them, the target is judged as
-            from 10 m with no fall-off, and averaged over those of eight sides that are open. That
-            reflects its light, clothes, stance and pace, and not where the guards are looking.
+            from 10 m with no fall-off, from whichever open side shows it best. That reflects its
+            light, backdrop, clothes, stance and pace, and not where the guards are.
         keenness: That of the watchers, or one for each eye.
         steps: 1 to 1,000. Rounds the result up to a multiple of 1 / steps, so 0 still means unseen.
     """
@@ -67,6 +71,7 @@ class SlicedGauge:
         self._world, self._target = world, target
         self._keenness = replace(keenness, edge_falloff=0.0, half_distance=math.inf)
         self._stimuli = np.full(_SIDES, np.nan)  # NaN for a side that is blocked or not yet judged
+        self._outward = np.array([heading(360 * side / _FIXED, _PITCH) for side in range(_SIDES)])
         self._side = 0
 
     def refresh(self) -> None:
@@ -80,20 +85,33 @@ class SlicedGauge:
         (subject,) = subjects_of(world, [target])
         low, high = subject.frame.instances["bounds"][subject.row].astype(np.float64).reshape(2, 3)
         middle, size = (low + high) / 2, max(float((high - low).max()), 1e-3)
-        probes = Eyes([middle] * _SIDES, _OUTWARD, size=(1, 1), fov=1, owners=[target] * _SIDES)
+        if _FIXED in sides:
+            self._outward[_FIXED] = heading(self._against_the_light(middle, size), _PITCH)
+        outward = self._outward
+        probes = Eyes([middle] * _SIDES, outward, size=(1, 1), fov=1, owners=[target] * _SIDES)
         free = see(world, probes, threads=threads).depth.ravel()
         room = np.minimum(0.9 * free, _STAND_OFF * size)
         is_open = room >= min(size, room.max())  # If it is shut in, the roomiest side will do.
         self._stimuli[~is_open] = np.nan
         if chosen := [side for side in sides if is_open[side]]:
-            places = middle + _OUTWARD[chosen] * room[chosen, None]
-            ring = Eyes(places, -_OUTWARD[chosen], size=(80, 60), owners=[0] * len(chosen))
+            places = middle + outward[chosen] * room[chosen, None]
+            ring = Eyes(places, -outward[chosen], size=(80, 60), owners=[0] * len(chosen))
             seen = visibility(world, ring, target, keenness=self._keenness, threads=threads)
             self._stimuli[chosen] = seen._comparison.stimuli.magnified(
                 (room[chosen] / _REFERENCE) ** 2
             )
         if len(judged := self._stimuli[~np.isnan(self._stimuli)]):
-            self.value = _reading(judged.mean())
+            self.value = _reading(judged.max())
+
+    def _against_the_light(self, middle: Doubles, size: float) -> float:
+        """The yaw from the target to where a watcher would have the most light behind it."""
+        lens = {"fov": 360, "size": (_RING, 1), "projection": "panorama"}
+        ring = see(self._world, Eye(middle, owner=self._target, **lens), threads=1)[0]  # type: ignore[arg-type]
+        light = ring.color[0].max(axis=1)
+        light = np.roll(light, -1) + 2 * light + np.roll(light, 1)
+        has_room = np.roll(ring.depth[0], _RING // 2) >= size
+        # The first column looks along -X, and the columns run clockwise.
+        return -360 * (int((light * has_room).argmax()) + 0.5) / _RING
 
 
 def _reading(stimulus: float) -> float:

@@ -43,14 +43,14 @@ class Roster:
         self._owners: dict[int, Character] | None = None  # by the `id` of each of their parts
         self._beats: list[tuple[_Beat, list[Character]]] = []
         self._sorted_at = -1  # the step
-        self._forget_order()
+        self.forget_order()
 
     def add(self, character: Character) -> None:
         self.claim(character.mind, character)
         self._listed.append(character)
-        self._forget_order()
+        self.forget_order()
 
-    def _forget_order(self) -> None:
+    def forget_order(self) -> None:
         self._characters: tuple[Character, ...] | None = None
         self._timing: tuple[float, float] | None = None
 
@@ -113,7 +113,7 @@ class Roster:
             present = [each for each in self._listed if each.entity._present]
             if len(present) < len(self._listed):
                 self._listed, self._owners = present, None
-                self._forget_order()
+                self.forget_order()
         return self._listed
 
     def _sort_by_beat(self, step: int, rate: float, think_rate: float) -> None:

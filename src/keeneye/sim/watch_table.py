@@ -133,6 +133,9 @@ class WatchTable:
     def state_of(self, row: int) -> SuspicionState:
         return SuspicionState(self.configs[int(self.ids[row])], self._meters.read(row))
 
+    def keenness_of(self, row: int) -> Keenness:
+        return list(self._keenness)[self._rows["keenness"][row]]
+
     def known_rows(self, ids: Longs) -> NDArray[np.intp]:
         """The rows of these watchers, which must all be there."""
         rows, found = self._find(ids)
@@ -210,8 +213,7 @@ class WatchTable:
         return rows.take(places, mode="clip"), in_order.take(places, mode="clip") == ids
 
     def _scene(self, frame: WatchFrame, row: int) -> WatchedScene:
-        _, sought, keenness = self._rows[row].tolist()
-        own = list(self._keenness)[keenness], list(self.soughts)[sought]
+        own = self.keenness_of(row), list(self.soughts)[self._rows["sought"][row]]
         return WatchedScene(frame.snapshot, frame.eyes, row, *own)
 
     def _orders(self, orders: list[tuple[int, Order]]) -> _Evidence:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keeneye.core import checks
+from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
 from keeneye.core.settings import Setting, Strict
 from keeneye.core.thread_pool import MAX_THREADS
@@ -34,6 +35,8 @@ from keeneye.sim.background import Background
 from keeneye.sim.watch_inputs import checked_changes, checked_eyes, checked_news
 from keeneye.sim.watch_result import WatchResult, joined_results
 from keeneye.sim.watch_table import HIGHEST_WATCHER, WatchFrame, WatchTable
+
+__internal__ = ("Watchers._keenness_of", "Watchers._latest_time", "Watchers._places_of_foes_of")
 
 LampT = TypeVar("LampT", bound=Lamp)
 Table = Mapping[str, Any]
@@ -314,6 +317,20 @@ class Watchers(Strict):
                 error.add_note(_ACCEPTED)
                 raise
         self._background.give(frame, news, here)
+
+    def _latest_time(self) -> float:
+        self._background.wait()
+        latest = max(self._time, self._table.time)
+        return 0.0 if latest == -math.inf else latest
+
+    def _keenness_of(self, id: int) -> Keenness:
+        return self._table.keenness_of(self._row_of(id))
+
+    def _places_of_foes_of(self, kind: str) -> dict[int, Triple]:
+        """Where the eye is, by id, of each watcher to whom this kind is a foe."""
+        table = self._table
+        places = zip(table.configs.items(), table.eyes["position"].tolist(), strict=True)
+        return {watcher: place for (watcher, config), place in places if config.is_foe(kind)}
 
     def _order(self, ids: Ids, order: Order) -> None:
         watchers = [checks.whole("a watcher's id", e, 0, HIGHEST_WATCHER) for e in listed(ids)]

@@ -1,13 +1,21 @@
-"""`explain`: one picture of why a target was or was not noticed."""
+"""`explain`: one picture of why a target was or was not noticed, or why a level changed."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from keeneye.core.arrays import Bools, Floats, Triple
 from keeneye.core.errors import InputError
-from keeneye.senses.visibility import Visibilities, Visibility
+from keeneye.mind.awareness.readings import Event
+from keeneye.mind.awareness.recollection import Sensed
+from keeneye.senses.backend import backend_of
+from keeneye.senses.diff_stages import Comparison, Pairing, Subject
+from keeneye.senses.targets import targets_sought
+from keeneye.senses.visibility import ORDINARY, Visibilities, Visibility
+from keeneye.sim.level_events import LevelEvent, WatchedScene
+from keeneye.viewer.sheets import event_sheet
 from keeneye.viewer.sheets.reasons import keenness_of, reasons, verdict
 from keeneye.viewer.sheets.sheet import Panel, Swatches, TextTable, draw_sheet
 
@@ -18,6 +26,7 @@ BLENDS: Triple = (0.62, 0.2, 0.45)
 
 _BACKDROP = 0.3  # the brightness of the scene behind the marks
 _MAGNIFICATIONS = (10, 8, 5, 4, 2)
+_SAME_PLACE = 1.0  # metres
 _BORDER = 2  # pixels round the target in a close-up
 
 
@@ -46,18 +55,27 @@ def diff_masks(seen: Visibility) -> DiffMasks:
     return DiffMasks(differs, shadow if told_apart else None, covered & ~differs)
 
 
-def explain(seen: Visibility) -> Image.Image:
-    """Draws a labelled picture of why a target stands out, or does not.
+def explain(seen: Visibility | Event | Mapping[str, Any]) -> Image.Image:
+    """Draws a labelled picture of why a target stands out, or why a guard's level changed.
 
-    It shows the view with and without the target, the pixels that differ, close-ups if the target
-    is small, and each term of the stimulus in words.
+    For a target it shows the view with and without it, the pixels that differ, close-ups if it is
+    small, and each term of the stimulus in words. For an event it shows what the guard sensed at
+    the moment that caused it: its view, a plan, and each piece of evidence.
 
     Args:
-        seen: One result of `visibility`. It is a snapshot, so a game can keep it and draw it later.
+        seen: One result of `visibility`; a change of level from `Simulation.events` or
+            `WatchResult.level_events`; or an `Event` from `Suspicion.update`, which is drawn from
+            the percept alone. Each is a snapshot, so a game can keep it and draw it later.
     """
+    if isinstance(seen, LevelEvent):
+        key = seen.get("character_id", seen.get("watcher"))
+        who = seen.get("character") or f"{'Watcher' if 'watcher' in seen else 'Guard'} {key}"
+        return _explain_event(who, seen.event, seen.sensed, seen.scene)
+    if isinstance(seen, Event) and seen._sensed is not None:
+        return _explain_event("The guard", seen, seen._sensed, None)
     if not isinstance(seen, Visibility):
-        hint = "; index the batch to get one" if isinstance(seen, Visibilities) else ""
-        raise InputError(f"explain takes one keeneye.Visibility, not {type(seen).__name__}{hint}")
+        found = f"not {type(seen).__name__}{_hint(seen)}"
+        raise InputError(f"explain takes one keeneye.Visibility or change of level, {found}")
     masks = diff_masks(seen)
     pictures = (seen.with_target.color, seen.without_target.color, diff_picture(seen, masks))
     panels = [
@@ -73,14 +91,77 @@ def explain(seen: Visibility) -> Image.Image:
             Panel(f"{panel.title}, {times} times larger", picture[window])
             for panel, picture in zip(panels, pictures, strict=True)
         ]
-    identity, (width, height) = seen._subject.identity, seen.eye.size
-    name = (identity.name or identity.kind or "The target")[:40]
+    name, (width, height) = _name_of(seen), seen.eye.size
     subtitle = (
         f"The watcher's own view, {width} x {height} pixels. A pixel counts if the target changes "
         f"its colour by more than {keenness_of(seen).threshold:g}."
     )
     title = f"{name}: {verdict(seen)}"
     return draw_sheet(title, subtitle, panels, max_columns=3, footer=TextTable(reasons(seen)))
+
+
+def _hint(given: object) -> str:
+    if isinstance(given, Visibilities | list | tuple):
+        return "; index the batch to get one"
+    if isinstance(given, np.void | np.ndarray):
+        return "; use one of WatchResult.level_events"
+    if isinstance(given, Event) or (isinstance(given, Mapping) and "reacted_at" in given):
+        return "; one that was rebuilt, pickled or read from a trace no longer has its scene"
+    return "; only an event with a cause can be drawn" if isinstance(given, Mapping) else ""
+
+
+def _explain_event(
+    who: str, event: Event, sensed: Sensed, scene: WatchedScene | None
+) -> Image.Image:
+    marks = event_sheet.marks_of(event, sensed, scene and scene.sought.foes)
+    cause = marks[0] if marks and marks[0].is_cause else None
+    eye = event_sheet.eye_in(scene) if scene else sensed.percept and sensed.percept.eye
+    plan = event_sheet.plan_panel(event, marks, eye, scene and scene.snapshot)
+    table = event_sheet.evidence_table(event, sensed, marks, eye, scene)
+    panels = [event_sheet.percept_panel(sensed.percept, marks)] if sensed.percept else []
+    if scene and eye:
+        panels = [event_sheet.view_panel("What the guard saw", scene.snapshot, eye, marks)]
+        place = cause.position if cause else event.position
+        if cause and (seen := _culprit(scene, cause)):
+            masks, name = diff_masks(seen), _name_of(seen)
+            picture = diff_picture(seen, masks)
+            panels.append(Panel(f"What {name} changed in it", picture, [_key(seen, masks)]))
+            table += reasons(seen)
+        elif not event_sheet.on_screen(eye, place):
+            panels.append(event_sheet.turned_panel(scene.snapshot, eye, place, marks))
+    what = event.level if event.kind == "level" else event.kind
+    why = event.cause + (f" ({event.tag})" if event.tag else "")
+    title = f"{who}: {what}, {'by' if cause else 'after'} {why}"
+    subtitle = f"Sensed at {sensed.time:.2f} s. The guard reacted at {event.time:.2f} s."
+    if event.overall != event.level:
+        subtitle += f" Another meter kept it {event.overall}."
+    return draw_sheet(title, subtitle, [*panels, plan], max_columns=3, footer=TextTable(table))
+
+
+def _culprit(scene: WatchedScene, mark: event_sheet.Mark) -> Visibility | None:
+    """How the foe that was recognised, glimpsed or given away by its shadow looked."""
+    if mark.cause not in ("sight", "shadow") or mark.tag is not None:
+        return None
+    snapshot, backend = scene.snapshot, backend_of("cpu")
+    targets = np.flatnonzero(targets_sought(snapshot, scene.sought).rows).tolist()
+    subjects, eyes = [Subject(snapshot, row) for row in targets], scene.eyes[[scene.row]]
+    keenness, among = [scene.keenness or ORDINARY], Pairing(subjects)
+    if not subjects:
+        return None
+    found = Comparison(snapshot, eyes, keenness, subjects, among, 1, backend.measure)
+    stimuli, part = found.stimuli, int(mark.cause == "shadow")
+    gaps = np.linalg.norm(stimuli.places[:, part] - mark.position, axis=1)
+    gaps[(stimuli.of_shadow if part else stimuli.of_body) <= 0] = np.inf
+    if mark.target is not None:
+        gaps = np.where(snapshot.frame.ids[targets] == mark.target, 0.0, np.inf)
+    if gaps.min() > _SAME_PLACE:
+        return None
+    return Visibility(found, int(gaps.argmin()), event_sheet.eye_in(scene), backend)
+
+
+def _name_of(seen: Visibility) -> str:
+    identity = seen._subject.identity
+    return (identity.name or identity.kind or "The target")[:40]
 
 
 def diff_picture(seen: Visibility, masks: DiffMasks) -> Floats:

@@ -35,13 +35,13 @@ def view_panels(view: View, world: World) -> list[Panel]:
 def color_panel(view: View, world: World) -> Panel:
     """The lit image, brightened if it is too dark to read, with a note of what lights it."""
     note = Note(_lighting(world))
-    if (gain := _gain(view)) < 2:
+    if (gain := gain_for(view)) < 2:
         return Panel("Lit colour", view.color, [note])
     pixels = to_srgb(gain * to_linear(view.color))
     return Panel(f"Lit colour, shown {gain} times brighter", pixels, [note])
 
 
-def _gain(view: View) -> int:
+def gain_for(view: View) -> int:
     """The gain on linear light that makes most pixels readable and clips few."""
     levels = view.color[view.ids > 0].max(axis=1)
     if not levels.any():

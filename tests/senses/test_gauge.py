@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.geometry.transform import heading
 from tests.senses.stealth import ATTENTIVE, BLACK, GUARD, person, walk, wall, yard
 
 
@@ -22,7 +23,7 @@ def test_gauge_without_eyes_is_near_that_of_watchers_at_ten_metres():
     thief = person(world, 0)
     outward = np.array([(math.cos(a), math.sin(a), 0) for a in np.radians(range(0, 360, 45))])
     ring = ke.Eyes(10 * outward + (0, 0, 1.7), -outward)
-    stimulus = ke.visibility(world, ring, thief, keenness=ATTENTIVE).stimulus.mean()
+    stimulus = ke.visibility(world, ring, thief, keenness=ATTENTIVE).stimulus.max()
     assert ke.gauge(world, thief) == pytest.approx(1 - math.exp(-stimulus / 12), abs=0.03)
 
 
@@ -67,3 +68,15 @@ def test_steps_round_up_so_that_only_the_unseen_read_zero():
         thief.position = (distance, 0, 0)
         readings.append(ke.gauge(world, thief, GUARD, steps=4))
     assert readings == [0, 0.25, 0.5, 0.75, 1]
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 110, 247])
+def test_a_silhouette_reads_as_it_does_to_the_guard_who_has_it_against_the_light(degrees):
+    world, way = yard(), np.array(heading(degrees))
+    world.ambient, world.sky = 0.002, BLACK
+    thief = person(world, 0)
+    assert ke.gauge(world, thief) == 0
+    doorway = ke.Mesh.box((0.1, 1.2, 2.2))
+    world.add(doorway, position=3 * way + (0, 0, 1.1), yaw=degrees, emission=(1, 1, 1))
+    seen = ke.gauge(world, thief, ke.Eye((0, 0, 1.65) - 10 * way, way))
+    assert 0.6 < seen == pytest.approx(ke.gauge(world, thief), abs=0.1)

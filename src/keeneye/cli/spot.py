@@ -156,7 +156,7 @@ def _reaction_rows(table: list["Reaction"]) -> list[str]:
     if not table:
         return []
     cells: dict[str, list[str]] = {"": []}
-    for distance, stance, times in table:
+    for distance, _, stance, times in table:
         seconds = ["-" if each is None else f"{each:.2f}" for each in times.values()]
         cells.setdefault(f"{distance:g} m", []).append(f"{seconds[0]} / {seconds[-1]}")
         if distance == table[0].distance:

@@ -67,7 +67,7 @@ def level_event(
         **who,
         "level": event.level,
         "overall": event.overall,
-        "previous": was,
+        "rising": event.rising,
         "target": scene.name_of(event.target),
         "target_id": event.target,
         "cause": event.cause,

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.animation.humanoid import figure
+from keeneye.core.arrays import Triple
 from keeneye.geometry.transform import heading
+from keeneye.level.spot_placement import bearing
 from keeneye.mind.awareness.readings import LEVELS
 from keeneye.mind.awareness.suspicion import Suspicion
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, Eyes
 from keeneye.percepts.keenness import Keenness
 from keeneye.scene.entity import Entity
 from keeneye.scene.world import World
@@ -25,12 +27,14 @@ STANCES = {"stand": 0.0, "crouch": 0.0, "sneak": 0.7, "walk": 1.4, "run": 4.5}
 _DISTANCES = 2.0, 5.0, 10.0, 15.0, 20.0, 30.0, 50.0  # metres
 _HEAD = 1.65  # metres above a figure's feet
 _CLEARANCE = 0.3  # metres between an eye and a wall
+_TURN = 5  # degrees between the lines that are tried
 _PHASES = 4  # of a stride, that are tried
 _LONGEST = 3600.0  # seconds
 
 
 class Reaction(NamedTuple):
     distance: float  # metres
+    eye: Triple
     stance: str | None  # or None for the target as it is
     seconds_to: Times
 
@@ -55,8 +59,8 @@ def reaction_times(
 def reaction_table(
     world: World, eye: Eye, target: Entity, keenness: Keenness, observance: float = 1.0
 ) -> list[Reaction]:
-    """The target keeps its place and its light, and the eye faces it from along its own line, as
-    far as there is room. Only the built-in figure has stances."""
+    """The target keeps its place and its light, and the eye faces it from along its own line, or
+    else from the nearest that has room. Only the built-in figure has stances."""
     world = copy_with(world, world)
     target = world.entity(target.id)
     if eye.owner:
@@ -69,7 +73,9 @@ def reaction_table(
         ]
         for distance, own in zip(eyes, zip(*trials, strict=True), strict=True):
             in_order = sorted(own, key=lambda e: [e[level] or np.inf for level in LEVELS[:0:-1]])
-            table.append(Reaction(distance, stance, in_order[(len(own) - 1) // 2]))
+            table.append(
+                Reaction(distance, eyes[distance].position, stance, in_order[(len(own) - 1) // 2])
+            )
     return sorted(table, key=lambda each: each.distance)
 
 
@@ -89,10 +95,12 @@ def _eyes_along(world: World, eye: Eye, target: Entity) -> Iterator[tuple[float,
     middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
     start = np.add(target.position, (0, 0, _HEAD)) if target.model is figure() else middle
     line = np.subtract(eye.position, start)
-    if not (own := float(np.linalg.norm(line))):
-        return
-    probe = Eye(start, line, size=(1, 1), fov=1, owner=target)
-    room = max(float(see(world, probe)[0].depth[0, 0]) - _CLEARANCE, own)
-    for distance in [each for each in _DISTANCES if each <= room] or [round(own, 2)]:
-        place = start + line * (distance / own)
-        yield distance, replace(eye, position=place, forward=middle - place, up=None)
+    own, yaw = float(np.linalg.norm(line)), bearing(tuple(start), eye.position)
+    turns = sorted(range(-180, 180, _TURN), key=abs)
+    lines = np.array([line / own if own else heading(yaw), *[heading(yaw + e) for e in turns]])
+    probes = Eyes([start] * len(lines), lines, size=(1, 1), fov=1, owners=[target] * len(lines))
+    room = see(world, probes).depth.ravel() - _CLEARANCE
+    room[0] = max(room[0], own)
+    for distance in [each for each in _DISTANCES if each <= room.max()] or [float(room.max())]:
+        place = start + distance * lines[(room >= distance).argmax()]
+        yield round(distance, 2), replace(eye, position=place, forward=middle - place, up=None)

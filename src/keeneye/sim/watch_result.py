@@ -28,7 +28,9 @@ _STATE = ("value", "f8"), _LEVEL, ("in_sight", "?")
 METER_ROW = np.dtype(
     [_WATCHER, _TARGET, *_STATE, _POSITION, _RADIUS, _VELOCITY, _TIME, *_WHY], align=True
 )
-EVENT_ROW = np.dtype([_WATCHER, _KIND, _TIME, _TARGET, _POSITION, _LEVEL, _OVERALL, *_WHY], True)
+EVENT_ROW = np.dtype(
+    [_WATCHER, _KIND, _TIME, _TARGET, _POSITION, _LEVEL, _OVERALL, *_WHY, ("rising", "?")], True
+)
 HEARD_ROW = np.dtype(
     [_WATCHER, ("sound", "i8"), _TIME, _POSITION, _RADIUS, ("strength", "f8"), TAG]
 )
@@ -50,7 +52,7 @@ class WatchResult:
             The other fields are as in `Meter`: "value", "level", "in_sight", "position", "radius",
             "velocity" and "time". A watcher with no row is unaware.
         events: Those since the last result, in order of time. The other fields are as in `Event`:
-            "kind", "time", "position", "level" and "overall".
+            "kind", "time", "position", "level", "overall" and "rising".
         level_events: Those of `events` that are changes of level, as the dicts that a `Simulation`
             gives, with "watcher" in place of the character. `explain` can draw each.
         heard: The sounds that were heard since the last result. The other fields are "sound" (its

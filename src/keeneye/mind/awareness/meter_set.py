@@ -12,7 +12,9 @@ from keeneye.mind.awareness.ledger import (
     CLUE_IDS,
     CLUE_PLACES,
     FRIEND_IDS,
+    LEVEL,
     METERS,
+    NOTICED,
     PENDING,
     SAME_LEVEL,
     SILENT,
@@ -49,7 +51,8 @@ EVENT = np.dtype(
         ("target", "i8"),
         ("row", "i4"),  # of the watcher, in its table
         ("tag", "i4"),
-        *[(name, "i2") for name in ("kind", "level", "overall", "cause")],
+        *[(name, "i1") for name in ("kind", "level", "overall", "cause")],
+        ("rising", "i4"),
     ]
 )
 # What an update notes about each meter on the way.
@@ -329,13 +332,17 @@ def pop_events(ledger: Ledger, time: float, row: int, events: Records) -> int:
             waiting += 1
             continue
         meter = ledger.meters[change["meter"]]
+        # A NOTICED change has already given the meter the level of the rise that follows it.
+        rising = change["kind"] == NOTICED or (
+            change["kind"] == LEVEL and change["level"] >= meter["level_shown"]
+        )
         if change["level"] != SAME_LEVEL:
             meter["level_shown"] = change["level"]
         if change["kind"] != SILENT:
             event, count = events[count], count + 1
             event["time"], event["row"] = change["time"] + delay, row
             event["kind"], event["cause"] = change["kind"], change["cause"]
-            event["tag"] = change["tag"]
+            event["tag"], event["rising"] = change["tag"], rising
             event["target"], event["level"] = meter["target"], meter["level_shown"]
             event["overall"] = _overall(ledger)
             for axis in range(3):

@@ -45,6 +45,7 @@ class Event:
         cause: What last raised or moved the meter: "sight", "shadow", "light", "sound", "touch",
             "clue", "ally" or "order". So a fall names what is wearing off.
         tag: The tag of that cue, or the kind of a clue that was seen, or None.
+        rising: True for "noticed", and for a "level" that is higher than the one before.
     """
 
     kind: EventKind
@@ -55,6 +56,7 @@ class Event:
     overall: Level
     cause: Cause = "sight"
     tag: str | None = None
+    rising: bool = False
     _sensed: ClassVar[Any] = None  # `Suspicion.update` gives each the `Sensed` that caused it.
 
     def __getstate__(self) -> dict[str, Any]:

@@ -44,7 +44,7 @@ ItemT = TypeVar("ItemT")
 # Reading a few numbers through `struct` is ten times as quick as through NumPy's fields.
 _CLOCK = struct.Struct("=2d")  # the start of a HEAD
 _SUMMARY = struct.Struct("=16x2q4d8x3q")  # from its level to its count of clue places
-_EVENT = struct.Struct("=4dq4xi4h")
+_EVENT = struct.Struct("=4dq4xi4bi")
 _READING = struct.Struct("=8x6q9d")
 _SOURCE = struct.Struct("=i")  # the start of a row of EVIDENCE
 _MOST_UNREAD = 1024
@@ -223,7 +223,7 @@ def events_from(rows: Records) -> list[Event]:
 
 
 def _event(row: tuple[Any, ...]) -> Event:
-    time, x, y, z, target, tag, kind, level, overall, cause = row
+    time, x, y, z, target, tag, kind, level, overall, cause, rising = row
     return Event(
         kind=EVENT_KINDS[kind],
         time=time,
@@ -231,6 +231,7 @@ def _event(row: tuple[Any, ...]) -> Event:
         position=(x, y, z),
         level=LEVELS[level],
         overall=LEVELS[overall],
+        rising=bool(rising),
         cause=CAUSES[cause - 1],
         tag=kind_named(tag),
     )

@@ -80,7 +80,7 @@ def marks_of(event: Event, sensed: Sensed, foes: frozenset[str] | None) -> list[
         return differs, other, math.dist(mark.position, event.position)
 
     marks.sort(key=remoteness)
-    if marks and not remoteness(marks[0])[0]:
+    if marks and (event.rising or event.cause == "order") and not remoteness(marks[0])[0]:
         marks[0] = marks[0]._replace(is_cause=True)
     return marks[:_MOST_MARKS]
 
@@ -106,8 +106,8 @@ def evidence_table(
         table.append(Reason(label, amount, sentence + " This was the cause." * mark.is_cause))
     if not (marks and marks[0].is_cause):
         place = _whereabouts(event.position, eye)
-        sentence = f"The {event.cause} was wearing off. The meter was last placed {place}."
-        table.append(Reason("Draining", "", sentence))
+        sentence = f"It was last fed by {event.cause}, and placed {place}."
+        table.append(Reason("The meter", "rising" if event.rising else "draining", sentence))
     if sensed.edge:
         sentence = "After an alarm, every stimulus counted for this much more."
         table.append(Reason("On edge", f"x {1 + sensed.edge:.2g}", sentence))
@@ -202,7 +202,7 @@ def _marked(title: str, pixels: ArrayLike, eye: Eye, marks: list[Mark], notes: l
     for number, mark in reversed(list(enumerate(marks, 1))):
         if spot := _has_place(mark) and on_screen(eye, mark.position):
             x, y, scale = (zoom * each for each in spot)
-            _ring(pen, x, y, min(max(mark.radius, 0.5) * scale, image.height / 3), number, mark)
+            _ring(pen, x, y, min(max(mark.radius, 0.8) * scale, image.height / 3), number, mark)
         elif mark.is_cause and _has_place(mark):
             notes = [*notes, f"Number {number} is outside this picture."]
     return Panel(title, np.asarray(image) / 255, [Note(each) for each in notes])

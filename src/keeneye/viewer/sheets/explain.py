@@ -125,13 +125,15 @@ def _explain_event(
         if cause and (seen := _culprit(scene, cause)):
             masks, name = diff_masks(seen), _name_of(seen)
             picture = diff_picture(seen, masks)
-            panels.append(Panel(f"What {name} changed in it", picture, [_key(seen, masks)]))
+            panels.append(
+                Panel(f"The pixels that were changed by {name}", picture, [_key(seen, masks)])
+            )
             table += reasons(seen)
         elif not event_sheet.on_screen(eye, place):
             panels.append(event_sheet.turned_panel(scene.snapshot, eye, place, marks))
     what = event.level if event.kind == "level" else event.kind
     why = event.cause + (f" ({event.tag})" if event.tag else "")
-    title = f"{who}: {what}, {'by' if cause else 'after'} {why}"
+    title = f"{who}: {what}, {'by' if cause or event.rising else 'after'} {why}"
     subtitle = f"Sensed at {sensed.time:.2f} s. The guard reacted at {event.time:.2f} s."
     if event.overall != event.level:
         subtitle += f" Another meter kept it {event.overall}."

@@ -1,0 +1,107 @@
+import copy
+import math
+import threading
+
+import numpy as np
+import pytest
+
+import keeneye as ke
+from benchmarks.forecasting import HORIZON, LEVELS, Keys, case, is_true, real_times
+
+PATROLS = np.array([[(-12, -9, 0), (12, -9, 0)], [(12, 9, 0), (-12, 9, 0)], [(0, 3, 0), (9, 3, 0)]])
+
+
+def yard():
+    world = ke.World(ambient=0.03)
+    world.add(ke.Mesh.box((60, 60, 0.2)), position=(0, 0, -0.1), color=(0.5, 0.5, 0.5))
+    world.add(ke.Mesh.box((8, 0.4, 3)), position=(-4, -4, 1.5))
+    world.add_light(ke.PointLight(position=(3, -1, 4), intensity=30))
+    return world
+
+
+def test_forecast_is_what_patrolling_guards_then_do():
+    places, reacted = np.c_[np.random.default_rng(0).uniform(-10, 10, (50, 2)), np.zeros(50)], 0
+    for seed in range(8):
+        simulation, player, _ = case(yard(), PATROLS, places, seed)
+        told = ke.forecast(simulation, player, seconds=HORIZON)
+        assert is_true(told, real_times(simulation, HORIZON)), seed
+        reacted += 0 < told.curious < math.inf
+    assert reacted >= 3
+
+
+def posted(place=(12, 0, 0), **looks):
+    simulation = ke.Simulation(world := yard())
+    guard = simulation.add(ke.Guard(), (-4, 0, 0), name="Ann")
+    return simulation, guard, world.add(ke.figure(), kind="player", position=place, **looks)
+
+
+def test_a_player_who_will_stay_unseen_has_for_ever_and_one_who_walks_out_does_not():
+    simulation, _, player = posted((-2, -6, 0), color=(1, 1, 1))
+    assert ke.forecast(simulation, player) == ke.Forecast(
+        **dict.fromkeys(LEVELS, math.inf), events={}
+    )
+    # The game moves it, and states no velocity.
+    simulation.rules.append(lambda _: setattr(player, "position", (2 * _.time - 2, -6, 0)))
+    simulation.run(0.5)
+    told = ke.forecast(simulation, player, seconds=HORIZON)
+    assert 0.5 < told.curious < told.alert < HORIZON
+    assert is_true(told, real_times(simulation, HORIZON))
+    assert ke.forecast(simulation, player).alert == 0
+
+
+def test_forecast_changes_nothing_and_calls_no_rule_and_no_players_mind():
+    class Player(Keys):
+        def __init__(self):
+            super().__init__(180, 1.4, False)
+            self.lock, self.thoughts = threading.Lock(), 0
+
+        def think(self, moment):
+            self.thoughts += 1
+            return super().think(moment)
+
+    simulation, calls = ke.Simulation(yard()), []
+    guard = simulation.add(ke.Guard(), (-4, 0, 0), name="Ann")
+    player = simulation.add(Keys(180, 1.4, False), (14, 0, 0), kind="player", yaw=180)
+    simulation.run(0.2)
+    twin, player.mind = copy.deepcopy(simulation), Player()
+    simulation.rules.append(calls.append)
+    told = ke.forecast(simulation, player)
+    assert (calls, player.mind.thoughts, told.events["alert"]["character"]) == ([], 0, "Ann")
+    assert ke.explain(told.events["alert"]).width > 1000
+    assert ke.forecast(simulation, player, guards=[]).curious == math.inf
+    for each in (simulation, twin):
+        each.run(2)
+    assert guard.mind.suspicion.meters == twin.characters[0].mind.suspicion.meters != ()
+
+
+def test_watchers_who_walk_are_forecast_too():
+    watchers = ke.Watchers(world := yard())
+    guard = world.add(ke.figure(), kind="guard", position=(-25, 0, 0))
+    player = world.add(ke.figure(), kind="player", position=(3, 0, 0), color=(0.2, 0.2, 0.2))
+    watchers.add(1, ke.Eye((-25, 0, 1.65), owner=guard))
+    watchers.add(2, ke.Eye((0, 0, 1.65), owner=0), suspicion=ke.Suspicion(foes=["rat"]))
+    real, told = {}, None
+    for frame in range(600):
+        x = -25 + 2 * frame / 60
+        result = watchers.update(
+            frame / 60,
+            entities={"ids": [guard.id], "positions": [(x, 0, 0)]},
+            eyes={"ids": [1], "positions": [(x, 0, 1.65)]},
+        )
+        real |= {e["level"]: e["reacted_at"] - 0.25 for e in result.level_events}
+        told = ke.forecast(watchers, player, seconds=9) if frame == 15 else told
+    assert {level: getattr(told, level) for level in LEVELS} == pytest.approx(real, rel=0.05)
+
+
+def test_bad_arguments_are_refused():
+    simulation, guard, player = posted()
+    for call, words in (
+        (lambda: ke.forecast(simulation.world, player), "Simulation or Watchers"),
+        (lambda: ke.forecast(simulation, "player"), "an entity or a character"),
+        (lambda: ke.forecast(simulation, posted()[2]), "another world"),
+        (lambda: ke.forecast(simulation, simulation.world.entities[0]), "no kind"),
+        (lambda: ke.forecast(simulation, player, seconds=math.inf), "seconds"),
+        (lambda: ke.forecast(simulation, player, guards=[guard.mind]), "characters of this"),
+    ):
+        with pytest.raises(ke.InputError, match=words):
+            call()

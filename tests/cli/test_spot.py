@@ -8,8 +8,8 @@ from PIL import Image
 
 import keeneye as ke
 from keeneye.animation.humanoid_clips import _POSTURES
-from keeneye.cli.spot_target import _GROUND_SPEEDS
 from keeneye.samples.demo import demo_world
+from keeneye.sim.reaction_time import STANCES
 
 FLOOR = "v -20 -20 0\nv 20 -20 0\nv 20 20 0\nv -20 20 0\nf 1 2 3 4\n"
 
@@ -88,7 +88,7 @@ def test_clip_sets_the_pose_and_the_pace(spot, floor):
     stand, walk = spot(*scene, "stand"), spot(*scene, "walk")
     assert walk["target"]["velocity"] == pytest.approx((0, 1.4, 0), abs=1e-6)
     assert walk["seconds_to"]["alert"] < stand["seconds_to"]["alert"]
-    assert {name: p.step.speed for name, p in _POSTURES.items() if p.step} == _GROUND_SPEEDS
+    assert {name: p.step.speed if p.step else 0 for name, p in _POSTURES.items()} == STANCES
 
 
 def test_level_geometry_is_measured_by_id_but_alarms_nobody(run):
@@ -170,3 +170,17 @@ def test_an_eye_inside_a_character_is_its_own(run, spot, floor):
     assert seen["covered"] > 100
     looked = json.loads(run("look", "yard.toml", "--at", "0,0,1.65", "--yaw", 0, "--json").out)
     assert [each["name"] for each in looked["sightings"] if each["kind"]] == ["thief"]
+
+
+def test_times_by_distance_and_stance_are_those_of_a_guard_who_stands_there(run, spot, floor):
+    scene = *floor, "--figure", "6,0,0", "--at", "0,0,1.65", "--color", "black"
+    rows = spot(*scene, "--observance", 0.5)["reactions"]
+    table = {(each["distance"], each["stance"]): each["seconds_to"]["alert"] for each in rows}
+    assert table[10, "run"] < table[10, "stand"] < table[10, "crouch"] < table[15, "crouch"]
+    world, guard = ke.load("floor.obj", up="z"), ke.Suspicion(observance=0.5)
+    world.add(ke.figure(), kind="npc", position=(6, 0, 0), yaw=180, color=(0, 0, 0)).play("crouch")
+    (percept,) = ke.perceive(world, ke.Eye((-4, 0, 1.65), (10, 0, -0.75)), guard)
+    events = [event for tick in range(99) for event in guard.update(percept, tick / 10)]
+    assert table[10, "crouch"] == pytest.approx(events[-1].time, rel=0.1)
+    header, nearest, *_ = run("spot", *scene).out.partition("keeps still:\n")[2].splitlines()
+    assert (header.split(), nearest.split()[:2]) == (list(STANCES), ["2", "m"])

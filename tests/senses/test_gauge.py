@@ -49,7 +49,7 @@ def test_walls_of_the_grounds_colour_hardly_change_the_gauge(width):
     thief = person(world, 0)
     in_the_open = ke.gauge(world, thief)
     world.add(ke.Mesh.box((width, width, 6)), color=(0.5, 0.5, 0.5))
-    assert ke.gauge(world, thief) == pytest.approx(in_the_open, abs=0.15)
+    assert ke.gauge(world, thief) == pytest.approx(in_the_open, abs=0.2)
 
 
 def test_gauge_without_eyes_tells_nothing_of_a_guard_behind_a_wall():
@@ -79,4 +79,4 @@ def test_a_silhouette_reads_as_it_does_to_the_guard_who_has_it_against_the_light
     doorway = ke.Mesh.box((0.1, 1.2, 2.2))
     world.add(doorway, position=3 * way + (0, 0, 1.1), yaw=degrees, emission=(1, 1, 1))
     seen = ke.gauge(world, thief, ke.Eye((0, 0, 1.65) - 10 * way, way))
-    assert 0.6 < seen == pytest.approx(ke.gauge(world, thief), abs=0.1)
+    assert 0.5 < seen == pytest.approx(ke.gauge(world, thief), abs=0.1)

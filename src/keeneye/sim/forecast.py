@@ -88,7 +88,7 @@ def forecast(
     events = {level: each for level, each in events.items() if level not in reached}
     times = dict.fromkeys(LEVELS[1:], math.inf) | dict.fromkeys(reached, 0.0)
     times |= {level: each["reacted_at"] for level, each in events.items()}
-    return Forecast(**times, events=events)  # type: ignore[misc]
+    return Forecast(**times, events=events)
 
 
 def first_events(rehearsal: Rehearsal, last: str, seconds: float) -> dict[Any, dict[str, Any]]:

@@ -55,7 +55,7 @@ class _Example(NamedTuple):
     def eye(self) -> Eye:
         head = np.add(self.feet, (0, 0, _EYE_HEIGHT * self.build.height))
         middle = self.target.triangles().reshape(-1, 3).mean(axis=0)
-        return replace(self.lens, position=head, forward=middle - head, up=None, owner=0)
+        return replace(self.lens, position=tuple(head), forward=middle - head, up=None, owner=0)
 
     @property
     def place(self) -> str:

@@ -134,7 +134,7 @@ class WatchTable:
         return SuspicionState(self.configs[int(self.ids[row])], self._meters.read(row))
 
     def keenness_of(self, row: int) -> Keenness:
-        return list(self._keenness)[self._rows["keenness"][row]]
+        return list(self._keenness)[int(self._rows["keenness"][row])]
 
     def known_rows(self, ids: Longs) -> NDArray[np.intp]:
         """The rows of these watchers, which must all be there."""

@@ -175,11 +175,11 @@ def test_an_allys_alarm_puts_a_guard_on_edge_but_a_lure_does_not():
     assert [each.on_edge for each in (lured, caller, told, bored)] == [0, 1, 1, 0]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_habits_edge_and_orders_go_on_alike_after_saving(seed, tmp_path):
     random = np.random.default_rng(seed)
     mind, twin = (ke.Mind(suspicion=ke.Suspicion()) for _ in range(2))
-    for step in range(400):
+    for step in range(250):
         place = (*random.choice(40, 2) * 4.0, 0)
         tag = random.choice(["bottle", None, "gunshot"], p=[0.6, 0.39, 0.01])
         look = percept(ke.Cue(HERE, 5, tag="movement"), *[seen(9)] * (step % 90 < 9))

@@ -114,8 +114,12 @@ class WatcherRows(NamedTuple):
             (kind_code(tag), LEVELS.index(each.level), each.habituates, each.weight)
             for tag, each in config.tags.items()
         ]
-        lists = {"roles": np.array(roles, ROLE), "meanings": np.array(meanings, MEANING)}
-        return self._replace(head=head, meters=meters, **lists)
+        return self._replace(
+            head=head,
+            roles=np.array(roles, ROLE),
+            meters=meters,
+            meanings=np.array(meanings, MEANING),
+        )
 
 
 class _MeterScratch(threading.local):

@@ -72,7 +72,7 @@ def marks_of(event: Event, sensed: Sensed, foes: frozenset[str] | None) -> list[
             cause, tag = "clue", event.tag
         place = tuple(row["position"].tolist()), float(row["radius"])
         named = target if target > 0 else None
-        marks.append(Mark(cause, tag, named, kind, float(row["strength"]), *place))  # type: ignore[arg-type]
+        marks.append(Mark(cause, tag, named, kind, float(row["strength"]), *place))
 
     def remoteness(mark: Mark) -> tuple[bool, bool, float]:
         other = event.cause == "sight" and event.tag is None and mark.target != event.target
@@ -125,7 +125,7 @@ def view_panel(title: str, snapshot: Snapshot, eye: Eye, marks: list[Mark]) -> P
 def turned_panel(snapshot: Snapshot, eye: Eye, place: Triple, marks: list[Mark]) -> Panel:
     """For the designer only: the guard did not see this."""
     toward = np.subtract(place, eye.position)
-    turned = replace(eye, forward=toward if toward.any() else eye.forward, up=None)
+    turned = replace(eye, forward=tuple(toward) if toward.any() else eye.forward, up=None)
     return view_panel("Not seen: the view toward that place", snapshot, turned, marks)
 
 
@@ -149,7 +149,7 @@ def plan_panel(
     )
     low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
     side = 1.3 * float((high - low).max()) + 2 * max([e.radius for e in near], default=0) + 6
-    area = PlanArea(tuple(((low + high) / 2).tolist()), side, _PLAN)  # type: ignore[arg-type]
+    area = PlanArea(tuple(((low + high) / 2).tolist()), side, _PLAN)
     image = image_of(np.full((_PLAN, _PLAN, 3), VOID))
     if eye and snapshot:
         feet = eye.position[2] - _EYE_HEIGHT
@@ -167,7 +167,8 @@ def plan_panel(
     pen.line((x - 5, y + 5, x + 5, y - 5), _CAUSE, 2)
     for number, mark in reversed(list(enumerate(marks, 1))):
         if _has_place(mark):
-            _ring(pen, *area.place(mark.position), mark.radius * area.scale, number, mark)
+            x, y = area.place(mark.position)
+            _ring(pen, x, y, mark.radius * area.scale, number, mark)
     key = [("the guard", _GUARD), ("its view", ALARM_COLORS["curious"])] if eye else []
     legend = Swatches([(name, _shares(color)) for name, color in [*key, ("x: its meter", _CAUSE)]])
     title = f"From above, {side:.0f} m across, +Y up"

@@ -115,7 +115,7 @@ def _explain_event(
 ) -> Image.Image:
     marks = event_sheet.marks_of(event, sensed, scene and scene.sought.foes)
     cause = marks[0] if marks and marks[0].is_cause else None
-    eye = event_sheet.eye_in(scene) if scene else sensed.percept and sensed.percept.eye
+    eye = event_sheet.eye_in(scene) if scene else sensed.percept.eye if sensed.percept else None
     plan = event_sheet.plan_panel(event, marks, eye, scene and scene.snapshot)
     table = event_sheet.evidence_table(event, sensed, marks, eye, scene)
     panels = [event_sheet.percept_panel(sensed.percept, marks)] if sensed.percept else []

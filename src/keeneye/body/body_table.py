@@ -14,6 +14,7 @@ from keeneye.body.state import BODY, LARGEST_RADIUS, LIMIT, NEEDED, BodyScratch
 from keeneye.body.step import step_bodies
 from keeneye.core.arrays import Doubles, Ints, Records, Triple, without_gaps
 from keeneye.core.errors import InputError
+from keeneye.percepts.eye import EYE
 from keeneye.percepts.intent import Intent, Sweep, points_of
 from keeneye.scene.colliders import Solids
 from keeneye.scene.entity import Entity
@@ -103,6 +104,12 @@ class BodyTable:
         eyes = np.frombuffer(bytearray(lenses.tobytes()), lenses.dtype)
         aim_eyes(self.bodies, self._states(), slots, eyes)
         return eyes
+
+    def ears(self, slots: Ints) -> tuple[Doubles, Ints]:
+        """The place of each body's eye, and its id."""
+        eyes = np.empty(len(slots), EYE)
+        aim_eyes(self.bodies, self._states(), slots, eyes)
+        return eyes["position"].copy(), eyes["owner"].copy()
 
     def motions(self, slots: Ints) -> Doubles:
         """A row for each body: its position, yaw in degrees, velocity, and number of bumps."""

@@ -199,9 +199,13 @@ class Hearing(NamedTuple):
         is_heard = (strength >= self.acoustics.threshold) & (strength > 0)
         return routes.take(order[is_heard[order]])
 
-    def reaches(self, ears: Doubles, owners: Ints, sounds: Sounds) -> Iterable[tuple[int, int]]:
-        """Each ear and sound that are in earshot, in the order of the sounds. It costs less."""
+    def reaches(
+        self, ears: Doubles, owners: Ints, sounds: Sounds, wants: Callable[[int, int], bool]
+    ) -> Iterable[tuple[int, int]]:
+        """Of the rows of an ear and a sound that it `wants`, those that are in earshot, in the
+        order of the sounds. It costs less than `hear`."""
         voices, routes = self._pair(ears, owners, sounds)
+        routes = routes.compress(list(map(wants, routes["ear"].tolist(), routes["sound"].tolist())))
         if len(routes):
             self._complete(voices, routes, rough=True)
             routes = routes[routes["length"] <= routes["share"] * voices.reaches[routes["sound"]]]

@@ -336,7 +336,7 @@ class Simulation(Strict):
     def _think(self) -> None:
         table, log, time = self._world._table, self._sound_log, self.time
         with table.lock:
-            log.close_step(self._body_table.take_footsteps(), self._roster.characters)
+            log.close_step(self._body_table, self._roster)
             if not (due := self._roster.due(self._steps, self._rate, self.think_rate)):
                 return
             characters = [each for each, _, _ in due]

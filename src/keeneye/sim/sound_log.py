@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from keeneye.body.body import Body
-from keeneye.body.body_table import Footsteps
+from keeneye.body.body_table import BodyTable
 from keeneye.core.arrays import Doubles, Ints, Records, Triple
 from keeneye.core.settings import unchecked
 from keeneye.percepts.cue import Cue
@@ -26,6 +26,7 @@ from keeneye.senses.hearing import (
     cues_of,
 )
 from keeneye.sim.character import Character
+from keeneye.sim.roster import Roster
 
 _TIDY_AT = 16  # entries
 _DOOR, _OVERHEARD = (
@@ -58,13 +59,15 @@ class SoundLog:
     def __init__(self, world: World) -> None:
         self._world = world
         self.sounds: list[Sound] = []  # since the latest entry
-        self.speeches: list[Speech] = []
+        self._speeches: list[Speech] = []  # that have yet to be delivered
+        self._told: dict[Character, list[Any]] = {}  # messages that have yet to be read
+        self._audience: tuple[Sequence[Character], Doubles, Ints]  # everyone, and their ears
         self.count = 0  # of the entries that it has ever had
-        self._entries: list[tuple[list[Sounds], list[Speech]]] = []
+        self._entries: list[list[Sounds]] = []
 
     def say(self, speech: Speech) -> None:
         """Those of another kind hear a voice, but get no message."""
-        self.speeches.append(speech)
+        self._speeches.append(speech)
         loudness = min(speech.carry, _OVERHEARD)
         voice = {"position": speech.position, "maker": speech.speaker, "tag": SPEECH}
         self.sounds.append(unchecked(Sound, loudness=loudness, **voice))
@@ -77,8 +80,11 @@ class SoundLog:
             Sound((x, y, z + body.build.height / 2), loudness, maker=body.entity, tag=DOOR)
         )
 
-    def close_step(self, footsteps: Footsteps, characters: Sequence[Character]) -> None:
-        """Makes audible what has been made so far."""
+    def close_step(self, bodies: BodyTable, roster: Roster) -> None:
+        """Makes audible what has been made so far. Hold the table's lock."""
+        characters, footsteps = roster.characters, bodies.take_footsteps()
+        if self._speeches:
+            self._audience = characters, *bodies.ears(roster.slots)
         sounds = [Sounds.of(self.sounds)] if self.sounds else []
         if count := len(footsteps.makers):
             makers, places, loudness = footsteps
@@ -88,8 +94,9 @@ class SoundLog:
         if len(self._entries) >= _TIDY_AT:
             oldest = min([each._heard for each in characters], default=self.count)
             self._entries = self._since(oldest)
-        self._entries.append((sounds, self.speeches))
-        self.sounds, self.speeches, self.count = [], [], self.count + 1
+            self._told = {who: told for who, told in self._told.items() if who._entity._present}
+        self._entries.append(sounds)
+        self.sounds, self.count = [], self.count + 1
 
     def hear(
         self,
@@ -102,12 +109,11 @@ class SoundLog:
         """What each has not had a turn to hear yet."""
         heard, groups = Heard({}, {}), defaultdict(list)
         hearing = Hearing(air_of(self._world), snapshot, Acoustics(occlusion=occlusion))
+        if self._speeches:
+            self._deliver(hearing)
         for index, each in enumerate(listeners):
             if each._heard < self.count:
                 groups[each._heard].append(index)
-
-        def ears_of(group: list[int]) -> tuple[Doubles, Ints]:
-            return eyes["position"].take(group, axis=0), eyes["owner"].take(group)
 
         def knows(ear: int, kind: str, tag: str) -> bool:
             listener = listeners[group[ear]]
@@ -117,24 +123,31 @@ class SoundLog:
             return suspicion is not None and suspicion._state.config.is_friend(kind)
 
         for since, group in groups.items():
-            entries = self._since(since)
-            made = Sounds.joined([each for sounds, _ in entries for each in sounds])
-            if len(routes := hearing.hear(*ears_of(group), made, seed, knows)):
+            made = Sounds.joined([each for sounds in self._since(since) for each in sounds])
+            ears, owners = eyes["position"].take(group, axis=0), eyes["owner"].take(group)
+            if len(routes := hearing.hear(ears, owners, made, seed, knows)):
                 for ear, cue in zip(routes["ear"].tolist(), cues_of(routes, made), strict=True):
                     heard.sounds[group[ear]] = (*heard.sounds.get(group[ear], ()), cue)
-            said = [each for _, speeches in entries for each in speeches]
-            for kind in dict.fromkeys(each.kind for each in said):
-                if allies := [index for index in group if listeners[index]._kind == kind]:
-                    own = [each for each in said if each.kind == kind]
-                    places, carries, speakers, _, _ = zip(*own, strict=True)
-                    rows = np.array(places), np.array(carries), np.array(speakers, np.int32)
-                    voices = Sounds(*rows, np.full(len(own), SPEECH, object))
-                    for ear, row in hearing.reaches(*ears_of(allies), voices):
-                        told = heard.messages.get(allies[ear], ())
-                        heard.messages[allies[ear]] = told + own[row].messages
-        for each in listeners if groups else ():  # Only now, since a game's occlusion may raise.
+        # Only now are they marked, since a game's occlusion may raise.
+        for index, each in enumerate(listeners if groups else ()):
             vars(each)["_heard"] = self.count  # quicker than through `Strict`
+            if each in self._told:
+                heard.messages[index] = tuple(self._told.pop(each))
         return heard
 
-    def _since(self, count: int) -> list[tuple[list[Sounds], list[Speech]]]:
+    def _deliver(self, hearing: Hearing) -> None:
+        """Gives each speech to all the allies in earshot at once, since one flood serves them."""
+        (characters, ears, owners), said = self._audience, self._speeches
+        places, carries, speakers, _, _ = zip(*said, strict=True)
+        rows = np.array(places), np.array(carries), np.array(speakers, np.int32)
+        voices = Sounds(*rows, np.full(len(said), SPEECH, object))
+
+        def is_ally(ear: int, row: int) -> bool:
+            return characters[ear]._kind == said[row].kind
+
+        for ear, row in hearing.reaches(ears, owners, voices, is_ally):
+            self._told.setdefault(characters[ear], []).extend(said[row].messages)
+        self._speeches = []
+
+    def _since(self, count: int) -> list[list[Sounds]]:
         return self._entries[len(self._entries) - (self.count - count) :]

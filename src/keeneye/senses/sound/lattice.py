@@ -12,7 +12,7 @@ import numpy as np
 
 from keeneye.core.arrays import Doubles, Ints, Longs, Record, Records, Triple
 from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
-from keeneye.jit.simd import lane, lowest_bit
+from keeneye.jit.simd import bits_of, lane, load_int, lowest_bit, splat_int, store
 from keeneye.jit.vec3 import minus3, plus3, scale3
 from keeneye.jit.vec3x8 import Vec3x8
 from keeneye.senses.sound.barriers import (
@@ -36,42 +36,49 @@ SIDE = 8
 _CRACK = 0.01 / CELL  # Faces are widened by this, which seals the seams of a level.
 _ON_NODE = 0.002 / CELL  # A face this near a node cuts the edges on both sides of it.
 
-# A set of nodes is a word for each z, with the bit x + 8y. Direction 2 * axis is down that axis,
-# and the next is up it.
+# A set of a tile's nodes is two vectors, for y below 4 and for the rest. Each has a lane for each
+# z, with the bit x + 8 * (y % 4). Direction 2 * axis is down that axis, and the next is up it.
 TILE = np.dtype(
     [
         ("key", "i8", 3),  # its first node, over SIDE
-        ("neighbours", "i4", 6),  # the index of each, or -1 if it has not been looked up
         ("is_built", "i4"),
-        # The rest but `open` belong to the flood that has the number `flood`.
-        ("changed", "i4"),  # the latest phase in which it gained a node
-        ("flood", "i8"),
-        ("state", "i8"),
-        *[(name, "i8", SIDE) for name in ("reached", "incoming")],
-        ("phases", "i8", (3, SIDE)),  # the three lowest bits of the phase that reached each node
-        # The nodes that can be left in each direction: past all but walls, and past no barrier.
-        ("open", "i8", (2, 6, SIDE)),
+        ("exits", "i4"),  # its first row of `Lattice.exits`. Empty tiles share row 0.
+        ("flood", "i8"),  # the number of the latest that came to it
+        ("visit", "i8"),  # and its index among the visits of that flood
     ]
 )
-USED, FLOODS, ACTIVE, IS_FULL = range(4)  # the entries of `Lattice.counts`
+_EXIT_ROWS = 24
+USED, EXITS_USED, IS_FULL = range(3)  # the entries of `Lattice.counts`
 
 
 class Lattice(NamedTuple):
     tiles: Records
     slots: Ints  # a hash table of the tiles' indices, or -1. Its length is a power of 2.
-    active: Ints  # the tiles that a flood is passing through
+    # The set of the nodes that can be left in each direction. In layer 0 only walls cut an edge,
+    # and in layer 1 every barrier does.
+    exits: Ints
     counts: Longs
 
 
 def new_lattice(room: int, old: Lattice | None = None) -> Lattice:
     """It has room for a power of 2 of tiles, and keeps those of `old`."""
-    slots, counts = np.full(2 * room, -1, np.int32), np.zeros(IS_FULL + 1, np.int64)
-    lattice = Lattice(np.empty(room, TILE), slots, np.empty(room, np.int32), counts)
+    slots, exits = (
+        np.full(2 * room, -1, np.int32),
+        np.empty(((room + 1) * _EXIT_ROWS, SIDE), np.int32),
+    )
+    lattice = Lattice(np.empty(room, TILE), slots, exits, np.array([0, _EXIT_ROWS, 0], np.int64))
+    exits[:_EXIT_ROWS] = -1
     if old is not None:
-        counts[USED], counts[FLOODS] = old.counts[USED], old.counts[FLOODS]
-        lattice.tiles.view(np.uint8)[: old.tiles.nbytes] = old.tiles.view(np.uint8)
+        used, rows = lattice.counts[:IS_FULL] = old.counts[:IS_FULL]
+        lattice.tiles[:used], exits[:rows] = old.tiles[:used], old.exits[:rows]
         _rehash(lattice)
     return lattice
+
+
+@kernel
+def exits_of(first_row: int, layer: int, direction: int) -> int:
+    """The first of the two rows of a set."""
+    return first_row + 12 * layer + 2 * direction
 
 
 @kernel
@@ -92,8 +99,16 @@ def key_of(node: Node) -> Node:
 
 
 @kernel
-def bit_of(node: Node) -> int:
-    return (node[0] & 7) + 8 * (node[1] & 7)
+def holds(vectors: Ints, row: int, node: Node) -> int:
+    """1 if the set that begins at this row holds the node, or else 0."""
+    return i64(
+        vectors[row + (node[1] >> 2 & 1), node[2] & 7] >> (node[0] & 7) + 8 * (node[1] & 3) & 1
+    )
+
+
+@kernel
+def flip(vectors: Ints, row: int, node: Node) -> None:
+    vectors[row + (node[1] >> 2 & 1), node[2] & 7] ^= 1 << (node[0] & 7) + 8 * (node[1] & 3)
 
 
 @kernel
@@ -129,9 +144,8 @@ def tile_at(lattice: Lattice, key: Node) -> int:
         lattice.counts[IS_FULL] = 1
     elif lattice.slots[slot] < 0:
         tile, lattice.slots[slot], lattice.counts[USED] = lattice.tiles[used], used, used + 1
-        tile["is_built"], tile["flood"] = 0, -1
-        for direction in range(6):
-            tile["key"][direction >> 1], tile["neighbours"][direction] = key[direction >> 1], -1
+        tile["is_built"], tile["exits"], tile["flood"] = 0, 0, -1
+        tile["key"][0], tile["key"][1], tile["key"][2] = key
     return i64(lattice.slots[slot])
 
 
@@ -172,12 +186,12 @@ def _turned(point: Triple, axis: int) -> Triple:
 
 
 @kernel
-def _shut(tile: Record, first_layer: int, direction: int, u: int, v: int, along: int) -> None:
-    if 0 <= along < SIDE:
-        axis = direction >> 1
-        node = (along, u, v) if axis == 0 else (v, along, u) if axis == 1 else (u, v, along)
-        for layer in range(first_layer, 2):
-            tile["open"][layer, direction, node[2]] &= ~(1 << bit_of(node))
+def _shut(exits: Ints, first_layer: int, direction: int, u: int, v: int, along: int) -> None:
+    axis = direction >> 1
+    node = (along, u, v) if axis == 0 else (v, along, u) if axis == 1 else (u, v, along)
+    for layer in range(first_layer, 2 if 0 <= along < SIDE else 0):
+        if holds(exits, exits_of(0, layer, direction), node):
+            flip(exits, exits_of(0, layer, direction), node)
 
 
 @kernel
@@ -194,7 +208,7 @@ def _nodes_within(a: float, b: float, c: float) -> tuple[int, int]:
 
 
 @subroutine
-def _cut(tile: Record, first_layer: int, axis: int, a: Triple, b: Triple, c: Triple) -> None:
+def _cut(exits: Ints, first_layer: int, axis: int, a: Triple, b: Triple, c: Triple) -> None:
     """Cuts the edges along `axis` that a face crosses. Its corners are turned, and in cells."""
     second, third = minus3(b, a), minus3(c, a)
     area = second[0] * third[1] - second[1] * third[0]
@@ -210,8 +224,8 @@ def _cut(tile: Record, first_layer: int, axis: int, a: Triple, b: Triple, c: Tri
             if _is_left_of(a, b, u, v) and _is_left_of(b, c, u, v) and _is_left_of(c, a, u, v):
                 at = min(max(a[2] + slope_u * (u - a[0]) + slope_v * (v - a[1]), low), high)
                 for below in range(math.floor(at - _ON_NODE), math.floor(at + _ON_NODE) + 1):
-                    _shut(tile, first_layer, 2 * axis + 1, u, v, below)
-                    _shut(tile, first_layer, 2 * axis, u, v, below + 1)
+                    _shut(exits, first_layer, 2 * axis + 1, u, v, below)
+                    _shut(exits, first_layer, 2 * axis, u, v, below + 1)
 
 
 @kernel
@@ -221,11 +235,12 @@ def _in_cells(corners: Vec3x8, slot: int) -> Triple:
 
 
 @subroutine
-def build_tile(barriers: Barriers, tile: Record) -> None:
+def build_tile(barriers: Barriers, lattice: Lattice, tile: Record) -> None:
     """It stays unbuilt if the barriers' scratch is too small."""
-    for direction in range(6):
-        for z in range(SIDE):
-            tile["open"][0, direction, z] = tile["open"][1, direction, z] = -1
+    first_row = i64(tile["exits"]) or lattice.counts[EXITS_USED]
+    exits, common = lattice.exits[first_row : first_row + _EXIT_ROWS], splat_int(-1)
+    for row in range(_EXIT_ROWS):
+        store(exits, row, common)
     key, instances, half = tile["key"], tlas_at(barriers.tlas).instances, (SIDE - 1) / 2 * CELL
     base = place_of((SIDE * key[0], SIDE * key[1], SIDE * key[2]))
     middle = plus3(base, (half, half, half))
@@ -247,5 +262,9 @@ def build_tile(barriers: Barriers, tile: Record) -> None:
             for axis in range(3):
                 if role != NO_BARRIER and spans | 1 << axis == 7:
                     layer = i64(role != WALL)
-                    _cut(tile, layer, axis, _turned(a, axis), _turned(b, axis), _turned(c, axis))
+                    _cut(exits, layer, axis, _turned(a, axis), _turned(b, axis), _turned(c, axis))
     tile["is_built"] = barriers.needed[0] <= len(barriers.leaves)
+    for row in range(_EXIT_ROWS):
+        common &= load_int(exits, row)
+    if bits_of(common != -1) and not tile["exits"]:
+        tile["exits"], lattice.counts[EXITS_USED] = first_row, first_row + _EXIT_ROWS

@@ -33,11 +33,13 @@ from keeneye.senses.sound.wavefront import (
     GOAL,
     PHASES_A_CELL,
     Flood,
+    Wave,
     advance,
     begin,
     least_phases,
     link_to,
     new_flood,
+    new_wave,
     nodes_round,
     put,
     reach_goals,
@@ -66,7 +68,7 @@ _DODGES = 16
 _WIDEST_DODGE = 0.5  # metres; or beyond the horizon, this share of the distance:
 _WIDEST_FAR_DODGE = 0.25
 _POST = 1.2  # metres along the line that a barrier may cover, if it is to be dodged
-_LEAST_TILES, _MOST_TILES = 512, 2**16  # that are kept; a tile takes 1.2 kB
+_LEAST_TILES, _MOST_TILES = 2**12, 2**16  # that are kept; a tile takes 0.8 kB, unless it is empty
 
 
 class Voices(NamedTuple):
@@ -80,6 +82,7 @@ class Voices(NamedTuple):
 
 
 class _Scratch(NamedTuple):
+    wave: Wave
     crossings: Records
     goals: Records
     points: Doubles
@@ -90,6 +93,7 @@ class Air:
 
     def __init__(self) -> None:
         self._lock, self._barriers, self._lattice = Lock(), BarrierSet(), new_lattice(_LEAST_TILES)
+        self._wave = new_wave(_LEAST_TILES)
         self._crossings = np.empty(MOST_CROSSINGS + 1, CROSSING)
         self._points = np.empty((_MOST_PHASES + 16, 3))
 
@@ -103,23 +107,31 @@ class Air:
 
         With `rough`, only whether a sound is within its reach is right, and only to about a tenth.
         """
-        scratch = _Scratch(self._crossings, np.empty(len(routes), GOAL), self._points)
+        goals = np.empty(len(routes), GOAL)
         with self._lock:
             if len(boxes := self._barriers.follow(snapshot)):
                 forget_boxes(self._lattice, boxes)
             done, is_fresh = 0, False
             while done < len(routes):
+                scratch = _Scratch(self._wave, self._crossings, goals, self._points)
                 work = self._barriers.barriers, self._lattice, scratch, voices
                 count = _route(*work, routes[done:], muffling, rough)
                 done, is_fresh = done + count, is_fresh and not count
                 self._barriers.make_room()
                 if self._lattice.counts[IS_FULL]:
-                    room = len(self._lattice.tiles)
-                    grows = room < _MOST_TILES or is_fresh
-                    self._lattice = (
-                        new_lattice(2 * room, self._lattice) if grows else new_lattice(room)
-                    )
-                    is_fresh = is_fresh or not grows
+                    is_fresh = self._make_room(is_fresh)
+
+    def _make_room(self, is_fresh: bool) -> bool:
+        """Enlarges or empties the lattice. It `is_fresh` if only the present sound has used it."""
+        room = len(self._lattice.tiles)
+        if room >= _MOST_TILES and not is_fresh:
+            self._lattice = new_lattice(room)
+            return True
+        self._lattice, self._wave = (
+            new_lattice(4 * room, self._lattice),
+            new_wave(4 * room, self._wave),
+        )
+        return is_fresh
 
 
 @kernel
@@ -213,7 +225,9 @@ def _try_lines(
 def _is_shut_in(flood: Flood, goal: Record) -> bool:
     """Whether a flood from its ear dies out sooner than a shorter detour would have found it."""
     link = link_to(flood.link, goal)
-    own = Flood(link, flood.lattice, flood.goals[:0], flood.layer, flood.low, flood.high)
+    own = Flood(
+        link, flood.lattice, flood.wave, flood.goals[:0], flood.layer, flood.low, flood.high
+    )
     begin(own, link.ear, link.owner)
     phase, phases = 1, _DETOURS[1] - 6
     while phase < phases and advance(own, phase):
@@ -299,7 +313,7 @@ def _route(
                     kept += 1
             count = kept
             if count:
-                flood = new_flood(link, lattice, scratch.goals[:count], layer)
+                flood = new_flood(link, lattice, scratch.wave, scratch.goals[:count], layer)
                 _try_air(flood, routes, scratch.points, muffling, rough)
         if lattice.counts[IS_FULL] or barriers.needed[0] > len(barriers.leaves):
             return start

@@ -15,6 +15,7 @@ SPEED = {
     "guards": "guarding.guards",
     "army": "guarding.army",
     "watchers": "watching.watchers",
+    "hearing": "hearing.costs",
     "growth": "growing.growth",
     "visibility": "noticing.visibility",
     "percepts": "noticing.percepts",
@@ -31,6 +32,7 @@ SPEED = {
 # These take minutes each. Most measure behaviour over many seeds.
 BENCHMARKS = SPEED | {
     "armies": "guarding.armies",
+    "paths": "hearing.paths",
     "mazes": "mazes.mazes",
     "wayfinding": "wayfinding.wayfinding",
     "planning": "planning.planning",

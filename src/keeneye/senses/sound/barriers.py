@@ -212,12 +212,17 @@ def _push_children(node: Record, sweep: _SweptCube, scale: Triple, stack: Ints, 
 
 
 @kernel
+def _taxicab(axis: Triple) -> float:
+    return abs(axis[0]) + abs(axis[1]) + abs(axis[2])
+
+
+@kernel
 def _list_instance(barriers: Barriers, row: int, layer: int, sweep: _SweptCube, count: int) -> int:
     instance = tlas_at(barriers.tlas).instances[row]
     geometry, axes = geometry_at(instance["geometry"]), instance["axes"]
     x, y, z = triple_of(axes[:, 0]), triple_of(axes[:, 1]), triple_of(axes[:, 2])
     start, span = minus3(sweep.start, triple_of(instance["position"])), sweep.span
-    half = sweep.half * (1.0 if axes[0, 0] + axes[1, 1] == 2 else 1.7321)  # √3 holds any turn
+    half = sweep.half * max(_taxicab(x), _taxicab(y), _taxicab(z))
     own = _SweptCube(
         (dot3(x, start), dot3(y, start), dot3(z, start)),
         (dot3(x, span), dot3(y, span), dot3(z, span)),

@@ -12,7 +12,18 @@ import numpy as np
 
 from keeneye.core.arrays import Doubles, Ints, Longs, Record, Records, Triple
 from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
-from keeneye.jit.simd import bits_of, lane, load_int, lowest_bit, splat_int, store
+from keeneye.jit.simd import (
+    F8,
+    bits_of,
+    ceil,
+    lane,
+    load_int,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat_int,
+    store,
+)
 from keeneye.jit.vec3 import minus3, plus3, scale3
 from keeneye.jit.vec3x8 import Vec3x8
 from keeneye.senses.sound.barriers import (
@@ -219,13 +230,20 @@ def _cut(exits: Ints, first_layer: int, axis: int, a: Triple, b: Triple, c: Trip
     b, c = (b, c) if area > 0 else (c, b)
     us, vs = _nodes_within(a[0], b[0], c[0]), _nodes_within(a[1], b[1], c[1])
     low, high = min(a[2], b[2], c[2]), max(a[2], b[2], c[2])
-    for u in range(us[0], us[1]):
+    for u in range(us[0], us[1] if low < SIDE + _ON_NODE and high > -1 - _ON_NODE else 0):
         for v in range(vs[0], vs[1]):
             if _is_left_of(a, b, u, v) and _is_left_of(b, c, u, v) and _is_left_of(c, a, u, v):
                 at = min(max(a[2] + slope_u * (u - a[0]) + slope_v * (v - a[1]), low), high)
                 for below in range(math.floor(at - _ON_NODE), math.floor(at + _ON_NODE) + 1):
                     _shut(exits, first_layer, 2 * axis + 1, u, v, below)
                     _shut(exits, first_layer, 2 * axis, u, v, below + 1)
+
+
+@kernel
+def _span_nodes(a: F8, b: F8, c: F8) -> int:
+    """A bit for each face that reaches a node of the tile along one axis. These are in metres."""
+    low = maximum(minimum(minimum(a, b), c) * (1 / CELL) - _CRACK, 0.0)
+    return bits_of(ceil(low) <= minimum(maximum(maximum(a, b), c) * (1 / CELL) + _CRACK, SIDE - 1))
 
 
 @kernel
@@ -249,18 +267,16 @@ def build_tile(barriers: Barriers, lattice: Lattice, tile: Record) -> None:
         instance = instances[near["row"]]
         leaf = leaf_of(instance, near)
         first, second, third = corners_of(instance, leaf, base)
-        waiting = i64(leaf["used"])
+        x, y = _span_nodes(first.x, second.x, third.x), _span_nodes(first.y, second.y, third.y)
+        z = _span_nodes(first.z, second.z, third.z)
+        waiting = (x & y | y & z | z & x) & i64(leaf["used"])  # Most small faces meet no edge.
         while waiting:
             slot = lowest_bit(waiting)
             waiting &= waiting - 1
             a, b, c = _in_cells(first, slot), _in_cells(second, slot), _in_cells(third, slot)
-            spans = 0  # a bit for each axis along which it reaches a node
-            for axis in range(3):
-                start, stop = _nodes_within(a[axis], b[axis], c[axis])
-                spans |= (start < stop) << axis
-            role = role_of(barriers, instance, near, leaf, slot) if spans & (spans - 1) else 0
-            for axis in range(3):
-                if role != NO_BARRIER and spans | 1 << axis == 7:
+            role = role_of(barriers, instance, near, leaf, slot)
+            for axis, faces in enumerate((y & z, z & x, x & y)):
+                if role != NO_BARRIER and faces >> slot & 1:
                     layer = i64(role != WALL)
                     _cut(exits, layer, axis, _turned(a, axis), _turned(b, axis), _turned(c, axis))
     tile["is_built"] = barriers.needed[0] <= len(barriers.leaves)

@@ -59,11 +59,11 @@ ROUTE = np.dtype(
 )
 
 _HORIZON = 100.0  # metres: the longest path that is flooded for
-_LONGEST_DETOUR = 160  # phases, or 50 m
 _PHASES_A_METRE = PHASES_A_CELL / CELL
 _MOST_PHASES = int(1.2 * _HORIZON * _PHASES_A_METRE)
-_SHORT_FLOOD = 140  # phases. A longer one is first tried with less of a detour.
-_DETOURS = 16, 56, _LONGEST_DETOUR
+# In the open, a flood that allows a long detour costs far more. So beyond a short flood, detours of
+# these many phases are tried in turn. The last is 50 m.
+_SHORT_FLOOD, _DETOURS = 128, (16, 56, 160)
 _DODGES = 16
 _WIDEST_DODGE = 0.5  # metres; or beyond the horizon, this share of the distance:
 _WIDEST_FAR_DODGE = 0.25
@@ -223,55 +223,57 @@ def _try_lines(
 
 @subroutine
 def _is_shut_in(flood: Flood, goal: Record) -> bool:
-    """Whether a flood from its ear dies out sooner than a shorter detour would have found it."""
+    """Whether a flood from its ear dies out so soon that a short flood would have met it."""
     link = link_to(flood.link, goal)
     own = Flood(
         link, flood.lattice, flood.wave, flood.goals[:0], flood.layer, flood.low, flood.high
     )
     begin(own, link.ear, link.owner)
-    phase, phases = 1, _DETOURS[1] - 6
+    phase, phases = 1, _SHORT_FLOOD // 2
     while phase < phases and advance(own, phase):
         phase += 1
     return phase < phases
 
 
+@kernel
+def _limit_of(flood: Flood, goal: Record, least: int, attempt: int, rough: bool) -> int:
+    """The last phase of an attempt to reach a goal that is `least` phases away; or -1."""
+    if goal["arrival"] >= 0 or goal["last"] < least:
+        return -1
+    if rough:  # Only a hail carries farther, and it is meant for those with little in the way.
+        return i64(min(goal["last"], max(_SHORT_FLOOD, least + _DETOURS[0])))
+    if attempt > 0 and goal["last"] <= max(_SHORT_FLOOD, least + _DETOURS[attempt - 1]):
+        return -1
+    if attempt == 2 and _is_shut_in(flood, goal):
+        return -1
+    return i64(min(goal["last"], max(_SHORT_FLOOD, least + _DETOURS[attempt])))
+
+
 @subroutine
 def _try_air(flood: Flood, routes: Records, points: Doubles, muffling: float, rough: bool) -> None:
     """Offers each goal's shortest path. A goal stays sought if that crosses a door or a pane."""
-    goals, longest = flood.goals, -1
-    low, high = nodes_round(flood.link, flood.link.source, flood.link.maker)
-    for index in range(len(goals)):
-        longest = max(longest, goals[index]["last"])
-    # The paths are the same whatever the detours tried, but in the open a long one costs far more.
-    for detour in _DETOURS:
-        if detour < _LONGEST_DETOUR and longest <= _SHORT_FLOOD:
-            continue
+    goals, (low, high) = flood.goals, nodes_round(flood.link, flood.link.source, flood.link.maker)
+    for attempt in range(1 if rough else len(_DETOURS)):
         waiting = 0
         for index in range(len(goals)):
             goal = goals[index]
-            least = least_phases(low, high, goal)
-            goal["limit"] = min(goal["last"], least + detour) if goal["arrival"] < 0 else -1
-            if detour == _LONGEST_DETOUR and longest > _SHORT_FLOOD and goal["limit"] >= 0:
-                is_hopeless = goal["limit"] <= least + _DETOURS[1] or _is_shut_in(flood, goal)
-                goal["limit"] = -1 if is_hopeless else goal["limit"]
-            waiting += goal["limit"] >= least
+            goal["limit"] = _limit_of(flood, goal, least_phases(low, high, goal), attempt, rough)
+            waiting += goal["limit"] >= 0
         if waiting:
             reach_goals(flood)
-        for index in range(len(goals) if waiting else 0):
+        for index in range(len(goals)):
             goal = goals[index]
-            if goal["limit"] >= 0 and goal["arrival"] >= 0:
-                route, (count, doors) = routes[goal["route"]], trace_back(flood, goal, points)
-                weight, link = 1.0 * doors, link_to(flood.link, goal)
-                if count and rough:
-                    length = max(
-                        goal["arrival"] / _PHASES_A_METRE, distance_between(link.ear, link.source)
-                    )
-                    _offer(route, length, weight, link.source, muffling)
-                elif count:
-                    weight = _offer_path(
-                        link, points, count, stops_of(flood.layer), route, muffling
-                    )
-                goal["last"] = goal["last"] if weight else -1
+            if goal["limit"] < 0 or goal["arrival"] < 0:
+                continue
+            route, (count, doors) = routes[goal["route"]], trace_back(flood, goal, points)
+            weight, link, stops = 1.0 * doors, link_to(flood.link, goal), stops_of(flood.layer)
+            if count and rough:
+                straight = distance_between(link.ear, link.source)
+                length = max(goal["arrival"] / _PHASES_A_METRE, straight)
+                _offer(route, length, weight, link.source, muffling)
+            elif count:
+                weight = _offer_path(link, points, count, stops, route, muffling)
+            goal["last"] = goal["last"] if weight else -1
 
 
 @entry

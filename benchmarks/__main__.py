@@ -39,6 +39,7 @@ BENCHMARKS = SPEED | {
     "endurance": "endurance.endurance",
     "survival": "survival.survival",
     "forecasts": "forecasting.forecasts",
+    "searches": "searching.searches",
     "heists": "heists.heists",
     "gpu": "gpu.gpu",
     "cycles": "cycles.compare.against_cycles",

@@ -39,7 +39,7 @@ NAMES = {
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "feel", "Scheduler"),
     *("forecast", "Forecast", "tune"),
-    *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Reactive"),
+    *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Clues", "Search", "Reactive"),
     *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),
 }

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from keeneye.mind.awareness.readings import Event as Event
     from keeneye.mind.awareness.readings import Meter as Meter
     from keeneye.mind.awareness.suspicion import Suspicion as Suspicion
+    from keeneye.mind.guard import Clues as Clues
     from keeneye.mind.guard import Guard as Guard
+    from keeneye.mind.guard import Search as Search
     from keeneye.mind.memory.forgetting import Forget as Forget
     from keeneye.mind.memory.memory import Memory as Memory
     from keeneye.mind.memory.observation import Change as Change
@@ -104,7 +106,7 @@ _EXPORTS = {
     "mind.awareness.meaning": ["Meaning"],
     "mind.awareness.readings": ["Event", "Meter"],
     "mind.awareness.suspicion": ["Suspicion"],
-    "mind.guard": ["Guard"],
+    "mind.guard": ["Clues", "Guard", "Search"],
     "mind.memory.forgetting": ["Forget"],
     "mind.memory.memory": ["Memory"],
     "mind.memory.observation": ["Change", "Observation"],

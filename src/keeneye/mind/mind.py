@@ -20,7 +20,7 @@ from keeneye.mind.storage.memory import restore_memory, save_memory
 from keeneye.mind.storage.schema import Stored, checked
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.kinds import refuse_slips
-from keeneye.percepts.moment import Moment
+from keeneye.percepts.moment import Moment, check_moment
 
 __internal__ = ("Mind._check_spelling", "Mind._revision")
 
@@ -93,8 +93,7 @@ class Mind(Strict):
                 vars(self)["_revision"] = self._revision + 1
 
     def _check_ready(self, moment: Moment) -> None:
-        if not isinstance(moment, Moment):
-            raise InputError(f"think takes a keeneye.Moment, not {type(moment).__name__}")
+        check_moment("think", moment)
         self._check_made()
 
     def _check_made(self) -> None:

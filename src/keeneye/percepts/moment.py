@@ -74,3 +74,8 @@ class Moment:
             messages=tuple(self.messages),
             stats=dict(self.stats),
         )
+
+
+def check_moment(method: str, moment: object) -> None:
+    if not isinstance(moment, Moment):
+        raise InputError(f"{method} takes a keeneye.Moment, not {type(moment).__name__}")

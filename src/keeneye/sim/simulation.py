@@ -44,6 +44,8 @@ from keeneye.sim.character import (
     unclaimed,
     usual_kind,
 )
+from keeneye.sim.departures import Departures
+from keeneye.sim.felling import fell
 from keeneye.sim.level_events import SceneLog
 from keeneye.sim.roster import Roster, phase_at
 from keeneye.sim.sensing import Moments
@@ -137,6 +139,7 @@ class Simulation(Strict):
             self._body_table = body_table_of(world._table)
             world._table.movement.start()
             self._roster = Roster(world._table)
+        self._departures = Departures()
         self._backlog, self._scenes = Backlog(), SceneLog()
         self._sound_log, self._touch_log = SoundLog(world), TouchLog(world._table, self._body_table)
 
@@ -275,6 +278,17 @@ class Simulation(Strict):
             raise InputError(f"{character!r} is not a character of this simulation")
         self._world.remove(character.entity)
 
+    def fell(self, character: Character) -> Entity:
+        """Removes a character, and leaves its body on the floor for its friends to find.
+
+        Returns:
+            The body. It has the character's id and name, is not solid, and its kind is "fallen "
+            and then the character's, such as "fallen guard".
+        """
+        if character not in self.characters:
+            raise InputError(f"{character!r} is not a character of this simulation")
+        return fell(self._world, character.body)
+
     def sound(self, sound: Sound) -> None:
         """Makes a noise, which the characters in earshot hear in their next moment."""
         require("sound", sound, Sound)
@@ -349,6 +363,7 @@ class Simulation(Strict):
             moments = Moments(self._body_table, characters, turns, time, self.threads)
             moments.touches = self._touch_log.take(characters)
         moments.sense(snapshot, log, seed, self.occlusion)
+        self._departures.review(snapshot, time, characters, moments)
         for index, each in enumerate(characters):
             if not each._entity._present:  # An earlier mind has removed it.
                 continue
@@ -378,6 +393,7 @@ class Simulation(Strict):
             raise
         if not isinstance(mind, Guard):
             return
+        self._departures.friends |= mind.suspicion.friends | mind.suspicion._state.config.own_kinds
         obstacles, body = self._body_table.obstacles(), character.body
         if mind.map is None:
             known = level_map(self._world, body.build)

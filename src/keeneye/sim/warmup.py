@@ -12,6 +12,7 @@ from keeneye.geometry.texture import Texture
 from keeneye.level.level_map import level_map
 from keeneye.mind.guard import Guard
 from keeneye.mind.guard.occupancy_map import OccupancyMap
+from keeneye.mind.guard.sight_lines import pixels_showing
 from keeneye.mind.navigation.grid.voxel_map import NO_CROWD
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.reactive import Reactive
@@ -138,6 +139,8 @@ def rehearse_mishaps() -> None:
     search = OccupancyMap(here, here, 0.0)
     search.spread(known, 0.0, here)
     search.rule_out(there, 1.0)
+    search.discount(known, np.array([[*there, 0.5]]))
+    pixels_showing(perceive(world, _EYE, [])[0], np.array([there]), 0.1)
     map._grid.enclosure(here, there, 0.5)
     map._grid.passing_place(here, there, NO_CROWD, np.array([there]))
 

@@ -39,7 +39,7 @@ class GuardRun:
         self.log = []
 
     def post(self, guard, position, **options):
-        return self.sim.add(guard, position, kind="guard", eye=EYE, **options)
+        return self.sim.add(guard, position, **{"kind": "guard", "eye": EYE} | options)
 
     def thief(self, position, velocity=(0, 0, 0)):
         return self.world.add(ke.figure(), kind="player", position=position, velocity=velocity)

@@ -160,7 +160,7 @@ def test_a_guard_of_another_kind_is_not_called():
     run = GuardRun(two_rooms(), position=(0, -4, 0), yaw=180)
     rival = run.sim.add(ke.Guard(run_speed=0), (0, 2, 0), kind="rival")
     run.thief((9, 2, 0))
-    assert run.run(3).states == ["patrolling"]
+    assert all(each.target is None for each in run.run(3).guard.suspicion.meters)
     assert rival.mind.state == "chasing"
 
 
@@ -212,12 +212,13 @@ def test_a_door_that_it_or_an_ally_opens_is_no_clue():
     world, door = with_door()
     run = GuardRun(world, ke.Guard([(7, 0, 0), (0, 0, 0)], pause=0.5))
     ally = run.post(ke.Guard(), (-1, 2, 0))
-    seen = set()
+    seen, was_open = set(), False
     for _ in range(28):
+        if door.id in ally.mind.memory.objects:
+            was_open |= ally.mind.memory.objects[door.id].properties["open"]
         seen.add(ally.mind.state)
         run.run(0.5)
-    assert door.properties["open"]
-    assert ally.mind.memory.objects[door.id].properties["open"]
+    assert was_open
     assert nearest(run, (7, 0, 0)) < 0.3
     assert seen == set(run.states) == {"patrolling"}
 

@@ -14,6 +14,7 @@ from keeneye.mind.navigation.grid.walkable import ASSUMED, KNOWN, footing_at
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.obstacles import box_of, touching
 
+_PAST = 0.8  # heights of its body
 # Offsets in cells, the nearest first. The first _NEAR are within two cells.
 _AROUND = [(x, y, 0.0) for x in range(-4, 5) for y in range(-4, 5)]
 _OFFSETS, _NEAR = np.array(sorted(_AROUND, key=lambda at: at[0] ** 2 + at[1] ** 2)), 13
@@ -43,6 +44,14 @@ def floor_beyond_barrier(map: Map, memory: Memory, own: Triple, meter: Meter) ->
     question = meter.position, own, map.build.step, (x, y, bottom)
     nearer, place = map._grid.read(_least_barred, *question, _OFFSETS)
     return place if nearer else None
+
+
+def floor_past(map: Map, point: Triple, own: Triple) -> Triple:
+    """Room for feet a little beyond a sound, which may have come out of an opening there."""
+    x, y, z = start = floor_under(map, point, own)
+    share = _PAST * map.build.height / max(math.dist(start[:2], own[:2]), map.cell)
+    end = x + (x - own[0]) * share, y + (y - own[1]) * share, z
+    return map._grid.last_known_along(start, end, 8)
 
 
 @kernel
@@ -106,7 +115,9 @@ def _least_barred(
     Counts are compared, since a target that is not a person is itself an obstacle on the map.
     """
     voxels = voxels_at(address)
-    x, y, _ = _floor_near(voxels, point, own, step, offsets)
+    x, y, z = _floor_near(voxels, point, own, step, offsets)
+    if abs(z - feet[2]) > step and footing_at(voxels, feet, BUMPED).kind == KNOWN:
+        return True, feet  # That floor is another storey, or the inside of what it stands on.
     least, found, best = barriers_between(voxels, feet, (x, y, feet[2])), False, feet
     for row in range(len(offsets) if least else 0):
         place = _beside(voxels, feet, offsets[row])

@@ -1,24 +1,29 @@
 """`Guard`: a mind that keeps watch, and goes after what it notices."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from keeneye.core import checks
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.core.errors import InputError
-from keeneye.core.settings import Setting, SettingError
+from keeneye.core.settings import Setting, SettingError, ValueT
 from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.awareness.suspicion import Suspicion
-from keeneye.mind.guard import stimuli
-from keeneye.mind.guard.blackboard import ROUSED, Blackboard, State
-from keeneye.mind.guard.destination import floor_beyond_barrier
+from keeneye.mind.guard.blackboard import ON_ITS_ROUND, ROUSED, Blackboard, State
+from keeneye.mind.guard.calls import with_calls
+from keeneye.mind.guard.clues import ClueCall, Clues, vanishing_clues
+from keeneye.mind.guard.destination import floor_beyond_barrier, floor_past
+from keeneye.mind.guard.errand import shut_door, take_up_door
+from keeneye.mind.guard.friends import friends_in
+from keeneye.mind.guard.legs import Legs
 from keeneye.mind.guard.rest import NEW_VIEW, rest_after
+from keeneye.mind.guard.search import Search, SearchState
 from keeneye.mind.guard.slow_work import SlowWork
-from keeneye.mind.guard.states import StateActions, choose_state
+from keeneye.mind.guard.states import act
+from keeneye.mind.guard.transitions import choose_state, stand_down
 from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.give_way import CLEARANCE
 from keeneye.mind.navigation.map import Map
@@ -27,13 +32,15 @@ from keeneye.mind.navigation.update import MAP_LATEST, can_coast
 from keeneye.mind.navigator import Navigator
 from keeneye.mind.storage.schema import checked
 from keeneye.percepts.cue import Cue
-from keeneye.percepts.intent import Intent
+from keeneye.percepts.intent import STILL, Intent
 from keeneye.percepts.kinds import checked_kinds
 from keeneye.percepts.moment import Moment
+from keeneye.percepts.percept import Percept
 from keeneye.percepts.seal import Remembered
 
 __internal__ = (
     "Guard._blackboard",
+    "Guard._compare",
     "Guard._may_review_late",
     "Guard._rests_through",
     "Guard._slow_work",
@@ -42,11 +49,12 @@ __internal__ = (
 
 _NEAR, _CLOSE, _AHEAD = 30.0, 12.0, 7.0  # radii of its body
 _FORESIGHT = 2.5  # seconds
-_ON_ITS_ROUND = frozenset(["patrolling", "returning"])
+_ON_EDGE = 0.25  # from which that shows in its behaviour
+_FREE_TO_GLANCE = ON_ITS_ROUND | {"searching"}
 _ORDERS = frozenset(["patrol", "speed", "run_speed", "map"])  # that change a walk at once
 
 
-class _SavedSetting(Setting[float]):
+class _SavedSetting(Setting[ValueT]):
     """A setting that is saved with the guard, and so is kept on its blackboard."""
 
     def _read(self, guard: "Guard") -> Any:
@@ -70,6 +78,7 @@ class Guard(Navigator):
         pause: Seconds, >= 0, that it stands at each place of the patrol.
         patience: Seconds, >= 0, that it searches. With inf, it searches while any place is left.
         valuables: The kinds that it misses when they have gone, or have moved by over 0.5 m.
+        shuts_doors: Whether, when calm, it shuts an open door that it has once seen shut.
         suspicion: Who its foes are, and how soon it reacts. By default, `Suspicion()`. Other
             guards are friends unless they are named as foes.
         memory: The objects that it already knows. By default, none.
@@ -82,6 +91,7 @@ class Guard(Navigator):
     run_speed = _SavedSetting(checks.number, 0, doc="Metres a second in a chase.")
     pause = _SavedSetting(checks.number, 0, doc="Seconds at each place of the patrol.")
     patience = _SavedSetting(checks.number, 0, math.inf, doc="Seconds that a search lasts.")
+    shuts_doors = _SavedSetting(checks.flag, doc="Whether it shuts the doors that should be.")
     valuables = Setting(checked_kinds, doc="The kinds that are missed when they have gone.")
 
     def __init__(
@@ -93,6 +103,7 @@ class Guard(Navigator):
         pause: float = 2.0,
         patience: float = 20.0,
         valuables: Iterable[str] = ("treasure",),
+        shuts_doors: bool = True,
         suspicion: Suspicion | None = None,
         memory: Memory | None = None,
         map: Map | None = None,
@@ -106,7 +117,8 @@ class Guard(Navigator):
         self.suspicion._side_with("guard")
         self._blackboard = Blackboard(patrol=(), run_speed=0, pause=0, patience=0)
         self.run_speed, self.pause, self.patience = run_speed, pause, patience
-        self.patrol, self.valuables = patrol, valuables
+        self.patrol, self.valuables, self.shuts_doors = patrol, valuables, shuts_doors
+        self._clues, self._search = Clues(self.suspicion, memory=self.memory), Search()
 
     @property
     def patrol(self) -> tuple[Triple, ...]:
@@ -129,59 +141,150 @@ class Guard(Navigator):
     @property
     def likelihood(self) -> tuple[Doubles, Doubles]:
         """In a search, places (n, 3) and the target's probability (n,) at each. Otherwise empty."""
-        if (search := self._blackboard.search) is None:
-            return np.zeros((0, 3)), np.zeros(0)
-        chances = search.by_place()
-        return search.places[chances > 0], chances[chances > 0]
+        return self._search.likelihood
+
+    def investigate(self, position: ArrayLike, *, radius: float = 0.0) -> None:
+        """Orders it to go and look at a place. As every order, it acts on its next thought."""
+        self.suspicion.investigate(position, radius=radius)
+
+    def raise_alarm(self, position: ArrayLike, *, target: int | None = None) -> None:
+        """Orders it to run to a place, call its allies and search, for the foe with the id `target`
+        or for anyone."""
+        self.suspicion.raise_alarm(position, target=target)
+
+    def stand_down(self) -> None:
+        """Orders it to forget its suspicions and return to its patrol, no longer on edge."""
+        self.suspicion.stand_down()
+
+    def stun(self, seconds: float) -> None:
+        """Has it stand still, senseless and silent, for a time that may be inf. 0 ends a stun."""
+        self.suspicion.stun(seconds)
+
+    def blind(self, seconds: float) -> None:
+        """As `stun`, but it still hears, feels and calls, and turns toward what it notices."""
+        self.suspicion.blind(seconds)
 
     def think(self, moment: Moment) -> Intent:
         """Updates the memory, map and suspicion from the moment, and returns what to do."""
         self._check_ready(moment)
         board, nav, suspicion, work = self._blackboard, self._nav, self.suspicion, self._slow_work
-        work.rest = None
+        work.rest, tended = None, board.door
         if work.config is not suspicion._state.config or work.revision != self._revision:
             self._take_up_settings()
         if board.post is None:
             board.post, board.post_yaw = moment.position, math.radians(moment.yaw)
+        if suspicion._state.blind_at(moment.time):
+            return self._think_blindly(moment)
         turn, calm = moment._turn, board.state not in ROUSED
         hindered = bool(moment.bumps) or self._must_watch_its_way(moment.time)
         has_turn = turn != "denied" and (hindered or turn != "allowed")
         work.wanted = hindered and not has_turn
-        stimuli.note_calls(board, moment.messages, moment.time)
-        sounds = stimuli.unexplained_sounds(board, moment) if moment.sounds else []
-        clues: list[Cue] = []
-        in_the_way = False
-        percept = moment.percept
-        viewed = self._moment_to_review(moment, has_turn, calm and not hindered, bool(sounds))
-        looks = viewed is not None
+        if moment.messages:
+            self._clues._hear(moment.messages, moment.time)
+            self._search._hear(moment.messages, moment.time)
+        clues, work.vanished, in_the_way = list(work.vanished), (), False
+        viewed = self._moment_to_review(
+            moment, has_turn, calm and not hindered, bool(moment.sounds)
+        )
         if viewed is not None:
-            self._look(viewed)
-            board.looked_yaw, in_the_way = viewed.yaw, self._note_company(moment)
-            clues = stimuli.thefts(board, self._changes, self.memory, self._valuables)
-            board.intruder |= bool(clues)
-            clues += stimuli.opened_doors(board, self._changes, self.memory, suspicion)
-            if self._changes and may_block(self._changes, self.passable):
-                nav.coasts_until = -math.inf
+            clues += self._review(viewed)
+            in_the_way = self._note_company(moment)
         elif self._changes:
             self._changes = ()
-        if sounds:
-            sounds = stimuli.not_of_friends(sounds, self.memory, suspicion, moment.time)
         routine = turn == "due" and calm and not (hindered or in_the_way)
         clear = routine and can_coast(nav, moment)
         updater = self._learn(moment) if has_turn and not clear else None
-        reports = [each for each in moment.messages if isinstance(each, Meter)]
-        suspicion.update(percept, moment.time, sounds=sounds, clues=clues, reports=reports)
-        self.memory._time = moment.time  # so that a restored guard knows its clock
         before = board.state, board.rank
-        if (meters := suspicion.meters) or board.state != "patrolling":
-            choose_state(board, meters, reports, moment.time, lambda m: self._floor_of(m, moment))
-        actions = StateActions(board, nav, cast(Map, self.map), work, moment, self._learn, updater)
-        coasts = before == (board.state, board.rank) and actions.can_coast()
-        intent = actions.coast() if coasts else actions.act()
-        intent = stimuli.with_messages(board, self.memory, suspicion, moment, intent, looks)
-        if board.state in _ON_ITS_ROUND and self._may_rest():
+        self._weigh(moment, moment.percept, clues)
+        self.memory._time = moment.time  # so that a restored guard knows its clock
+        legs = Legs(board, nav, cast(Map, self.map), work, moment, self._learn, updater)
+        intent = self._act(legs, before == (board.state, board.rank), viewed is not None)
+        intent = with_calls(
+            board, self._clues, self._search, moment, intent, tended, viewed is not None
+        )
+        if board.state in ON_ITS_ROUND and self._may_rest():
             work.rest = rest_after(moment, intent, board, nav, suspicion._state, work.revision)
         return intent
+
+    def _review(self, viewed: Moment) -> list[Cue]:
+        """Takes in the whole of a view, and returns the clues in it."""
+        board, percept = self._blackboard, viewed.percept
+        self._look(viewed)
+        board.looked_yaw, board.wary = viewed.yaw, self.suspicion._state.edge > _ON_EDGE
+        clues = self._clues._amiss(percept, viewed.time, self._changes)
+        if viewed._turn == "always":
+            clues += self._clues._vanished(percept, viewed.time)
+        if clues:
+            board.intruder |= any(each.tag == "theft" for each in clues)
+        if self._changes and may_block(self._changes, self.passable):
+            self._nav.coasts_until = -math.inf
+        return clues
+
+    def _weigh(self, moment: Moment, percept: Percept | None, clues: list[Cue]) -> None:
+        """Updates its meters, and from them its state."""
+        board, suspicion, time = self._blackboard, self.suspicion, moment.time
+        reports = [each for each in moment.messages if isinstance(each, Meter)]
+        sounds = self._clues._unexplained(moment.sounds, time) if moment.sounds else ()
+        suspicion.update(
+            percept, time, sounds=sounds, touches=moment.touches, clues=clues, reports=reports
+        )
+        if suspicion._state.stood_down_at == time:
+            stand_down(board, time)
+            self._nav.coasts_until = -math.inf
+        if (meters := suspicion.meters) or board.state != "patrolling":
+            choose_state(board, meters, reports, time, lambda meter: self._floor_of(meter, moment))
+            if board.state != "searching":
+                self._search.end()
+
+    def _act(self, legs: Legs, is_settled: bool, has_looked: bool) -> Intent:
+        board, clues, time = self._blackboard, self._clues, legs.moment.time
+        tidies = board.shuts_doors and board.state in ON_ITS_ROUND
+        if tidies and has_looked and board.door is None and clues._doors.ajar:
+            take_up_door(legs, clues)
+        intent = None if board.door is None else shut_door(legs, clues)
+        if intent is None:
+            self._search._map = self.map
+            intent = act(legs, self._search, is_settled)
+            if board.state != "searching":
+                self._search.end()
+        if intent.action == "open" and intent.at:
+            opened = clues._doors.note_opening(self.memory, intent.at, time)
+            if opened and tidies and not board.is_at_door and board.door not in opened:
+                board.take_up(opened[0], time)
+        elif time < board.glances_until and board.state in _FREE_TO_GLANCE and not intent.action:
+            return intent._with(look_at=board.glance, _sweep=None)
+        return intent
+
+    def _think_blindly(self, moment: Moment) -> Intent:
+        """It stands still, and takes up its state again when it can see."""
+        board, work, time = self._blackboard, self._slow_work, moment.time
+        is_stunned, tended = self.suspicion._state.stunned_at(time), board.door
+        work.earlier, work.vanished, work.wanted, self._changes = None, (), False, ()
+        if self.map is None:
+            self.map = Map(moment.build)
+        if not is_stunned:
+            self._clues._hear(moment.messages, time)
+        self._weigh(moment, None, [])
+        board.take_up(None, time)
+        if board.state == "searching":
+            board.entered_at = time
+        elif board.state == "investigating":
+            board.reacted_at, board.stopped_at = board.reacted_at if board.foe else time, None
+        legs = Legs(board, self._nav, self.map, work, moment, self._learn, None)
+        legs.halt()
+        if is_stunned:
+            return STILL
+        intent = STILL if board.state in ON_ITS_ROUND else legs.turn_to(board.last_known)
+        return with_calls(board, self._clues, self._search, moment, intent, tended, False)
+
+    def _compare(self, before: Moment, now: Moment, ids: Set[int]) -> None:
+        """Notes which of the friends with these ids have vanished since its last thought."""
+        state, work = self.suspicion._state, self._slow_work
+        if before.time == self.memory._time and not state.blind_at(now.time):
+            friends = friends_in(before.percept, state.config, before.time)
+            missed = [each for each in friends if each[0] in ids]
+            if found := vanishing_clues(missed, now.percept, now.time):
+                work.vanished, work.rest = tuple(found), None
 
     def _may_rest(self) -> bool:
         """Whether it knows the level, and no code of the game's expects every thought."""
@@ -199,12 +302,12 @@ class Guard(Navigator):
         state = self.suspicion._state
         if rest.revision != self._revision or rest.suspicion is not state:
             return False
-        if messages and not stimuli.are_calls(messages):
+        if messages and any(type(each) is not ClueCall for each in messages):
             return False
         if not (work.config is state.config and rest.allows(time, motion) and state.idle_to(time)):
             return False
         if messages:
-            stimuli.note_calls(self._blackboard, messages, time)
+            self._clues._hear(messages, time)
         vars(self.memory)["_time"] = time
         if self._changes:
             self._changes = ()
@@ -216,6 +319,11 @@ class Guard(Navigator):
     def _take_up_settings(self) -> None:
         work, suspicion = self._slow_work, self.suspicion
         suspicion._side_with("guard")
+        suspicion._leave_fallen()
+        clues, self._search.map = self._clues, self.map
+        clues.suspicion, clues.memory, clues.valuables = suspicion, self.memory, self.valuables
+        if not self.shuts_doors:
+            self._blackboard.take_up(None, 0.0)
         work.config, work.revision = suspicion._state.config, self._revision
         work.sought, work.watched = suspicion._state.sought, self.valuables | {"door"}
 
@@ -267,17 +375,23 @@ class Guard(Navigator):
         return any(touching(near, (x + reach * math.cos(yaw), y + reach * math.sin(yaw), z), reach))
 
     def _floor_of(self, meter: Meter, moment: Moment) -> Triple | None:
+        if meter.cause == "sound" and not meter.in_sight:
+            return floor_past(cast(Map, self.map), meter.position, moment.position)
         return floor_beyond_barrier(cast(Map, self.map), self.memory, moment.position, meter)
 
     def to_data(self) -> dict[str, Any]:
         """Returns a navigator's data, with the patrol, its settings, the state and any search."""
-        return super().to_data() | {"watch": self._blackboard.to_data()}
+        watch = self._blackboard.to_data() | self._clues.to_data() | self._search.to_data()
+        return super().to_data() | {"watch": watch}
 
     def from_data(self, data: dict[str, Any]) -> None:
         """Takes back what `to_data` gave."""
-        board = checked("watch", data.get("watch"), Blackboard)
+        watch, clues = data.get("watch"), Clues(self.suspicion, memory=self.memory)
+        board, search = checked("watch", watch, Blackboard), checked("watch", watch, SearchState)
+        clues.from_data(data["watch"])
         super().from_data(data)
-        self._blackboard = board
+        self._blackboard, self._clues, self._search._state = board, clues, search
+        self._slow_work = SlowWork()
 
     def _named_kinds(self) -> dict[str, frozenset[str]]:
         return super()._named_kinds() | {"valuables": self.valuables}

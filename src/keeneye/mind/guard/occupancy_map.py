@@ -5,6 +5,7 @@ there and moving in each of eight directions, or hiding. Unlike diffusion, it sp
 """
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -15,7 +16,7 @@ from keeneye.core import checks
 from keeneye.core.arrays import Bools, Doubles, Floats, Ints, Longs, Records, Triple, read_only
 from keeneye.core.errors import InputError
 from keeneye.jit.kernel import entry, f64, i64, kernel
-from keeneye.jit.vec3 import dot3, minus3, triple_of
+from keeneye.jit.vec3 import dot3, minus3, scale3, triple_of
 from keeneye.mind.guard.destination import floor_under
 from keeneye.mind.guard.search_floor import (
     MOST_PLACES,
@@ -23,8 +24,10 @@ from keeneye.mind.guard.search_floor import (
     WAYS,
     SearchFloor,
     carry_over,
+    find_places,
     flooded,
 )
+from keeneye.mind.guard.sight_lines import pixel_of
 from keeneye.mind.navigation.grid.map_queries import barriers_between
 from keeneye.mind.navigation.grid.voxels import voxels_at
 from keeneye.mind.navigation.map import Map
@@ -32,7 +35,7 @@ from keeneye.mind.navigation.state import Point
 from keeneye.mind.storage.schema import SavedState, Time, saved
 from keeneye.percepts.eye import rows_of
 from keeneye.percepts.moment import Moment
-from keeneye.render.camera import Camera, camera_of
+from keeneye.render.camera import camera_of
 
 _SLOWEST, _FASTEST = 1.4, 10.0  # metres a second, that the target is taken to go
 _STRAIGHT = 2.5  # metres between its turns, on average
@@ -46,6 +49,10 @@ _LONGEST_LOOK = 0.6  # seconds for which one percept counts
 _BESIDE = 0.25  # the share of a neighbour's score that one visit also gains
 _DETOUR = 5.0  # metres of walking that halve a place's score
 _KEEP_GOAL = 0.4  # of the best score, above which the guard keeps the goal that it has
+# A place that an ally is nearer to keeps this share of its score, and one on its way far less.
+_THEIR_SIDE, _THEIR_WAY = 0.4, 0.05
+_LANE = 4.0  # metres from an ally's way, at which that has worn off to a third
+_WORTH_TELLING = 0.9  # the chance of a miss, under which a look is told to allies
 
 HIDING = WAYS  # the last column of the chances
 _NEGLIGIBLE = 1e-12
@@ -115,8 +122,11 @@ class OccupancyMap(SavedState):
             spread_once(self.links, self.chances, WalkRates(*rates), out)
             self.chances, work = out, work - max(len(out), _LINKING)
 
-    def clear(self, moment: Moment, map: Map) -> None:
-        """Lowers the chances where the guard is looking and does not see the target."""
+    def clear(self, moment: Moment, map: Map) -> Doubles:
+        """Lowers the chances where the guard is looking and does not see the target.
+
+        Returns rows (n, 4) of a place, and the chance of having missed the target there.
+        """
         percept, count = moment.percept, 2 * len(self.places)
         seconds = min(max(moment.time - self.looked_at, 0.0), _LONGEST_LOOK)
         self.looked_at = moment.time
@@ -127,7 +137,20 @@ class OccupancyMap(SavedState):
             _look, rows_of([percept.eye]), depth, *body, self.places, self.chances, pixels, samples
         )
         readable = np.array(percept._readable_at(pixels[:seen]) if seen else (), np.bool_)
-        _clear(samples, readable, touched, seconds, self.chances)
+        clearness = np.where(readable, samples[:seen, 1], samples[:seen, 2]).astype(np.float64)
+        looked = np.concatenate([samples[:seen, 0], samples[count - touched :, 0]]).astype(np.int64)
+        misses = np.zeros(seen + touched)
+        misses[:seen] = np.exp(-_CLEARING * seconds / 2 * clearness)
+        _scale_places(looked, misses, self.chances)
+        told = misses < _WORTH_TELLING
+        return np.column_stack([self.places[looked[told]], misses[told]])
+
+    def discount(self, map: Map, looks: Doubles) -> None:
+        """Lowers the chances by what an ally's `clear` returned."""
+        if len(looks) and len(self.places):
+            found = np.empty(len(looks), np.int64)
+            map._grid.read(find_places, self.places, looks, found)
+            _scale_places(found, looks[:, 3].copy(), self.chances)
 
     def rule_out(self, place: Triple, radius: float) -> None:
         """Clears a place that the guard has been to, or cannot reach, as far as any wall."""
@@ -142,13 +165,23 @@ class OccupancyMap(SavedState):
                 np.zeros(count, np.bool_),
             )
 
-    def best(self, map: Map, own: Triple, chosen: Triple | None) -> Triple | None:
-        """The place with the best chance for its distance, or `chosen` if nearly as good."""
+    def best(
+        self,
+        map: Map,
+        own: Triple,
+        chosen: Triple | None,
+        claims: Sequence[tuple[Triple, Triple]] = (),
+    ) -> Triple | None:
+        """The place with the best chance for its distance, or `chosen` if nearly as good.
+
+        `claims` are the positions and goals of allies, whose ground is left to them.
+        """
         if not self.chances.any() and (front := self.depths == self.steps).any():
             # All that it had time to reach is clear, so it was faster than the guard thought.
             self.chances[front, :WAYS] = 1 / (WAYS * front.sum())
         arrays = self.places, self.links, self.chances, np.empty(len(self.places))
-        best, share = _best(*arrays, own, chosen or own, STRIDE * map.cell)
+        ways = np.array(claims, np.float64).reshape(-1, 6)
+        best, share = _best(*arrays, ways, own, chosen or own, STRIDE * map.cell)
         if best < 0:
             return None
         x, y, z = self.places[best].tolist()
@@ -324,12 +357,32 @@ def _gain(links: Ints, scores: Doubles, place: int) -> float:
     return gain
 
 
+@kernel
+def _share_left(claims: Doubles, own: Triple, place: Triple) -> float:
+    """How much of a place's worth the allies leave to this searcher.
+
+    Of two with the same goal, only the farther gives way. Otherwise both would turn back.
+    """
+    share, mine = 1.0, minus3(place, own)
+    for claim in claims:
+        start, goal = triple_of(claim), triple_of(claim[3:])
+        way, offset, to_goal = minus3(goal, start), minus3(place, start), minus3(goal, own)
+        left = _THEIR_SIDE if dot3(offset, offset) < dot3(mine, mine) else 1.0
+        if dot3(way, way) < dot3(to_goal, to_goal):
+            along = min(max(dot3(offset, way) / max(dot3(way, way), 1e-9), 0.5), 1.0)
+            aside = minus3(offset, scale3(way, along))
+            left *= 1 - (1 - _THEIR_WAY) * math.exp(-dot3(aside, aside) / _LANE**2)
+        share = min(share, left)
+    return share
+
+
 @entry
 def _best(
     places: Doubles,
     links: Ints,
     chances: Floats,
     scores: Doubles,
+    claims: Doubles,
     own: Triple,
     chosen: Triple,
     side: float,
@@ -339,6 +392,8 @@ def _best(
         scores[place] = _chance_of(chances, place) / (
             _DETOUR + math.sqrt(_squared_distance(places, place, own))
         )
+        if scores[place] > 0:
+            scores[place] *= _share_left(claims, own, triple_of(places[place]))
     best, most = -1, 0.0
     for place in range(len(places)):
         if scores[place] > 0 and _gain(links, scores, place) > most:
@@ -347,25 +402,6 @@ def _best(
     if best < 0 or _squared_distance(places, kept, chosen) > side**2:
         return best, 0.0
     return best, _gain(links, scores, kept) / most
-
-
-@kernel
-def _pixel_of(camera: Camera, depth: Floats, point: Triple, margin: float) -> tuple[int, bool]:
-    """The pixel that would show something at `point`, or -1; and whether it has any depth."""
-    offset = minus3(point, camera.position)
-    across, ahead = dot3(offset, camera.right), dot3(offset, camera.forward)
-    # Projects the point to a pixel. `away` is its depth, which in a panorama is the distance.
-    x, away = across / ahead, ahead
-    if camera.panorama:
-        x, away = math.atan2(across, ahead), math.sqrt(dot3(offset, offset))
-        ahead = math.hypot(across, ahead)
-    column = x * camera.focal + camera.width / 2
-    row = dot3(offset, camera.down) / ahead * camera.focal + camera.height / 2
-    height, width = depth.shape
-    if not (ahead > 0 and away < camera.far and 0 <= column < width and 0 <= row < height):
-        return -1, False
-    seen = depth[int(row), int(column)]
-    return int(row) * width + int(column) if seen >= away - margin else -1, seen < math.inf
 
 
 @entry
@@ -395,7 +431,7 @@ def _look(
         elif _chance_of(chances, place) > _UNLIKELY:
             for share in (_SHIN, _CHEST):
                 point = x, y, z + share * height
-                pixel, has_depth = _pixel_of(camera, depth, point, height / 8)
+                pixel, has_depth = pixel_of(camera, depth, point, height / 8)
                 if pixel >= 0:
                     offset = minus3(point, camera.position)
                     pixels[seen], samples[seen, 0] = pixel, place
@@ -407,11 +443,9 @@ def _look(
 
 
 @entry
-def _clear(samples: Floats, readable: Bools, touched: int, seconds: float, chances: Floats) -> None:
-    """Scales each chance by that of having missed the target there."""
-    for at in range(len(readable)):
-        clearness = samples[at, 1 if readable[at] else 2]
-        _scale(chances, i64(samples[at, 0]), math.exp(-_CLEARING * seconds * clearness / 2))
-    for at in range(len(samples) - touched, len(samples)):
-        _scale(chances, i64(samples[at, 0]), 0.0)
+def _scale_places(places: Longs, factors: Doubles, chances: Floats) -> None:
+    """Scales the chance of each of `places` that is not -1, and makes the sum 1 again."""
+    for at in range(len(places)):
+        if places[at] >= 0:
+            _scale(chances, places[at], factors[at])
     _rescale(chances)

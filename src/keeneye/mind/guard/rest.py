@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from keeneye.mind.awareness.suspicion_state import SuspicionState
 from keeneye.mind.guard.blackboard import Blackboard
-from keeneye.mind.guard.stimuli import silent_until
 from keeneye.mind.navigation.state import NavState
 from keeneye.mind.navigation.update import UNDER_WAY
 from keeneye.percepts.intent import Intent
@@ -47,8 +46,10 @@ def rest_after(
     """For a guard that knows the level and is on its round, once it has thought of `intent`."""
     if intent.say or intent.action or nav.gives_way_to or moment.time < nav.doubts_until:
         return None
+    if board.door is not None or moment.time < board.glances_until:
+        return None
     if board.stopped_at is None:
-        until, stance = min(nav.coasts_until, silent_until(board, intent)), None
+        until, stance = nav.coasts_until, None
     elif not intent.path:
         until, stance = board.stopped_at + board.pause - 1e-4, [*moment.position, moment.yaw]
     else:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Doubles, Floats, Ints
+from keeneye.core.arrays import Doubles, Floats, Ints, Longs
 from keeneye.jit.kernel import entry, f64, i64, kernel, subroutine
 from keeneye.jit.simd import local_floats, local_ints
 from keeneye.mind.navigation.grid.voxels import (
@@ -165,3 +165,13 @@ def carry_over(
         if place >= 0 and new.depths[place] <= old.depths[index] + _LONGER_PATH:
             for way in range(chances.shape[1]):
                 out[place, way] += chances[index, way]
+
+
+@entry
+def find_places(address: int, places: Doubles, points: Doubles, out: Longs) -> None:
+    """Writes the place whose block holds each point, or -1."""
+    scale, slots = scale_in(voxels_at(address)), local_ints(_SLOTS)
+    _list_places(scale, places, len(places), slots)
+    for row in range(len(points)):
+        x, y = _corner_of(scale, places, points[row, 0], points[row, 1])
+        out[row] = slots[_slot_of(scale, places, slots, x, y, points[row, 2])]

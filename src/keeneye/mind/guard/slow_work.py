@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from keeneye.mind.guard.rest import Rest
 from keeneye.mind.navigation.polyline import waypoints_of
 from keeneye.mind.navigation.state import NavState
+from keeneye.percepts.cue import Cue
 from keeneye.percepts.intent import STILL, Intent
 from keeneye.percepts.moment import Moment
 
@@ -22,6 +23,7 @@ class SlowWork:
     revision: int = -1
     rest: Rest | None = None  # that the latest thought began
     earlier: Moment | None = None  # the one before this thought's, if a review may use that
+    vanished: tuple[Cue, ...] = ()  # what a simulation's comparison of its views has just found
     _path: object = None
     _walk: Intent = STILL  # along `_path`
 

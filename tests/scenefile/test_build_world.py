@@ -407,5 +407,5 @@ def test_the_format_page_lists_every_key():
     page = (Path(__file__).parents[2] / "docs/formats/scene-file.md").read_text("utf-8")
     tables = [schema.SCENE, schema.LEVEL, schema.MODEL, schema.FOG, schema.SPAWN, schema.CHARACTER]
     tables += [schema.BUILD, schema.EYE, schema.FORGET, schema.AUDIT, schema.EXPECTATION]
-    tables += [*schema.LIGHTS.values(), *schema.PROPS.values()]
+    tables += [*schema.LIGHTS.values(), *schema.PROPS.values(), schema.SOUND, schema.TORCH]
     assert set().union(*tables) - set(re.findall(r"`\[*(\w+)\]*`", page)) == set()

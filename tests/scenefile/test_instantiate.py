@@ -63,6 +63,38 @@ def test_every_key_reaches_the_character(scene):
     assert (ann.mind.goal, ann.mind.speed, ann.mind.caution) == ((4, 4, 0), 2, math.inf)
 
 
+@pytest.mark.parametrize(
+    ("torch", "lit"), [("false", []), ("true", [30]), ("{ intensity = 9 }", [9])]
+)
+def test_a_character_carries_its_torch_in_a_run_and_as_a_figure(scene, torch, lit):
+    path = scene(f'name = "Ann"\ntorch = {torch}')
+    for world in (instantiate(read_scene(path, {}), "yard", 0).simulation.world, ke.load(path)):
+        assert [each.intensity for each in world.lights if world.carrier_of(each)] == lit
+
+
+def test_a_prop_carries_a_light(scene):
+    world = ke.load(scene('[[lights]]\ntype = "point"\nposition = [3, 0, 1]\ncarrier = "parcel"'))
+    assert world.carrier_of(world.lights[0]).name == "parcel"
+
+
+@pytest.mark.parametrize(("weight", "level"), [(1, "alert"), (0, "unaware")])
+def test_a_guard_hears_the_files_sounds_and_has_its_meaning_for_their_tag(scene, weight, level):
+    text = (
+        'mind = "guard"\n[characters.settings.suspicion]\nwariness = 9\n'
+        f'tags.bell = {{ level = "alert", weight = {weight} }}\n'
+        '[[sounds]]\nposition = "parcel"\nloudness = 7\ntag = "bell"\ntime = 0.2\ninterval = 0.5\n'
+        "[[sounds]]\nposition = [0, 0, 9]\nloudness = 1"
+    )
+    simulation, made = instantiate(read_scene(scene(text), {}), "yard", 0).simulation, []
+    for _ in range(30):
+        simulation.step()
+        made += [
+            (round(e["time"], 1), e["tag"]) for e in simulation.events if e["event"] == "sound"
+        ]
+    assert made == [(0, None), (0.2, "bell"), (0.7, "bell")]
+    assert simulation.characters[0].mind.suspicion.level == level
+
+
 def test_a_navigator_walks_to_a_named_prop_and_that_ends_the_run(scene):
     scenario = instantiate(read_scene(scene('goal = "parcel"\neye.size = [80, 60]'), {}), "yard", 0)
     simulation = scenario.simulation
@@ -106,6 +138,14 @@ def test_a_scene_keeps_the_characters_of_the_one_it_builds_on(scene, tmp_path):
     ("text", "error_message"),
     [
         ("postion = [0, 0, 0]", "characters[0].postion; did you mean 'position'?"),
+        ("torch = 1", "characters[0].torch must be true, false, or a table"),
+        ("torch.intensty = 1", "characters[0].torch.intensty; did you mean 'intensity'?"),
+        ("torch.range = -1", "characters[0].torch.range must"),
+        ("[[sounds]]\nposition = [0, 0, 0]", "sounds[0].loudness is missing"),
+        ('[[sounds]]\nposition = "parcl"\nloudness = 1', "sounds[0].position: "),
+        ("[[sounds]]\nposition = [0, 0, 0]\nloudness = 1\ninterval = 0", "sounds[0].interval must"),
+        ('[[lights]]\ntype = "spot"\nposition = [0, 0, 0]\ncarrier = "x"', "lights[0].carrier: "),
+        ('mind = "guard"\nsettings.suspicion.tags.bell.wieght = 1', "did you mean 'weight'?"),
         ("fov = 60", "belongs inside eye"),
         ("caution = 2", "under [characters.settings]"),
         ("eye.fvo = 60", "characters[0].eye.fvo; did you mean 'fov'?"),

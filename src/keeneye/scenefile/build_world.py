@@ -23,6 +23,7 @@ from keeneye.scenefile.expectations import Expectation, checked_expectation, che
 from keeneye.scenefile.load_options import checked_options
 from keeneye.scenefile.parsing import read_document, resolve_path
 from keeneye.scenefile.schema import Keys, Table, blaming, checked, construct
+from keeneye.scenefile.timed_sounds import TimedSound, checked_sound
 
 MAX_SCENE_DEPTH = 16  # scene files, each the level of the one before
 
@@ -38,6 +39,7 @@ class LoadedScene(NamedTuple):
     seconds: float | None = None
     audit: Mapping[str, Any] = {}  # the fields of `AuditSettings` that were given
     expectations: tuple[Expectation, ...] = ()
+    sounds: tuple[TimedSound, ...] = ()
 
 
 def read_scene(
@@ -97,13 +99,19 @@ class _SceneReader(NamedTuple):
             for kind, color in colors.items():
                 key = schema.key_at("class_colors", kind)
                 world.set_class_color(kind, checks.color(key, color))
-            for light in lights:
+            for light, _, _ in lights:
                 world.add_light(light)
             world.spawns[:0] = spawns
             self._add_props(world, props)
+            for light, carrier, where in lights:
+                if carrier is not None:
+                    with blaming(f"{where}.carrier"):
+                        world.carry(light, carrier)
+            sounds = *level.sounds, *[checked_sound(world, *e) for e in _listed(scene, "sounds")]
             characters = (*level.specs, *with_positions(specs, world.spawns, level.specs))
             audit, expected = {**level.audit, **audit}, [*level.expectations, *expected]
-            return LoadedScene(world, characters, seconds or level.seconds, audit, tuple(expected))
+            seconds = seconds or level.seconds
+            return LoadedScene(world, characters, seconds, audit, tuple(expected), sounds)
 
     def _level(self, scene: Table, given: Table) -> LoadedScene:
         if "level" not in scene:
@@ -204,9 +212,10 @@ def _listed(scene: Table, key: str) -> list[tuple[Table, str]]:
     return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
 
 
-def _light(table: Table, where: str) -> Light:
+def _light(table: Table, where: str) -> tuple[Light, str | None, str]:
+    """With the name of its carrier, and its own key."""
     arguments = schema.checked_light(table, where)
-    name = arguments.pop("type")
+    name, carrier = arguments.pop("type"), arguments.pop("carrier", None)
     with blaming(where, schema.LIGHTS[name]):
         light: Light = _LIGHTS[name](**arguments)
-    return light
+    return light, carrier, where

@@ -11,6 +11,7 @@ from keeneye.formats.files import reading
 from keeneye.percepts.build import Build
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
+from keeneye.scene.entity import Entity
 from keeneye.scene.world import Spawn, World
 from keeneye.scenefile import schema
 from keeneye.scenefile.schema import Table, blaming, checked, construct
@@ -38,6 +39,7 @@ class CharacterSpec(NamedTuple):
     settings: Table  # its other arguments
     body: Table  # arguments of `Simulation.add`
     trusted: bool = False  # whether the user lets its file run code
+    torch: Table | None = None  # arguments of `World.add_torch`, if it carries one
 
 
 def checked_character(file: Path, table: Table, where: str, trusted: bool) -> CharacterSpec:
@@ -58,7 +60,13 @@ def checked_character(file: Path, table: Table, where: str, trusted: bool) -> Ch
         body["targets"] = [body["targets"]]
     if mind in MINDS:
         body.setdefault("kind", "guard" if mind == "guard" else "npc")
-    return CharacterSpec(file, where, mind, shortcuts, settings, body, trusted)
+    torch = body.pop("torch", False)
+    held = (
+        None
+        if torch is False
+        else checked({} if torch is True else torch, schema.TORCH, f"{where}.torch")
+    )
+    return CharacterSpec(file, where, mind, shortcuts, settings, body, trusted, held)
 
 
 def with_positions(
@@ -87,7 +95,14 @@ def add_as_figure(world: World, spec: CharacterSpec) -> None:
     placement = {key: value for key, value in spec.body.items() if key in schema.PLACEMENT}
     placement.setdefault("kind", "npc")
     with reading(spec.file), blaming(spec.where, schema.CHARACTER):
-        world.add(spec.body.get("model") or figure(), **placement)
+        entity = world.add(spec.body.get("model") or figure(), **placement)
+    give_torch(world, spec, entity)
+
+
+def give_torch(world: World, spec: CharacterSpec, entity: Entity) -> None:
+    if spec.torch is not None:
+        with reading(spec.file), blaming(f"{spec.where}.torch", schema.TORCH):
+            world.add_torch(entity, **spec.torch)
 
 
 def _checked_mind(name: str, key: str) -> str:

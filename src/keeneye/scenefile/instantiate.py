@@ -21,9 +21,10 @@ from keeneye.scene.entity import Entity
 from keeneye.scene.world import World
 from keeneye.scenefile import schema
 from keeneye.scenefile.build_world import LoadedScene
-from keeneye.scenefile.character_spec import MINDS, CharacterSpec
+from keeneye.scenefile.character_spec import MINDS, CharacterSpec, give_torch
 from keeneye.scenefile.plugins import mind_class
 from keeneye.scenefile.schema import Table, blaming, key_at
+from keeneye.scenefile.timed_sounds import play_sounds
 from keeneye.sim.arena_rules import ArenaRules
 from keeneye.sim.character import Character, suspicion_of, unclaimed
 from keeneye.sim.scenario import Scenario
@@ -51,6 +52,7 @@ def instantiate(scene: LoadedScene, title: str, seed: int) -> Scenario:
         place = place_to_start(scene.world, seed)
         simulation.add(Navigator(), place.position, yaw=place.yaw, name="explorer")
     simulation.rules.append(_Arrivals())
+    play_sounds(simulation, scene.sounds)
     return Scenario(
         simulation=simulation,
         title=title,
@@ -100,7 +102,9 @@ def add_character(simulation: Simulation, spec: CharacterSpec, seed: int) -> Cha
         mind = _mind(spec, simulation.world, seed)
         with blaming(spec.where, schema.CHARACTER):
             body = spec.body | _targets(mind, spec.body)
-            return simulation.add(mind, **body)
+            character = simulation.add(mind, **body)
+    give_torch(simulation.world, spec, character.entity)
+    return character
 
 
 def _mind(spec: CharacterSpec, world: World, seed: int) -> Any:

@@ -72,6 +72,7 @@ SCENE: Keys = {
     "props": _TABLES,
     "spawns": _TABLES,
     "characters": _TABLES,
+    "sounds": _TABLES,
     "seconds": _NUMBER,
     "audit": _TABLE,
     "expectations": _TABLES,
@@ -93,6 +94,13 @@ LEVEL: Keys = {
 DISPLAY: Keys = {"curve": _one_of(*get_args(Curve)), "exposure": _NUMBER, "white": _NUMBER}
 FOG: Keys = {"color": _COLOR, "density": _NUMBER, "box": _BOX}
 SPAWN: Keys = {"position": _required(_VECTOR), "yaw": _NUMBER}
+SOUND: Keys = {
+    "position": _required(_PLACE),
+    "loudness": _required(_NUMBER),
+    "tag": _TEXT,
+    "time": _NUMBER,
+    "interval": _NUMBER,
+}
 
 _LIGHT = {
     "type": _required(_one_of("point", "spot", "sun", "area")),
@@ -101,11 +109,11 @@ _LIGHT = {
     "color": _COLOR,
     "shadows": _FLAG,
 }
-_POINT = {**_LIGHT, "position": _required(_VECTOR), "range": _NUMBER, "radius": _NUMBER}
+_LAMP = {**_LIGHT, "position": _required(_VECTOR), "carrier": _TEXT}
+_POINT = {**_LAMP, "range": _NUMBER, "radius": _NUMBER}
 LIGHTS: Mapping[str, Keys] = {
     "area": {
-        **_LIGHT,
-        "position": _required(_VECTOR),
+        **_LAMP,
         "direction": _VECTOR,
         "size": Value(tuple[float, float], "a width and a height, such as [1, 0.5]"),
         "up": _VECTOR,
@@ -164,9 +172,15 @@ CHARACTER: Keys = {
     "keenness": _TABLE,
     "targets": Value(str | list[str], "a kind or a list of kinds"),
     "stats": Value(dict[str, float], "a table of numbers, such as { health = 1 }"),
+    "torch": Value(bool | Table, "true, false, or a table such as { intensity = 60 }"),
     "mind": _TEXT,
     "settings": _TABLE,
     **SHORTCUTS,
+}
+TORCH: Keys = {
+    key: value
+    for key, value in LIGHTS["spot"].items()
+    if key not in ("type", "position", "direction", "carrier")
 }
 BUILD: Keys = {field.name: _NUMBER for field in fields(Build)}
 KEENNESS: Keys = {field.name: _NUMBER for field in fields(Keenness)}

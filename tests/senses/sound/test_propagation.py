@@ -144,7 +144,7 @@ def test_no_air_passes_a_shell_of_one_face_however_it_lies():
     for _ in range(30):
         world, middle = ke.World(), random.choice([1, 1e4]) * random.uniform(-3, 3, 3)
         rotation = random.normal(size=4) * (random.random() < 0.7) + (0, 0, 0, 1e-3)
-        size = random.uniform(0.3, 4, 3)
+        size = random.uniform((0.3, 0.3, 1.9), 4)
         shell = world.add(ke.Mesh.box(size), position=middle, rotation=rotation)
         corner = shell.triangles()[0, 0] - middle
         ends = middle + corner * random.uniform(0, 0.97), middle + corner * random.uniform(1.03, 3)
@@ -162,6 +162,13 @@ def test_sound_goes_round_a_corner_from_inside_one_body_to_inside_another():
     world = boxes(*hall(), *DOORWAY)
     owner, maker = (world.add(ke.Mesh.box(1.5), kind="robot", position=at) for at in (EAR, SOURCE))
     assert heard(world, EAR, SOURCE, owner, maker)[0] == pytest.approx(BY_THE_DOOR, rel=0.03)
+
+
+def test_a_sound_in_the_middle_of_a_small_prop_is_that_props_own():
+    for size, expected in [(0.3, BY_THE_DOOR), (1.5, math.inf)]:
+        world = boxes(*hall(), *DOORWAY)
+        world.add(ke.Mesh.box(size), position=SOURCE)
+        assert heard(world, EAR, SOURCE)[0] == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("far", [40, 150])

@@ -14,7 +14,7 @@ from keeneye.core.locking import Lock
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
 from keeneye.jit.vec3 import cross3, minus3, plus3, scale3, triple_of, unit3
 from keeneye.scene.snapshot import Snapshot
-from keeneye.senses.sound.barriers import NO_BARRIER, PANE, Barriers, BarrierSet
+from keeneye.senses.sound.barriers import NO_BARRIER, PANE, Barriers, BarrierSet, list_leaves
 from keeneye.senses.sound.lattice import CELL, IS_FULL, Lattice, forget_boxes, new_lattice
 from keeneye.senses.sound.tightening import length_of, opening_of, tighten
 from keeneye.senses.sound.transmission import (
@@ -46,6 +46,7 @@ from keeneye.senses.sound.wavefront import (
     stops_of,
     trace_back,
 )
+from keeneye.spatial.tlas import row_of, tlas_at
 
 ROUTE = np.dtype(
     [
@@ -67,6 +68,7 @@ _SHORT_FLOOD, _DETOURS = 128, (16, 56, 160)
 _DODGES = 16
 _WIDEST_DODGE = 0.5  # metres; or beyond the horizon, this share of the distance:
 _WIDEST_FAR_DODGE = 0.25
+_PROP = 1.05  # metres across a bottle or a radio, within which a sound is its own
 _POST = 1.2  # metres along the line that a barrier may cover, if it is to be dodged
 _LEAST_TILES, _MOST_TILES = 2**12, 2**16  # that are kept; a tile takes 0.8 kB, unless it is empty
 
@@ -175,9 +177,26 @@ def _dodge(link: Link, share: float, widest: float, points: Doubles) -> bool:
 
 
 @kernel
+def _prop_round(barriers: Barriers, source: Triple, maker: int) -> int:
+    """The id of the body that must not muffle a sound: a small prop that holds it, or its maker."""
+    instances, least = tlas_at(barriers.tlas).instances, _PROP
+    if len(instances) and instances[row_of(instances, maker)]["id"] == maker:
+        return maker
+    for index in range(list_leaves(barriers, source, (0.0, 0.0, 0.0), _PROP / 2)):
+        instance = instances[barriers.leaves[index]["row"]]
+        size, bounds = 0.0, instance["bounds"]
+        for axis in range(3):
+            is_within = bounds[axis] <= source[axis] <= bounds[axis + 3]
+            size = max(size, bounds[axis + 3] - bounds[axis] if is_within else math.inf)
+        if size < least:
+            least, maker = size, i64(instance["id"])
+    return maker
+
+
+@kernel
 def _link_from(barriers: Barriers, crossings: Records, source: Triple, maker: int) -> Link:
     """With no ear yet. A sound that lies on a floor is above it."""
-    up = 0.0, 0.0, CLEARANCE
+    up, maker = (0.0, 0.0, CLEARANCE), _prop_round(barriers, source, maker)
     link = Link(barriers, crossings, source, source, 0, maker)
     for index in range(list_crossings(link, plus3(source, up), minus3(source, up), NO_BARRIER)):
         if crossings[index]["facing"] < -0.5:

@@ -35,7 +35,7 @@ NAMES = {
     *("Mesh", "Material", "Texture", "Rig", "figure", "load", "load_model"),
     *("World", "Entity", "Spawn", "PointLight", "SpotLight", "SunLight", "Fog"),
     *("AreaLight", "Display", "Falloff", "Finish", "LightSets"),
-    *("Eye", "Eyes", "see", "View", "Views", "Sighting", "decode_motion"),
+    *("Eye", "Eyes", "see", "View", "Views", "Sighting", "LampSighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "feel", "Scheduler"),
     *("forecast", "Forecast", "tune"),

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from keeneye.percepts.keenness import Keenness as Keenness
     from keeneye.percepts.moment import Moment as Moment
     from keeneye.percepts.percept import Percept as Percept
+    from keeneye.percepts.sighting import LampSighting as LampSighting
     from keeneye.percepts.sighting import Sighting as Sighting
     from keeneye.render.motion_colors import decode_motion as decode_motion
     from keeneye.scene.entity import Entity as Entity

@@ -17,6 +17,7 @@ class PerceptAttachments(NamedTuple):
     class_colors: tuple[tuple[str, Triple], ...] = ()  # those that the game has chosen
     depth_noise: float = 0.0  # as in `Keenness`
     recognition: float = 0.0
-    # The ids of the objects with see-through faces that are in plain view, apart from foes, however
-    # faint. It only keeps a memory from finding them gone. None if such objects were not judged.
+    # The ids of the objects, apart from foes, that are before something lit but may be no sighting:
+    # those with see-through faces, however faint, and silhouettes. It only keeps a memory from
+    # finding them gone. None if such objects were not judged.
     see_through: frozenset[int] | None = None

@@ -19,6 +19,8 @@ CAUSE_NAMES: tuple[Cause | None, ...] = None, *CAUSES
 CAUSE_CODES = {name: code for code, name in enumerate(CAUSE_NAMES)}
 NO_TARGET = -1
 NO_KIND = NO_TAG = 0
+# The cues of a percept with these tags are of things that are over, and count once, as sounds do.
+MOMENTARY_TAGS = frozenset(["glimpse", "lamp", "flash"])
 # The strength that stands for any above 0, in a sighting of a target whose meter is already full.
 SETTLED = 1e3
 

@@ -19,6 +19,9 @@ class Keenness:
         motion_gain: What a changing square degree counts for beside a still one, >= 0.
         recognition: The body's stimulus, with its motion, from which a target is a sighting and
             not a cue, >= 0. A person in plain view gives about 17 at 10 m, before fall-off.
+        periphery: Degrees to either side of its axis, 0 to 180, within which it notices movement
+            and changes of light, whatever its eye's `fov`. With 0 it notices nothing outside its
+            picture, not even at its feet, as befits a camera.
         dark: An sRGB level, 0 to 1, below which all values look alike. Above 0, sight fails in the
             dark or in thick smoke: such pixels have id 0 and infinite depth in a percept, unless
             they show a recognised target.
@@ -31,12 +34,14 @@ class Keenness:
     half_distance: float = 40.0
     motion_gain: float = 2.0
     recognition: float = 1.0
+    periphery: float = 100.0
     dark: float = 0.0
     depth_noise: float = 0.0
     velocity_noise: float = 0.0
 
     def __post_init__(self) -> None:
         highest = {"threshold": 2.0, "edge_falloff": 1.0, "dark": 1.0, "depth_noise": 1.0}
+        highest["periphery"] = 180.0
         for name, value in list(vars(self).items()):
             if name == "half_distance":
                 vars(self)[name] = checks.positive(name, value, math.inf)

@@ -24,6 +24,7 @@ class Sought(NamedTuple):
     foes: frozenset[str]
     clues: frozenset[str] = frozenset()
     ids: frozenset[int] = frozenset()  # of more foes, each of which has a kind
+    friends: frozenset[str] = frozenset()  # whose movements and lights are no news
 
 
 def listed(value: Any) -> list[Any]:

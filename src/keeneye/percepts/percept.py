@@ -23,7 +23,7 @@ from keeneye.percepts.seal import (
     note_holder,
     source_behind,
 )
-from keeneye.percepts.sighting import Sighting
+from keeneye.percepts.sighting import LampSighting, Sighting
 
 # These are used by the rest of keeneye, but are not public.
 __internal__ = (
@@ -57,7 +57,8 @@ class Percept:
         eye: The eye, with an id as its owner.
         sightings: The entities with a kind, as they appear, the nearest first.
         stimuli: How much each of those stands out, by id, in square degrees.
-        cues: The glimpses and shadows of unrecognised targets, the strongest first.
+        cues: The glimpses and shadows of unrecognised targets, and the movements and changes of
+            light that it has noticed, the strongest first.
         ids: As `View.ids`.
         depth: As `View.depth`.
         readable: bool (h, w): where it was light and clear enough to have noticed something. There
@@ -65,6 +66,7 @@ class Percept:
             `Keenness.dark` by more than the threshold, and so do the greys 0.1 and 0.3 from each
             other, which takes a light of 0.04 with the default keenness and display. A light grid's
             shadows do not count.
+        lamps: The lamps in its field of view, lit or out, the nearest first.
         static: As `View.static`, or None if it was not among the `channels`.
         velocity: As `View.velocity`, or None.
         dynamic: As `View.dynamic`, or None.
@@ -78,6 +80,7 @@ class Percept:
     ids: Ints
     depth: Floats
     readable: Bools
+    lamps: tuple[LampSighting, ...] = ()
     static: Floats | None = None
     velocity: Floats | None = None
     dynamic: Floats | None = None

@@ -45,6 +45,20 @@ class Sighting:
         return asdict(self)
 
 
+@immutable
+@dataclass(frozen=True, kw_only=True)
+class LampSighting:
+    """A lamp that nobody carries, seen itself or by the place that it shines at.
+
+    Attributes:
+        position: Metres. It is the same whether the lamp is lit or out.
+        lit: False if its intensity is 0, or if it has been removed from the world.
+    """
+
+    position: Triple
+    lit: bool
+
+
 class SightingTable(NamedTuple):
     """Sightings as columns, which are cheap to make. It shares nothing with a view or a world."""
 

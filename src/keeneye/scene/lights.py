@@ -241,6 +241,7 @@ class LightGrid:
 
 Lamp: TypeAlias = PointLight | SpotLight | SunLight | AreaLight
 Light: TypeAlias = Lamp | LightGrid
+Fixture: TypeAlias = tuple[Triple, Triple, float, float]  # position, direction, radius and range
 
 
 @immutable
@@ -281,6 +282,25 @@ def assign(lamps: Sequence[Lamp], columns: Mapping[str, Doubles]) -> None:
     note_light_edit()
 
 
+def shining(lights: Sequence[Light], sets: LightSets | None) -> list[Lamp]:
+    """The lamps that give light, in the order of their rows. Those of `sets` go first."""
+    lamps = [each for each in lights if not isinstance(each, LightGrid) and each.intensity]
+    if sets is not None:
+        own = set(sets.lamps)
+        lamps.sort(key=lambda each: each not in own)
+    return lamps
+
+
+def fixture_of(lamp: PointLight | AreaLight) -> Fixture:
+    own = vars(lamp)
+    shape = (
+        own.get("direction", (0.0, 0.0, 0.0)),
+        own.get("radius", 0.0),
+        own.get("range", math.inf),
+    )
+    return lamp.position, *shape
+
+
 def environment_of(
     ambient: Triple,
     sky: Triple | Texture,
@@ -293,13 +313,10 @@ def environment_of(
 ) -> Environment:
     """A world's light as the renderer reads it. Only the last light grid counts."""
     grids = [each for each in lights if isinstance(each, LightGrid)]
-    lamps = [each for each in lights if not isinstance(each, LightGrid) and each.intensity]
-    pinned = None
-    if sets is not None and layout is not None:  # Their lamps go first.
+    lamps, pinned = shining(lights, sets), None
+    if sets is not None and layout is not None:
         columns = {each: column for column, each in enumerate(sets.lamps)}
-        lamps.sort(key=lambda each: each not in columns)
-        shining = [columns[each] for each in lamps if each in columns]
-        pinned = PinnedSets(sets, layout, shining, ambient)
+        pinned = PinnedSets(sets, layout, [columns[e] for e in lamps if e in columns], ambient)
     rows = _rows_of(lamps)
     volumes = [(to_linear(f.color), f.density, *(f.box or (-FARTHEST, FARTHEST))) for f in fog]
     grid = _grid_table(grids[-1]) if grids else no_grid()

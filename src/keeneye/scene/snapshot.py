@@ -14,10 +14,19 @@ from keeneye.core.arrays import Bools, Ints, Triple
 from keeneye.core.errors import InputError
 from keeneye.lighting.baked_light import EntityChanges
 from keeneye.scene.entity_table import Identity
-from keeneye.scene.lights import environment_of, light_edits
+from keeneye.scene.lights import (
+    AreaLight,
+    Fixture,
+    PointLight,
+    environment_of,
+    fixture_of,
+    light_edits,
+    shining,
+)
 from keeneye.scene.movement import carry_back
 from keeneye.scene.world import World
 from keeneye.spatial.frame import Frame
+from keeneye.spatial.light_tables import Environment
 from keeneye.spatial.shapes import Shapes
 
 _ABSENT = object()
@@ -33,7 +42,7 @@ class Snapshot(NamedTuple):
     identities: NDArray[Any]
     class_colors: Mapping[str, Triple]
     edits: int
-    lighting: tuple[Any, ...]  # the arguments of `environment_of`, `light_edits`, and the bake
+    lighting: tuple[Any, ...]  # the arguments of `environment_of`, two counts, and the bake
     changes: EntityChanges | None  # since the bake, if there is one
     figures: tuple[int, ...]  # as in `EntityTable`
     kind_codes: (
@@ -41,6 +50,10 @@ class Snapshot(NamedTuple):
     )
     posers: Mapping[int, Poser]  # of its rigs, by address
     pasts: dict[float, Frame]  # what `earlier` has made
+    keepers: Mapping[int, int]  # as in `EntityTable`
+    unbaked: Environment  # the frame's, before any bake took over some of its lamps
+    carriers: list[int]  # the id of whoever carries each of those lamps, or 0
+    unlit: list[Fixture]  # the lamps that are out, and that nobody carries
     observed: Mapping[int, dict[str, Any]] = {}  # the observable properties, by id
     disguised: bool = False  # whether entities are nameless, and of the kind they appear to be
 
@@ -154,13 +167,15 @@ def _latest(world: World) -> Snapshot:
     )
     last: Snapshot | None = table.snapshot
     bake = world._bake
-    key = *lighting, light_edits(), bake
+    key = *lighting, len(world._doused), light_edits(), bake
     if last is None or last.lighting != key:
         environment, applied = environment_of(*lighting), None
+        lamps = environment, *_lamps_of(world)
     elif last.edits == table.edits and last.class_colors is colors:
         return last
     else:
         environment, applied = last.frame.environment, last.changes
+        lamps = last.unbaked, last.carriers, last.unlit
     table.build_shapes()
     listing, previous = table.listing(), last.frame if last else None
     frame = Frame(*table.copy_rows(listing.rows), environment, previous)
@@ -170,12 +185,26 @@ def _latest(world: World) -> Snapshot:
     elif bake:
         changes = bake.changes_in(frame)
     if bake and changes and changes != applied:
-        unbaked = environment_of(*lighting) if applied else environment
-        frame.environment = bake.applied(unbaked, changes)
-    cast = listing.figures, listing.kind_codes, table.poses.posers
-    last = Snapshot(frame, listing.identities, colors, table.edits, key, changes, *cast, {})
+        frame.environment = bake.applied(lamps[0], changes)
+    cast = (
+        listing.figures,
+        listing.kind_codes,
+        table.poses.posers,
+        dict[float, Frame](),
+        table.keepers,
+    )
+    last = Snapshot(frame, listing.identities, colors, table.edits, key, changes, *cast, *lamps)
     table.snapshot = last
     return last
+
+
+def _lamps_of(world: World) -> tuple[list[int], list[Fixture]]:
+    """`Snapshot.carriers` and `Snapshot.unlit`."""
+    carrier_of = world._carrying.carrier_of
+    carriers = map(carrier_of, shining(world._lights, world.light_sets))
+    dark = [e for e in world._lights if isinstance(e, PointLight | AreaLight) and not e.intensity]
+    unlit = [fixture_of(each) for each in dark if not carrier_of(each)]
+    return [each.id if each else 0 for each in carriers], [*unlit, *world._doused.values()]
 
 
 def _set_back(present: Frame, seconds: float, posers: Mapping[int, Poser]) -> Frame:

@@ -1,7 +1,7 @@
 """`World`: the entities, lights, fog and sky that can be seen."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -24,7 +24,16 @@ from keeneye.scene.carrying import Carrying, hand_of
 from keeneye.scene.doors import Doors
 from keeneye.scene.entity import Entity, checked_color, checked_kind, refuse_joined
 from keeneye.scene.entity_table import HIGHEST_ID, EntityTable, Identity
-from keeneye.scene.lights import Fog, Lamp, Light, LightGrid, SpotLight, SunLight
+from keeneye.scene.lights import (
+    Fixture,
+    Fog,
+    Lamp,
+    Light,
+    LightGrid,
+    SpotLight,
+    SunLight,
+    fixture_of,
+)
 from keeneye.scene.static_part import static_part
 from keeneye.spatial.display import Display
 from keeneye.spatial.light_sets import LightSets
@@ -36,12 +45,17 @@ __internal__ = (
     "World._carrying",
     "World._class_colors",
     "World._doors",
+    "World._doused",
     "World._lights",
+    "World._recorder",
     "World._table",
     "World._wants_bake",
 )
 
 LightT = TypeVar("LightT", bound=Light)
+
+_SETTLED_IN = 1.0  # seconds that a lamp must have been on for its place to be seen as out
+_MOST_DOUSED = 256
 
 
 @immutable
@@ -114,6 +128,9 @@ class World(Strict):
         self._doors = Doors(self._entities, self._table)
         self._carrying = Carrying(self._table)
         self._lights: tuple[Light, ...] = ()
+        self._lit_at: dict[Light, float] = {}  # for those that were added once time was passing
+        self._doused: dict[Light, Fixture] = {}  # the latest lamps that were removed
+        self._recorder: Callable[[World, float], None] | None = None  # told as time passes
         self.light_sets = None
         self._class_colors: dict[str, Triple] = {}
         self.spawns: list[Spawn] = []
@@ -353,6 +370,9 @@ class World(Strict):
             if light in self._lights:
                 raise InputError("that light is already in this world")
             self._lights += (light,)
+            self._doused.pop(light, None)
+            if time := self._table.movement.time:
+                self._lit_at[light] = time
         return light
 
     def remove_light(self, light: Light) -> None:
@@ -361,6 +381,12 @@ class World(Strict):
             if light not in self._lights:
                 raise InputError("that light is not in this world")
             self._lights = tuple(each for each in self._lights if each is not light)
+            lit_for = self._table.movement.time - self._lit_at.pop(light, -_SETTLED_IN)
+            is_fixed = not (isinstance(light, SunLight | LightGrid) or self.carrier_of(light))
+            if is_fixed and lit_for >= _SETTLED_IN:
+                self._doused[light] = fixture_of(light)  # type: ignore[arg-type]
+                if len(self._doused) > _MOST_DOUSED:
+                    del self._doused[next(iter(self._doused))]
 
     def carry(self, load: Lamp | Entity, carrier: Entity | int | str | None) -> None:
         """Has a light or an entity move and turn with its carrier, from where both are now.
@@ -526,6 +552,8 @@ class World(Strict):
             self._carrying.follow()
             if passed := self._table.advance(clock, seconds):
                 self._doors.move(passed)
+                if self._recorder is not None:
+                    self._recorder(self, passed)
 
     def __repr__(self) -> str:
         return f"<World of {len(self._entities):,} entities and {len(self.lights)} lights>"

@@ -28,7 +28,7 @@ from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.targets import TargetSet, is_greybox, keenness_table, target_set
 from keeneye.spatial.frame import Frame
 
-_MOTION_SECONDS = 0.1
+MOTION_SECONDS = 0.1
 _NO_TALLIES = np.zeros(0, TALLY)
 
 
@@ -66,9 +66,9 @@ def _run(watching: Watching, batch: DiffBatch, measure: Measure = measure) -> No
         return
     measure(STILL, snapshot.frame, batch, size, threads)
     if True in batch.jobs["noticed"].tolist():
-        noticed, moving = batch.jobs["row"][batch.jobs["noticed"]], snapshot.moving(_MOTION_SECONDS)
+        noticed, moving = batch.jobs["row"][batch.jobs["noticed"]], snapshot.moving(MOTION_SECONDS)
         if moving[noticed].any() and keenness["motion_gain"].any():
-            motion = Motion(snapshot.earlier(_MOTION_SECONDS), moving)
+            motion = Motion(snapshot.earlier(MOTION_SECONDS), moving)
             measure(MOTION, snapshot.frame, batch, size, threads, motion)
 
 

@@ -1,5 +1,6 @@
 """What the eyes of one batch make of their targets, and what can be told without a picture."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -18,8 +19,11 @@ from keeneye.render.difference.broad_phase import Candidates, find_jobs
 from keeneye.render.difference.jobs import JOB, NO_JOBS, OBJECT
 from keeneye.render.queries.noticing import view_scratch
 from keeneye.render.queries.remembered import Survey, find_unchanged
+from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.diff_stages import Watching, judge, largest_size
+from keeneye.senses.light_cues import light_cues
+from keeneye.senses.movement_cues import movement_cues
 from keeneye.senses.noise import MILD_NOISE, is_noisy
 from keeneye.senses.targets import (
     TargetSet,
@@ -28,6 +32,7 @@ from keeneye.senses.targets import (
     target_set,
     targets_sought,
 )
+from keeneye.senses.unrest import Onlookers
 from keeneye.spatial.tlas import CLEAR_LAYER, INSTANCE
 
 _SURVEY_PIXELS = 1500  # Drawing this many takes about as long as one eye's survey.
@@ -38,6 +43,7 @@ class Judgement:
 
     Attributes:
         jobs: A `JOB` for each eye and each target that the broad phase did not rule out.
+        changes: By eye, the `EVIDENCE` of the movements and changes of light that it has noticed.
     """
 
     def __init__(
@@ -54,7 +60,7 @@ class Judgement:
         self.keenness: list[Any] = [keenness] if shared else list(keenness) or [None]  # type: ignore[arg-type]
         self.table = keenness_table(self.keenness, self.frame.environment.display)
         self.targets, self.size = targets_sought(snapshot, sought), largest_size(eyes)
-        self.jobs = NO_JOBS
+        self.jobs, self.changes = NO_JOBS, dict[int, bytes]()
         self._weighed: dict[tuple[int, int], float] = {}
 
     def judge(self, concerns: Mapping[int, Concern], threads: int | None) -> Bools:
@@ -74,6 +80,21 @@ class Judgement:
                 eye in concerns and target in concerns[eye].settled for eye, target in pairs
             ]
         return judge(self._watching(threads), targets, self.jobs)
+
+    def notice_changes(self, intervals: Sequence[Interval], threads: int | None) -> None:
+        """Fills in `changes`, once the targets are judged. Without foes, nothing is a cue."""
+        if not ((self.sought.foes or self.sought.ids) and any(self.keenness)):
+            return
+        count, angles = len(self.eyes), [e.periphery if e else 0.0 for e in self.keenness]
+        periphery = np.array(list(map(math.radians, angles)) * (count // len(angles)))
+        onlookers = Onlookers(self.snapshot, self.sought, self.eyes, self.table, periphery, threads)
+        groups: list[Interval | list[int]] = list(intervals)
+        if sum([len(each.rows) for each in intervals]) < count:
+            groups.append(sorted(set(range(count)).difference(*[e.rows for e in intervals])))
+        cues = movement_cues(onlookers, groups, self.jobs) + light_cues(onlookers, intervals)
+        for cue in sorted(cues, key=lambda each: (-each.strength, each.position)):
+            if self.keenness[cue.eye % len(self.keenness)]:
+                self.changes[cue.eye] = self.changes.get(cue.eye, b"") + cue.packed()
 
     def stimulus_of(self, row: int, target: int) -> float:
         """That of a deferred job, by its eye and its target's id."""

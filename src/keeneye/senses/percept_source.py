@@ -1,6 +1,7 @@
 """Answers for the percepts of a batch, and draws each picture when it is first needed."""
 
 import functools
+import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
@@ -12,6 +13,7 @@ from keeneye.core.arrays import Bools, Floats, Ints, Longs, Records
 from keeneye.percepts.evidence import EVIDENCE, Concern, kind_named
 from keeneye.percepts.eye import eye_of
 from keeneye.percepts.seal import Columns, Remembered, Seal
+from keeneye.percepts.sighting import LampSighting
 from keeneye.render.queries.noticed_views import (
     GLANCE,
     PIXELS_A_RUN,
@@ -19,10 +21,12 @@ from keeneye.render.queries.noticed_views import (
     WHOLE,
     Lookout,
     NoticedViews,
+    absent_in,
     draw_noticed,
 )
 from keeneye.render.raster.framebuffer import VisibilityBuffer
 from keeneye.senses.judgement import Judgement
+from keeneye.senses.light_cues import lamps_in_sight
 from keeneye.senses.noise import is_noisy, shake_sightings
 from keeneye.senses.picture import Picture, Rendering, with_strengths
 
@@ -65,7 +69,9 @@ class BatchSource:
         hasty = [
             row
             for row, concern in concerns.items()
-            if self._stirred[row] and not needed[row] and self._will_a_glance_do(concern)
+            if self._stirred[row]
+            and not (needed[row] or row in batch.changes)
+            and self._will_a_glance_do(concern)
         ]
         if hasty and not any(map(is_noisy, batch.keenness)):
             self._draw(np.array(hasty, np.int32), threads, GLANCE)
@@ -88,6 +94,8 @@ class BatchSource:
     def read(self, row: int, name: str) -> Any:
         if name == "eye":
             return eye_of(self._batch.eyes[row : row + 1].tobytes())
+        if name == "lamps":
+            return self._lamps(row)
         if name == "cues" and (row in self._glances or not self._stirred[row]):
             return ()
         return self._picture(row).read(name)
@@ -110,7 +118,7 @@ class BatchSource:
     def all_evidence(self) -> tuple[Longs, Records]:
         batch, rows = self._batch, np.flatnonzero(self._drawn)
         counts = np.zeros(len(self._drawn) + 1, np.int64)
-        if self._glances or batch.jobs["deferred"].any():
+        if self._glances or batch.changes or batch.jobs["deferred"].any():
             blocks = [self._picture(row).evidence() for row in rows.tolist()]
             counts[rows + 1] = [len(each) // EVIDENCE.itemsize for each in blocks]
         else:
@@ -145,11 +153,19 @@ class BatchSource:
             return row not in self._unsure
         return row not in self._pictures and not self._batch.unsure_of({row: remembered}, 1)
 
+    def _lamps(self, row: int) -> tuple[LampSighting, ...]:
+        """No target hides a lamp, since the eye may not have noticed it."""
+        batch = self._batch
+        keenness = batch.keenness[row % len(batch.keenness)]
+        periphery = math.radians(keenness.periphery) if keenness else 0.0
+        absent = absent_in(batch.frame, batch.targets.rows)
+        return lamps_in_sight(batch.snapshot, absent, batch.eyes[row:], periphery)
+
     def _will_a_glance_do(self, concern: Concern) -> bool:
         return self._were_sought(concern.kinds) and concern.ids <= self._batch.targets.ids
 
     def _were_sought(self, kinds: Set[str] | None) -> bool:
-        foes, clues, _ = self._batch.sought
+        foes, clues, *_ = self._batch.sought
         return kinds is not None and (kinds <= foes or kinds - foes <= clues)
 
     def _picture(self, row: int) -> Picture:

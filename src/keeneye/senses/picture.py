@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keeneye.core.arrays import Bools, Floats, frozen_copy, read_only
+from keeneye.core.arrays import Bools, Floats, Ints, frozen_copy, read_only
 from keeneye.jit.simd import LANES
 from keeneye.percepts.attachments import PerceptAttachments
 from keeneye.percepts.cue import Cue
 from keeneye.percepts.evidence import (
+    CAUSE_NAMES,
     EVIDENCE,
     SETTLED,
     kind_named,
@@ -64,6 +65,15 @@ def with_strengths(rows: bytearray, settled: Set[int], batch: Judgement, eye: in
     return bytes(rows)
 
 
+def _cues_of(evidence: bytes) -> list[Cue]:
+    rows = np.frombuffer(evidence, EVIDENCE)
+    columns = (rows[name].tolist() for name in ("position", "strength", "radius", "cause", "tag"))
+    return [
+        Cue(position, strength, radius=radius, cause=CAUSE_NAMES[cause], tag=kind_named(tag))
+        for position, strength, radius, cause, tag in zip(*columns, strict=True)
+    ]
+
+
 class Picture:
     """The part of a run that lies between two rows of its `starts`."""
 
@@ -90,8 +100,9 @@ class Picture:
                 return self._attachments()
             case "cues":
                 first = self._start[ROWS_OF_EVIDENCE] + len(self._labels)
-                cues = self._run.evidence[first : self._end[ROWS_OF_EVIDENCE]]
-                return tuple(map(Cue, cues["position"].tolist(), cues["strength"].tolist()))
+                rows = self._run.evidence[first : self._end[ROWS_OF_EVIDENCE]].tobytes()
+                cues = _cues_of(rows + self._batch.changes.get(self._row, b""))
+                return tuple(sorted(cues, key=lambda each: -each.strength))
             case "stimuli":
                 return dict(list(_STIMULUS.iter_unpack(self.evidence()))[: len(self._labels)])
             case "sightings":
@@ -141,7 +152,8 @@ class Picture:
         """As `Percept._evidence`."""
         span = slice(self._start[ROWS_OF_EVIDENCE], self._end[ROWS_OF_EVIDENCE])
         rows = bytearray(self._run.evidence[span].tobytes())
-        return with_strengths(rows, settled, self._batch, self._row)
+        changes = self._batch.changes.get(self._row, b"")
+        return with_strengths(rows, settled, self._batch, self._row) + changes
 
     def readable_at(self, pixels: NDArray[Any]) -> Bools:
         """As `Percept._readable_at`."""
@@ -163,13 +175,27 @@ class Picture:
         if keenness is None:
             return PerceptAttachments(own, shapes, colors)
         shown: frozenset[int] = frozenset()
-        if len(clear := batch.see_through[0]):
+        clear = batch.see_through[0]
+        if len(unlit := self._unlit()):
+            clear = np.concatenate([clear, batch.frame.instances.take(unlit)], dtype=clear.dtype)
+        if len(clear):
             backdrop = Backdrop(
                 batch.eyes[self._row :], self._shaped(self._run.depth), self.readable_at
             )
             shown = ids_in_view(backdrop, clear, batch.frame.most_nodes)
         noise, recognition = keenness.depth_noise, keenness.recognition
         return PerceptAttachments(own, shapes, colors, noise, recognition, shown)
+
+    def _unlit(self) -> Ints:
+        """The rows of the things that were left out for lack of light. Others were left out because
+        an unrecognised target wholly hid them."""
+        batch, rows = self._batch, self._run.flips[self._start[FLIPS] : self._end[FLIPS]]
+        if len(rows) and len(rows := rows[~batch.targets.rows[rows]]):
+            jobs = batch.jobs
+            if ((jobs["eye"] == self._row) & jobs["screens"] & ~jobs["recognized"]).any():
+                whole = render([batch.frame], batch.eyes[self._row : self._row + 1], 1).picture(0)
+                rows = rows[np.isin(batch.frame.ids[rows], whole.ids[: len(whole.ids) - LANES])]
+        return rows
 
     def _color(self) -> Floats:
         keenness, batch = self._keenness, self._batch

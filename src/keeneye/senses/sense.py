@@ -10,6 +10,7 @@ from keeneye.percepts.evidence import Concern
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
 from keeneye.percepts.seal import Remembered
+from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.judgement import Judgement
 from keeneye.senses.percept_source import BatchSource
@@ -30,6 +31,7 @@ def sense(
     draw: Bools,
     concerns: Mapping[int, Concern] = _NONE,
     watched: Mapping[int, Remembered] = _NONE,
+    intervals: Sequence[Interval] = (),
 ) -> PerceptBatch:
     """What each `EYE` notices. No argument is checked, and `eyes` must not change afterwards.
 
@@ -43,9 +45,14 @@ def sense(
             may at first be drawn only round the targets.
         watched: By eye, in rising order, the objects that it will be asked for news of. Its picture
             is drawn now unless they are surely as remembered.
+        intervals: From a `FrameLog`, what happened since each eye last looked. Without one, an eye
+            notices only the movement that velocities tell of.
     """
     batch = Judgement(snapshot, eyes, keenness, sought)
     stirred = batch.judge(concerns, threads)
+    batch.notice_changes(intervals, threads)
+    if batch.changes:
+        stirred[list(batch.changes)] = True
     source = BatchSource(batch, Rendering(channels, seed, View), stirred)
     source.prepare(stirred, draw, concerns, watched, threads)
     return PerceptBatch(source.sealed(), stirred)

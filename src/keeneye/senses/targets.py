@@ -50,10 +50,7 @@ def target_set(
 ) -> TargetSet:
     """If `grouped`, none is camouflaged by another of its kind behind it."""
     records, identities = np.zeros(len(rows), TARGET), snapshot.identities[rows].tolist()
-    parts = [
-        _parts_of(None if isinstance(e.model, Mesh) else e.model, e.part_weights)
-        for e in identities
-    ]
+    parts = list(map(parts_of, identities))
     records["row"], records["role"], records["parts"] = rows, roles, [e.address for e in parts]
     records["placeholder"] = [is_greybox(each) for each in identities]
     if grouped:
@@ -61,6 +58,11 @@ def target_set(
     marked, foes = np.zeros((2, len(snapshot.identities)), bool)
     marked[rows], foes[rows] = True, records["role"] == FOE
     return TargetSet(records, marked, foes, frozenset(snapshot.frame.ids[rows].tolist()), parts)
+
+
+def parts_of(identity: Identity) -> Pinned[Parts]:
+    rig = None if isinstance(identity.model, Mesh) else identity.model
+    return _parts_of(rig, identity.part_weights)
 
 
 @functools.lru_cache(maxsize=64)
@@ -71,10 +73,12 @@ def _parts_of(rig: Rig | None, weights: tuple[tuple[str, float], ...]) -> Pinned
     return PARTS_LAYOUT.pin(Parts(of_face, np.array(row, np.float32)))
 
 
+NO_PARTS = _parts_of(None, ())
 _kept: dict[int, dict[Any, Any]] = {}  # by the id of an array of identities, while that lives
 
 
-def _kept_for(snapshot: Snapshot) -> dict[Any, Any]:
+def kept_for(snapshot: Snapshot) -> dict[Any, Any]:
+    """A place for whatever holds until an entity is added, removed or revised."""
     key = id(snapshot.identities)
     if key not in _kept:
         weakref.finalize(snapshot.identities, _kept.pop, key, None)
@@ -83,7 +87,7 @@ def _kept_for(snapshot: Snapshot) -> dict[Any, Any]:
 
 def targets_sought(snapshot: Snapshot, sought: Sought) -> TargetSet:
     """The entities whose kind or disguise is sought, and those whose ids are."""
-    kept = _kept_for(snapshot)
+    kept = kept_for(snapshot)
     if (targets := kept.get(sought)) is None:
         codes = snapshot.kind_codes
         foes, clues = np.zeros((2, len(codes)), bool)
@@ -101,7 +105,7 @@ def targets_sought(snapshot: Snapshot, sought: Sought) -> TargetSet:
 
 def objects_of_kinds(snapshot: Snapshot, kinds: frozenset[str]) -> tuple[Records, Bools]:
     """A `TARGET` for each entity that appears as one of these kinds, and the rows with any kind."""
-    kept = _kept_for(snapshot)
+    kept = kept_for(snapshot)
     if (found := kept.get(kinds)) is None:
         codes = snapshot.kind_codes[:, 1]
         rows = np.flatnonzero(np.isin(codes, [kind_code(kind) for kind in kinds]))

@@ -20,6 +20,7 @@ from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
 from keeneye.percepts.moment import Moment
 from keeneye.percepts.seal import Remembered
+from keeneye.scene.frame_log import FrameLog
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.hearing import Occlusion
 from keeneye.senses.sense import sense
@@ -85,7 +86,12 @@ class Moments:
             draw.append(is_read or looks or index in wanted)
 
     def sense(
-        self, snapshot: Snapshot, log: SoundLog, seed: int, occlusion: Occlusion | None
+        self,
+        snapshot: Snapshot,
+        frames: FrameLog,
+        log: SoundLog,
+        seed: int,
+        occlusion: Occlusion | None,
     ) -> None:
         """The senses mix `seed` with each eye's position."""
         count, groups = len(self._characters), self._groups
@@ -100,7 +106,7 @@ class Moments:
                 task()
 
         tasks: list[Callable[[], None]] = [
-            partial(self._see, snapshot, seed, *wants, group)
+            partial(self._see, snapshot, frames, seed, *wants, group)
             for (wants, _), group in groups.items()
         ]
         tasks.insert(1, hear)
@@ -112,15 +118,18 @@ class Moments:
     def _see(
         self,
         snapshot: Snapshot,
+        frames: FrameLog,
         seed: int,
         sought: Sought,
         channels: frozenset[str],
         group: _Cohort,
     ) -> None:
         members, keenness, draw, concerns, watched = group
+        eyes = self._eyes if len(self._groups) == 1 else self._eyes.take(members)
+        owners = eyes["owner"].tolist() if sought.foes and any(keenness) else []
         batch = sense(
             snapshot,
-            self._eyes if len(self._groups) == 1 else self._eyes.take(members),
+            eyes,
             sought,
             keenness[0] if keenness.count(keenness[0]) == len(keenness) else keenness,
             channels,
@@ -129,7 +138,9 @@ class Moments:
             np.array(draw),
             concerns,
             watched,
+            frames.intervals(owners),
         )
+        frames.note_looks(owners, eyes)
         for row, index in enumerate(members):
             self._batches[index], self._rows[index] = batch, row
         for row in batch.unstirred(watched):

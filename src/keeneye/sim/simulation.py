@@ -31,6 +31,7 @@ from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.scene.entity import Entity
+from keeneye.scene.frame_log import FrameLog
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.hearing import Occlusion, Sound, checked_occlusion
@@ -139,7 +140,7 @@ class Simulation(Strict):
             self._body_table = body_table_of(world._table)
             world._table.movement.start()
             self._roster = Roster(world._table)
-        self._departures = Departures()
+        self._departures, self._frames = Departures(), FrameLog()
         self._backlog, self._scenes = Backlog(), SceneLog()
         self._sound_log, self._touch_log = SoundLog(world), TouchLog(world._table, self._body_table)
 
@@ -352,6 +353,8 @@ class Simulation(Strict):
         with table.lock:
             log.close_step(self._body_table, self._roster)
             if not (due := self._roster.due(self._steps, self._rate, self.think_rate)):
+                if self._frames.is_wanted:
+                    self._frames.record(snapshot_of(self._world), time)
                 return
             characters = [each for each, _, _ in due]
             for each in characters:
@@ -359,10 +362,10 @@ class Simulation(Strict):
                     self._take_up_settings(each)
             turns = Turns(due, time, self.budget)
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
-            snapshot = snapshot_of(self._world)
+            self._frames.record(snapshot := snapshot_of(self._world), time)
             moments = Moments(self._body_table, characters, turns, time, self.threads)
             moments.touches = self._touch_log.take(characters)
-        moments.sense(snapshot, log, seed, self.occlusion)
+        moments.sense(snapshot, self._frames, log, seed, self.occlusion)
         self._departures.review(snapshot, time, characters, moments)
         for index, each in enumerate(characters):
             if not each._entity._present:  # An earlier mind has removed it.

@@ -27,6 +27,7 @@ from keeneye.percepts.eye import EYE, Eye, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
 from keeneye.percepts.moment import TOUCH_RADIUS, TOUCH_STRENGTH
+from keeneye.scene.frame_log import FrameLog, LoggedFrame
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.hearing import Hearing, Sounds
 from keeneye.senses.scheduler import LookSchedule, Pace
@@ -73,6 +74,7 @@ class WatchNews(NamedTuple):
     orders: tuple[tuple[int, Order], ...] = ()  # each with its watcher's id
     touched: Longs = _NO_IDS
     touch_places: Doubles = np.zeros((0, 3))
+    logged: LoggedFrame | None = None
 
 
 class _Evidence(NamedTuple):
@@ -87,6 +89,7 @@ class WatchTable:
         eyes: The `EYE` of each watcher. An update has its own, so this may be replaced at any time.
         configs: The settings of each watcher's suspicion, by its id.
         soughts: Each different set of kinds that the watchers look for.
+        frames: Those that some watcher has yet to look back on.
         time: The latest that any watcher's meters have reached, or -inf.
     """
 
@@ -100,7 +103,7 @@ class WatchTable:
         self._by_id: tuple[Longs, NDArray[np.intp]] | None = None  # sorted ids, and their rows
         self._cast: tuple[Ints, Records, Cast] | None = None  # with the `kind_codes` and rows of it
         self._meters, self._schedule, self._updates = MeterTable(), LookSchedule(), 0
-        self._log = WatchLog()
+        self._log, self.frames = WatchLog(), FrameLog()
 
     @property
     def ids(self) -> Longs:
@@ -126,6 +129,7 @@ class WatchTable:
         self._schedule.keep(kept)
         del self.configs[watcher]
         self._log.forget(watcher)
+        self.frames.forget([watcher])
         self._by_id, self.time = None, float(self._meters.heads["time"].max(initial=-math.inf))
         self.soughts = _still_used(self.soughts, self._rows["sought"])
         self._keenness = _still_used(self._keenness, self._rows["keenness"])
@@ -168,6 +172,8 @@ class WatchTable:
         relevance = heads["level"] + 4 * heads["stirred"] + (heads["counts"][:, METERS] > 0)
         looks = self._schedule.choose(frame.time, frame.pace, relevance)
         looking = looks.nonzero()[0]
+        for logged in filter(None, [each.logged for each in news]):
+            self.frames.add(logged)
         evidence = self._sights(frame, looking, seed) if len(looking) else []
         heard = np.zeros(0, HEARD_ROW)
         if count and (noisy := [each for each in news if len(each.sound_ids)]):
@@ -188,6 +194,7 @@ class WatchTable:
             lambda row: self._scene(frame, row),
         )
         overdue = self._schedule.advance(frame.time, frame.pace, looks)
+        self.frames.note_looks(ids[looking].tolist(), frame.eyes.take(looking))
         self._updates += 1
         if events is not None:
             events = events.take(events["time"].argsort(kind="stable"))
@@ -234,9 +241,9 @@ class WatchTable:
                 if len(keenness) > 1:
                     own = list(map(keenness.__getitem__, self._rows["keenness"][rows].tolist()))
                 eyes, draw = frame.eyes.take(rows), self._meters.heads["stirred"][rows] != 0
-                batch = sense(
-                    frame.snapshot, eyes, sought, own, frozenset(), seed, frame.threads, draw
-                )
+                past = self.frames.intervals(self.ids[rows].tolist())
+                given = frame.snapshot, eyes, sought, own, frozenset[str](), seed, frame.threads
+                batch = sense(*given, draw, intervals=past)
                 offsets, evidence = batch.evidence()
                 if len(evidence):
                     found.append(_Evidence(rows.repeat(np.diff(offsets)), evidence))

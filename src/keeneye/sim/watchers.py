@@ -312,6 +312,7 @@ class Watchers(Strict):
                 hearing = Hearing(air_of(world), snapshot, Acoustics(occlusion=self.occlusion))
                 frame = WatchFrame(time, snapshot, eyes, pace, self.seed, self.threads, hearing)
                 news = table.with_touches(news, snapshot, seconds)
+                news = news._replace(logged=table.frames.frame_of(snapshot, time))
             except Exception as error:
                 self._background.give(None, news, here)
                 error.add_note(_ACCEPTED)

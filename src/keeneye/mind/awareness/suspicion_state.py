@@ -26,10 +26,12 @@ from keeneye.percepts.evidence import (
     EVERYTHING,
     EVIDENCE,
     GLIMPSED,
+    MOMENTARY_TAGS,
     NO_KIND,
     NO_TARGET,
     SETTLED,
     SIGHTED,
+    SOUNDED,
     Concern,
     kind_code,
     kind_named,
@@ -189,7 +191,10 @@ class SuspicionState:
     def _take_up(self, config: SuspicionConfig) -> None:
         self.config = config
         self.foes = frozenset(filter(config.is_foe, config.foes))
-        self.targets = Sought(self.foes, frozenset([*config.clues, *config.fallen]))
+        friends = frozenset(filter(config.is_friend, config.friends | config.own_kinds))
+        self.targets = Sought(
+            self.foes, frozenset([*config.clues, *config.fallen]), friends=friends
+        )
         self.sought = self.foes | self.targets.clues
         self._sum_up()
 
@@ -267,7 +272,12 @@ def percept_evidence(percept: Percept, concern: Concern = EVERYTHING) -> bytes:
         stimulus = SETTLED if stimulus and target in concern.settled else stimulus
         rest = *each.point, 0.0, *each.velocity, 0, 0, 0, 0
         packed.append(pack_evidence(SIGHTED, kind_code(each.kind), target, stimulus, *rest))
-    return b"".join(packed) + cue_evidence("the percept's cues", GLIMPSED, percept.cues)
+    cues = _list_of(Cue, "the percept's cues", percept.cues, "keeneye.Cue objects")
+    for cue in cues:
+        packed.append(
+            cue_evidence("cues", SOUNDED if cue.tag in MOMENTARY_TAGS else GLIMPSED, [cue])
+        )
+    return b"".join(packed)
 
 
 def cue_evidence(name: str, source: int, cues: Iterable[Cue]) -> bytes:

@@ -38,6 +38,8 @@ from keeneye.render.shading.lit_view import shade, sight_lines
 from keeneye.spatial.ray_query import Hits, Rays, choose_hits
 from keeneye.spatial.tlas import face_of
 
+__internal__ = ("_weigh_parts",)  # for render/queries
+
 # The differing samples of the body, or of the shadow. Angles are in square degrees.
 PATCH = np.dtype(
     [

@@ -10,7 +10,15 @@ from keeneye.core.arrays import Bools, Ints, Longs, Record, Records
 from keeneye.jit.kernel import entry, i64, kernel
 from keeneye.jit.simd import LANES
 from keeneye.jit.vec3 import minus3, triple_of
-from keeneye.percepts.evidence import EVIDENCE, GLIMPSED, NO_KIND, NO_TARGET, SIGHTED
+from keeneye.percepts.evidence import (
+    BY_SHADOW,
+    BY_SIGHT,
+    EVIDENCE,
+    GLIMPSED,
+    NO_KIND,
+    NO_TARGET,
+    SIGHTED,
+)
 from keeneye.render.camera import Camera, camera_of
 from keeneye.render.difference.contrast import SQUARE_DEGREES
 from keeneye.render.difference.jobs import FOE
@@ -237,6 +245,7 @@ def _write_cues(jobs: Records, out: Records) -> int:
                 strength,
             )
             cue["position"][0], cue["position"][1], cue["position"][2] = x, y, z
+            cue["cause"] = BY_SHADOW if part else BY_SIGHT
     return count
 
 

@@ -1,0 +1,200 @@
+"""Follows a world's lights from frame to frame, and tells true changes from flicker and drift.
+
+This needs no eye: a lamp that dims by a tenth dims by a tenth wherever its light falls.
+"""
+
+import math
+from collections import deque
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keeneye.core.arrays import Records, Triple
+from keeneye.core.color import to_linear
+from keeneye.geometry.texture import Texture
+from keeneye.scene.lights import shining
+from keeneye.scene.snapshot import Snapshot
+from keeneye.spatial.light_tables import LIGHT
+
+AMBIENT, SKY = "ambient", "sky"  # the keys of those sources. That of a glowing entity is its id.
+
+# A source has been switched when it differs from its usual power by this share of the greater,
+# which flicker does not, and by this share of its recent peak, which the end of a slow fade does not.
+_SWITCH, _OF_PEAK = 0.62, 0.12
+_USUAL_SECONDS, _PEAK_SECONDS = 0.3, 30.0  # over which those two are kept
+# A lamp is on the move when it has shifted or turned this much in so many seconds.
+_SWAY, _TILT, _TRAIL_SECONDS = 0.25, math.radians(4), 0.6
+_SAME_LAMP = 1.5  # metres between a light that is removed and one that is added in its place
+_IN_HAND = 0.5  # metres from a figure's box
+_DARK: Triple = (0.0, 0.0, 0.0)
+
+
+class LightChange(NamedTuple):
+    """One source of light that has been switched in a frame, or is on the move."""
+
+    key: Hashable  # the same for as long as the source lasts
+    moved: bool
+    holder: int  # the id of whoever carries it or seems to, or 0
+    row: int  # among the frame's lamps; -1 if it is out, or is no lamp
+    before: Any  # a lamp's `LIGHT` as bytes, a glow's or the ambient's power, or the sky's settings
+
+
+class _Source:
+    """The recent power of one source."""
+
+    def __init__(self, power: Triple, time: float, is_new: bool) -> None:
+        self.power = self.usual = _DARK if is_new else power
+        self.peak, self.time, self.samples = sum(self.power), time, 1
+
+    def switched(self, power: Triple, time: float) -> Triple | None:
+        """Takes the present power. If that is a switch, it returns the usual power until now."""
+        if power == self.power:
+            return None
+        seconds, self.samples = time - self.time, self.samples + 1
+        kept = min(math.exp(-seconds / _USUAL_SECONDS), 1 - 1 / max(self.samples - 1, 1))
+        red, green, blue = (p + (u - p) * kept for u, p in zip(self.usual, self.power, strict=True))
+        self.usual = usual = red, green, blue
+        self.peak = max(self.peak * math.exp(-seconds / _PEAK_SECONDS), sum(self.power))
+        self.power, self.time = power, time
+        step = sum(abs(p - u) for p, u in zip(power, usual, strict=True))
+        if step <= max(_SWITCH * max(sum(power), sum(usual)), _OF_PEAK * self.peak):
+            return None
+        self.usual, self.samples = power, 1
+        return usual
+
+
+class _LampPose(NamedTuple):
+    position: Triple
+    direction: Triple
+    row: bytes  # of `LIGHT`
+    carrier: int
+
+
+class _LampTrack(_Source):
+    def __init__(self, key: int, pose: _LampPose, power: Triple, time: float, is_new: bool) -> None:
+        super().__init__(power, time, is_new)
+        self.key, self.pose = ("lamp", key), pose
+        self.trail: deque[tuple[float, _LampPose]] = deque()  # its poses, and when it left each
+
+    def moved_from(self, pose: _LampPose, time: float) -> _LampPose | None:
+        """Takes the present pose. If the lamp is on the move, it returns an earlier one."""
+        last, self.pose = self.pose, pose
+        if last[:2] == pose[:2]:
+            return None
+        self.trail.append((time, last))
+        while self.trail[0][0] < time - _TRAIL_SECONDS:
+            self.trail.popleft()
+        old = self.trail[0][1]
+        turned = math.dist(old.direction, pose.direction) > _TILT
+        return old if turned or math.dist(old.position, pose.position) > _SWAY else None
+
+
+class LightTracker:
+    """Give it each frame in turn, while holding the table's lock."""
+
+    def __init__(self) -> None:
+        self._lamps: dict[Any, _LampTrack] = {}  # by light
+        self._others: dict[Hashable, _Source] = {}
+        self._count = 0
+        self._rows = b""
+        self._surround: tuple[Any, ...] = ()  # the ambient, the sky and its intensity
+        self._glows = np.zeros(0, np.int32), np.zeros((0, 3))  # every id, and its emission
+
+    def changes_in(self, snapshot: Snapshot, time: float) -> list[LightChange]:
+        """There are none in the first frame."""
+        environment, frame, changes = snapshot.unbaked, snapshot.frame, []
+        if (rows := environment.lights.tobytes()) != self._rows:
+            changes += self._lamp_changes(snapshot, rows, time)
+        surround = environment.ambient, environment.sky, environment.sky_intensity
+        if surround != self._surround:
+            changes += self._surround_changes(surround, time)
+        glows = frame.ids, frame.instances["emission"].copy()
+        if glows[1].tobytes() != self._glows[1].tobytes():
+            changes += self._glow_changes(*glows, time)
+        self._rows, self._surround, self._glows = rows, surround, glows
+        return changes
+
+    def _lamp_changes(self, snapshot: Snapshot, rows: bytes, time: float) -> list[LightChange]:
+        table, old, changes = snapshot.unbaked.lights, self._lamps, []
+        lights, size = shining(snapshot.lighting[3], snapshot.lighting[6]), LIGHT.itemsize
+        self._lamps = {light: old.pop(light) for light in lights if light in old}
+        columns = (map(tuple, table[name].tolist()) for name in ("position", "direction", "power"))
+        listed = zip(lights, *columns, snapshot.carriers, table["sun"].tolist(), strict=True)
+        for row, (light, position, direction, power, carrier, is_sun) in enumerate(listed):
+            own, track = rows[row * size : (row + 1) * size], self._lamps.get(light)
+            if track and track.pose.row == own:
+                continue
+            pose = _LampPose(position, direction, own, carrier)
+            if track is None:
+                track = self._lamps[light] = _replaced(old, pose) or self._new(pose, power, time)
+            earlier, usual = track.moved_from(pose, time), track.switched(power, time)
+            if usual is not None or (earlier and not is_sun):
+                before = _with_power((earlier or pose).row, power if usual is None else usual)
+                holder = 0 if is_sun else carrier or _figure_at(snapshot, position)
+                changes.append(LightChange(track.key, usual is None, holder, row, before))
+        for track in old.values():
+            if (usual := track.switched(_DARK, time)) is not None:
+                position, _, own, carrier = track.pose
+                is_sun = np.frombuffer(own, LIGHT)["sun"].item()
+                holder = 0 if is_sun else carrier or _figure_at(snapshot, position)
+                changes.append(LightChange(track.key, False, holder, -1, _with_power(own, usual)))
+        return changes
+
+    def _new(self, pose: _LampPose, power: Triple, time: float) -> _LampTrack:
+        self._count += 1
+        return _LampTrack(self._count, pose, power, time, bool(self._surround))
+
+    def _surround_changes(self, surround: tuple[Any, ...], time: float) -> list[LightChange]:
+        ambient, sky, intensity = surround
+        glare = (np.ones(3) if isinstance(sky, Texture) else to_linear(sky)) * intensity
+        changes = []
+        for key, power in ((AMBIENT, ambient), (SKY, tuple(glare.tolist()))):
+            source = self._others.setdefault(key, _Source(power, time, False))
+            if (usual := source.switched(power, time)) is not None:
+                before = usual if key == AMBIENT else self._surround[1:]
+                changes.append(LightChange(key, False, 0, -1, before))
+        return changes
+
+    def _glow_changes(self, ids: Any, glows: Any, time: float) -> list[LightChange]:
+        """Only of the entities that are in both frames."""
+        (old_ids, old), changes = self._glows, []
+        both, rows, old_rows = np.intersect1d(ids, old_ids, True, return_indices=True)
+        for gone in np.setdiff1d(old_ids, both, True).tolist() if len(both) < len(old_ids) else ():
+            self._others.pop(gone, None)
+        for at in np.flatnonzero((glows[rows] != old[old_rows]).any(axis=1)).tolist():
+            was, now = to_linear([old[old_rows[at]], glows[rows[at]]]).tolist()
+            key = int(both[at])
+            source = self._others.setdefault(key, _Source(tuple(was), time, False))
+            if (usual := source.switched(tuple(now), time)) is not None:
+                changes.append(LightChange(key, False, key, -1, usual))
+        return changes
+
+
+def _replaced(gone: dict[Any, _LampTrack], pose: _LampPose) -> _LampTrack | None:
+    """Takes out the track of the lamp that a new one stands in for. A game may make its lights
+    afresh on every frame."""
+
+    def gap(light: Any) -> float:
+        old = gone[light].pose
+        return math.dist(old.position, pose.position) + math.dist(old.direction, pose.direction) / 2
+
+    nearest = min(gone, key=gap, default=None)
+    return gone.pop(nearest) if nearest is not None and gap(nearest) < _SAME_LAMP else None
+
+
+def _with_power(row: bytes, power: Triple) -> bytes:
+    lamp: Records = np.frombuffer(bytearray(row), LIGHT)
+    lamp["power"] = power
+    return lamp.tobytes()
+
+
+def _figure_at(snapshot: Snapshot, place: Triple) -> int:
+    """The id of the nearest figure that could be holding a lamp there, or 0."""
+    if not snapshot.figures:
+        return 0
+    ids = np.sort(np.array(snapshot.figures, np.int32))
+    boxes = snapshot.frame.instances["bounds"][snapshot.rows_of(ids)]
+    outside = np.maximum(boxes[:, :3] - place, place - boxes[:, 3:]).clip(min=0)
+    gaps = np.linalg.norm(outside * (1, 1, 3), axis=1)  # A lamp overhead is the ceiling's.
+    return int(ids[gaps.argmin()]) if gaps.min() < _IN_HAND else 0

@@ -123,7 +123,7 @@ _EXPORTS = {
     "percepts.keenness": ["Keenness"],
     "percepts.moment": ["Moment"],
     "percepts.percept": ["Percept"],
-    "percepts.sighting": ["Sighting"],
+    "percepts.sighting": ["LampSighting", "Sighting"],
     "render.motion_colors": ["decode_motion"],
     "scene.entity": ["Entity"],
     "scene.lights": ["AreaLight", "Falloff", "Fog", "PointLight", "SpotLight", "SunLight"],

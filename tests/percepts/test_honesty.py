@@ -119,7 +119,7 @@ def test_unrecognised_target_leaves_no_outline_or_shadow_in_any_channel(keenness
     for eye in busy_eyes(2, (80, 60)):
         percept = perceived(world, walker, eye, keenness=keenness)
         empty = perceived(without(world, walker), [], eye, keenness=keenness)
-        assert len(percept.cues) == 2
+        assert [each.cause for each in percept.cues if not each.tag] == ["sight", "shadow"]
         assert differing(told(percept), told(empty)) == ["cues"]
 
 

@@ -102,7 +102,7 @@ def test_meters_and_events_are_those_of_perceive_and_a_suspicion_for_each_guard(
                         assert row[name].tolist() == pytest.approx(expected, abs=1e-6), name
         assert (np.diff(result.events["time"]) >= 0).all()
         causes |= set(result.events["cause"].tolist()) | set(result.meters["cause"].tolist())
-    assert causes == {"sight", "sound", "clue", "ally"}
+    assert causes == {"sight", "shadow", "sound", "clue", "ally"}
 
 
 def test_the_background_and_more_threads_give_the_same_and_copy_their_input():
@@ -208,12 +208,12 @@ def gate(monkeypatch):
     class Gate:
         entered, open, errors = threading.Event(), threading.Event(), []
 
-    def sense(*given, real=watch_table.sense):
+    def sense(*given, real=watch_table.sense, **named):
         Gate.entered.set()
         assert Gate.open.wait(60)
         if Gate.errors:
             raise Gate.errors.pop()
-        return real(*given)
+        return real(*given, **named)
 
     monkeypatch.setattr(watch_table, "sense", sense)
     yield Gate

@@ -87,7 +87,7 @@ class FrameLog:
             last.update(dict.fromkeys(look.keys, look))
         self._new = {}
         frames.append(frame)
-        if frame.number % _TRIM_EVERY == 0:
+        if frame.number % _TRIM_EVERY == 0 or not last:
             looks = set(last.values())
             if stale := {each for each in looks if each.frame.time < frame.time - LONGEST}:
                 self.forget([key for key, look in last.items() if look in stale])

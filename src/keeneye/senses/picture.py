@@ -99,10 +99,7 @@ class Picture:
             case "_attachments":
                 return self._attachments()
             case "cues":
-                first = self._start[ROWS_OF_EVIDENCE] + len(self._labels)
-                rows = self._run.evidence[first : self._end[ROWS_OF_EVIDENCE]].tobytes()
-                cues = _cues_of(rows + self._batch.changes.get(self._row, b""))
-                return tuple(sorted(cues, key=lambda each: -each.strength))
+                return tuple(_cues_of(self._rows()[len(self._labels) * EVIDENCE.itemsize :]))
             case "stimuli":
                 return dict(list(_STIMULUS.iter_unpack(self.evidence()))[: len(self._labels)])
             case "sightings":
@@ -150,10 +147,7 @@ class Picture:
 
     def evidence(self, settled: Set[int] = frozenset()) -> bytes:
         """As `Percept._evidence`."""
-        span = slice(self._start[ROWS_OF_EVIDENCE], self._end[ROWS_OF_EVIDENCE])
-        rows = bytearray(self._run.evidence[span].tobytes())
-        changes = self._batch.changes.get(self._row, b"")
-        return with_strengths(rows, settled, self._batch, self._row) + changes
+        return with_strengths(bytearray(self._rows()), settled, self._batch, self._row)
 
     def readable_at(self, pixels: NDArray[Any]) -> Bools:
         """As `Percept._readable_at`."""
@@ -166,6 +160,16 @@ class Picture:
         grades = grades_at(batch.frame, self._absent(), eye, keenness, self._buffer(), flat)
         readable: Bools = grades == READABLE
         return readable.reshape(pixels.shape)
+
+    def _rows(self) -> bytes:
+        """Its `EVIDENCE`, with the changes that the eye has noticed among its cues."""
+        span = slice(self._start[ROWS_OF_EVIDENCE], self._end[ROWS_OF_EVIDENCE])
+        rows: bytes = self._run.evidence[span].tobytes()
+        if (changes := self._batch.changes.get(self._row)) is None:
+            return rows
+        split = len(self._labels) * EVIDENCE.itemsize
+        cues = np.frombuffer(rows[split:] + changes, EVIDENCE)
+        return rows[:split] + cues.take((-cues["strength"]).argsort(kind="stable")).tobytes()
 
     def _attachments(self) -> PerceptAttachments:
         batch, keenness, instances = self._batch, self._keenness, self._run.instances

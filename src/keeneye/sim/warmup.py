@@ -62,6 +62,7 @@ def compile_ahead() -> None:
     encode_motion(np.zeros(3, np.float32), eye)
     _rehearse_bake()
     _rehearse_setters()
+    rehearse_changes()
     posted = Simulation(world)
     posted.add(Guard([(-2, 0, -0.9), (-2, 0, 3)]), (-2, 0, 0))
     posted.step()
@@ -117,12 +118,27 @@ def rehearse(characters: Sequence[Character]) -> Iterator[None]:
         _ = see(world, replace(_EYE, projection=projection))[0].points
     _ = visibility(world, _EYE, thief.entity).breakdown, axes_of(rows_of([_EYE]))
     rehearse_mishaps()
+    rehearse_changes()
     for step in range(3 * _STEPS):
         if step == _STEPS:
             simulation.remove(thief)
             world.remove(treasure)
         simulation.step()
         yield
+
+
+def rehearse_changes() -> None:
+    """A lamp goes out between two looks, while a foe moves at a watcher's feet."""
+    world, eye = World(ambient=0.1), replace(_EYE, position=(0, 0, 1.6))
+    world.add(Mesh.box((6, 6, 0.2)), position=(0, 0, -0.1))
+    world.add(Mesh.box(0.4), kind="npc", position=(0.8, 0, 0.2), velocity=(0, 1, 0), color=(0, 0, 0))
+    lamp = world.add_light(PointLight(position=(2, 0, 2), intensity=10))
+    _ = perceive(world, eye, "npc")[0].lamps
+    lamp.intensity = 0
+    for place in (1, 2):
+        world.entities[1].position = 0.8, place / 10, 0.2
+        world.update(0.05)
+    perceive(world, eye, "npc")
 
 
 def rehearse_mishaps() -> None:

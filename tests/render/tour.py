@@ -87,6 +87,23 @@ def notice_everything():
             assert ke.visibility(scene, eye, target, threshold=threshold).stimulus >= 0
 
 
+def notice_changes():
+    """Things that pass, and lamps that move, come on and go out, under every sort of eye."""
+    rng, world = np.random.default_rng(4), busy_world()
+    eyes = [random_eye(rng, each, rng.uniform(0, 4, 3)) for each in PROJECTIONS * 4]
+    torch, causes = world.add_torch(world.entity("walker")), set()
+    world.add(ke.Mesh([], []), kind="ball", velocity=(1, 0, 0))
+    lamp = world.add_light(ke.PointLight(position=(1, 1, 2), intensity=20))
+    for frame in range(7):
+        world.entity("walker").position = rng.uniform(0, 3, 3)
+        torch.direction, lamp.intensity = rng.normal(size=3), 20 * (frame % 2)
+        world.update(0.05)
+        if frame % 3 == 0:
+            for percept in ke.perceive(world, eyes, world.entity("walker")):
+                causes |= {each.cause for each in percept.cues} | {len(percept.lamps)}
+    assert {"sight", "light"} <= causes
+
+
 def bake_everything():
     """More than eight sources of every sort, a door, a lightmap, and a prop that is taken away."""
     world, rng = busy_world(), np.random.default_rng(3)
@@ -119,6 +136,7 @@ def bake_everything():
 def kernels_left_unreached():
     """Reads every channel and measure, and names the entry points of sight that did not run."""
     notice_everything()
+    notice_changes()
     bake_everything()
     for views in batches():
         for view in views:

@@ -47,7 +47,7 @@ def sensed(
     watched=None,
 ):
     wanted = np.full(len(eyes), eager)
-    hasty = Concern({each.id for each in world.entities}, sought.foes)
+    hasty = Concern({each.id for each in world.entities}, sought.foes | sought.clues)
     concerns = {} if eager else dict.fromkeys(range(len(eyes)), hasty)
     arguments = sought, keenness, frozenset(channels), 5, threads, wanted, concerns, watched or {}
     return sense(snapshot_of(world), rows_of(eyes), *arguments)
@@ -139,7 +139,8 @@ def test_suspicion_lives_as_if_every_percept_were_worked_out_in_full():
             if random.random() < 0.15:
                 place = random.choice([-5, 3, 6, 40]), random.uniform(-2, 2), 0
                 walk(each, place, (0, 1.4, 0), random.random())
-        late, early = sensed(world, [GUARD])[0], sensed(world, [GUARD], eager=True)
+        late = sensed(world, [GUARD], sought=quick._sought)[0]
+        early = sensed(world, [GUARD], eager=True, sought=quick._sought)
         assert quick.update(late, step / 10) == thorough.update(copy.copy(early[0]), step / 10)
         assert quick.meters == thorough.meters
         spared += bool(late._source()[0]._glances) and not is_drawn(late)

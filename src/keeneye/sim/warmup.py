@@ -131,7 +131,9 @@ def rehearse_changes() -> None:
     """A lamp goes out between two looks, while a foe moves at a watcher's feet."""
     world, eye = World(ambient=0.1), replace(_EYE, position=(0, 0, 1.6))
     world.add(Mesh.box((6, 6, 0.2)), position=(0, 0, -0.1))
-    world.add(Mesh.box(0.4), kind="npc", position=(0.8, 0, 0.2), velocity=(0, 1, 0), color=(0, 0, 0))
+    world.add(
+        Mesh.box(0.4), kind="npc", position=(0.8, 0, 0.2), velocity=(0, 1, 0), color=(0, 0, 0)
+    )
     lamp = world.add_light(PointLight(position=(2, 0, 2), intensity=10))
     _ = perceive(world, eye, "npc")[0].lamps
     lamp.intensity = 0

@@ -32,7 +32,7 @@ class LoggedFrame:
 
 
 @dataclass(eq=False, slots=True)
-class _Look:
+class _LoggedLook:
     """That of some watchers together."""
 
     frame: LoggedFrame
@@ -46,7 +46,7 @@ class Interval(NamedTuple):
     rows: list[int]  # of those eyes
     earlier: LoggedFrame  # at the look before their last, if they had one
     frames: list[LoggedFrame]  # from that of their last look to the latest
-    look: _Look
+    look: _LoggedLook
     keys: list[Hashable]
 
     def eyes_then(self) -> Records:
@@ -61,9 +61,9 @@ class FrameLog:
     def __init__(self) -> None:
         self._tracker, self._count = LightTracker(), 0
         self._frames: deque[LoggedFrame] = deque()
-        self._new: dict[tuple[Hashable, ...], _Look] = {}  # since the latest frame
-        self._last: dict[Hashable, _Look] = {}
-        self._before: dict[Hashable, _Look | None] = {}
+        self._new: dict[tuple[Hashable, ...], _LoggedLook] = {}  # since the latest frame
+        self._last: dict[Hashable, _LoggedLook] = {}
+        self._before: dict[Hashable, _LoggedLook | None] = {}
 
     @property
     def is_wanted(self) -> bool:
@@ -118,7 +118,7 @@ class FrameLog:
     def note_looks(self, keys: Sequence[Hashable], eyes: Records) -> None:
         """These watchers have seen the latest frame. That counts once there is a newer one."""
         if len(keys):
-            self._new[tuple(keys)] = _Look(self._frames[-1], keys, eyes)
+            self._new[tuple(keys)] = _LoggedLook(self._frames[-1], keys, eyes)
 
     def forget(self, keys: Iterable[Hashable]) -> None:
         """Lets go of the frames that were kept for these watchers."""

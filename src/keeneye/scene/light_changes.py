@@ -40,7 +40,7 @@ class LightChange(NamedTuple):
     before: Any  # a lamp's `LIGHT` as bytes, a glow's or the ambient's power, or the sky's settings
 
 
-class _Source:
+class _PowerTrack:
     """The recent power of one source."""
 
     def __init__(self, power: Triple, time: float, is_new: bool) -> None:
@@ -71,7 +71,7 @@ class _LampPose(NamedTuple):
     carrier: int
 
 
-class _LampTrack(_Source):
+class _LampTrack(_PowerTrack):
     def __init__(self, key: int, pose: _LampPose, power: Triple, time: float, is_new: bool) -> None:
         super().__init__(power, time, is_new)
         self.key, self.pose = ("lamp", key), pose
@@ -95,7 +95,7 @@ class LightTracker:
 
     def __init__(self) -> None:
         self._lamps: dict[Any, _LampTrack] = {}  # by light
-        self._others: dict[Hashable, _Source] = {}
+        self._others: dict[Hashable, _PowerTrack] = {}
         self._count = 0
         self._rows = b""
         self._surround: tuple[Any, ...] = ()  # the ambient, the sky and its intensity
@@ -150,7 +150,7 @@ class LightTracker:
         glare = (np.ones(3) if isinstance(sky, Texture) else to_linear(sky)) * intensity
         changes = []
         for key, power in ((AMBIENT, ambient), (SKY, tuple(glare.tolist()))):
-            source = self._others.setdefault(key, _Source(power, time, False))
+            source = self._others.setdefault(key, _PowerTrack(power, time, False))
             if (usual := source.switched(power, time)) is not None:
                 before = usual if key == AMBIENT else self._surround[1:]
                 changes.append(LightChange(key, False, 0, -1, before))
@@ -165,7 +165,7 @@ class LightTracker:
         for at in np.flatnonzero((glows[rows] != old[old_rows]).any(axis=1)).tolist():
             was, now = to_linear([old[old_rows[at]], glows[rows[at]]]).tolist()
             key = int(both[at])
-            source = self._others.setdefault(key, _Source(tuple(was), time, False))
+            source = self._others.setdefault(key, _PowerTrack(tuple(was), time, False))
             if (usual := source.switched(tuple(now), time)) is not None:
                 changes.append(LightChange(key, False, key, -1, usual))
         return changes

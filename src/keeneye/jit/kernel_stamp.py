@@ -43,7 +43,9 @@ def kernel_stamp(function: FunctionType, signature: tuple[Any, ...]) -> bytes:
 def _compiler_stamp() -> bytes:
     specs: list[Any] = [find_spec(name) for name in _COMPILER]
     code = [spec.loader.get_code(spec.name) for spec in specs]
-    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
+    # Machine code meets NumPy only through Numba and an interface that a major release keeps.
+    numpy_release = np.__version__.partition(".")[0]
+    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, numpy_release
     return _digest((versions, code), (), [])
 
 

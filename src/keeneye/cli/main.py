@@ -15,6 +15,7 @@ from keeneye.cli.convert import convert
 from keeneye.cli.look import look
 from keeneye.cli.play import play
 from keeneye.cli.run import run
+from keeneye.cli.serve import serve
 from keeneye.cli.spot import spot
 
 # Typer does not export it, and keeps it in a different package from one release to another.
@@ -32,6 +33,7 @@ app.command(cls=BatchCommand)(run)
 app.command()(play)
 app.command(cls=BatchCommand)(audit)
 app.command()(convert)
+app.command()(serve)
 
 
 def _show_version(wanted: bool) -> None:

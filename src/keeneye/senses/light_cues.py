@@ -32,7 +32,6 @@ _LOWEST = math.radians(75)  # below the axis, where a search of the whole field 
 # A beam is judged in the latest frame, and in each earlier one where it was this far from that.
 _SWEEP, _STRIDE = math.radians(15), 1.0
 _AT_THE_EYE = 0.7  # metres, within which a moving lamp is the watcher's own
-_PULL = 0.5  # a change over a square degrees, at full contrast, has the strength this x sqrt(a)
 _RADIUS = 1.0  # metres
 _SAME_FIXTURE = 0.3  # metres
 
@@ -60,8 +59,9 @@ def light_cues(onlookers: Onlookers, intervals: Sequence[Interval]) -> list[Seen
 
 
 def _strongest(patches: Records, fans: list[int]) -> tuple[float, int, Any]:
+    """A change over a square degrees, at full contrast, has the strength sqrt(a)."""
     own = patches[fans]
-    pulls = _PULL * np.sqrt(own["stimulus"] * own["contrast"] / np.maximum(own["area"], 1e-300))
+    pulls = np.sqrt(own["stimulus"] * own["contrast"] / np.maximum(own["area"], 1e-300))
     best = int(pulls.argmax())
     return float(pulls[best]), fans[best], own[best]
 

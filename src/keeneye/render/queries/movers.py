@@ -150,8 +150,8 @@ def find_movers(frames: Longs, out: Records) -> int:
                 if role == ENEMY:
                     count = _list(frames, frame, row, UNDERFOOT, out, count)
             elif _shift(instance, frames[frame - 1, 0]) > 0:
-                # What only jumped into the frame of the last look was not yet known to be passing.
-                was_missed = frame > 1 or not _has_rate(instance)
+                # What was in the frame of the last look was not yet known to be passing.
+                was_missed = frame > 1 or role != ENEMY or not _has_rate(instance)
                 ends = _shift(instance, frames[start, 0]), _shift(instance, frames[last, 0])
                 if was_missed and min(ends) > _AWAY:
                     count = _list(frames, frame, row, PASSING, out, count)

@@ -27,7 +27,8 @@ def with_calls(
     time, doors, is_roused = moment.time, clues._doors, board.state in ROUSED
     pushed = intent.at if intent.action == "open" else None
     quiet = time - board.called_at + _ROUNDING
-    if not (pushed or tended != board.door):
+    shuts, has_let_go = intent.action == "shut", tended != board.door and tended in doors.ajar
+    if not (pushed or shuts or has_let_go or board.door not in (None, tended)):
         if is_roused or board.door:
             if quiet < (_IN_SIGHT if time - board.seen_at < _USUAL else _USUAL):
                 return intent
@@ -37,8 +38,8 @@ def with_calls(
             return intent
     board.called_at = time
     news = doors.news(board.door)._replace(pushed=pushed)
-    if tended is not None and tended not in doors.ajar:
-        news = news._replace(shut=(tended,))
+    if shuts:
+        news = news._replace(shut=tuple([key for key, _ in news.tended]))
     said = [*clues.suspicion.reports(), *search.tell(moment.position)] if is_roused else []
     if any(news) or clues._has_news():
         said.append(clues._call(news))

@@ -26,7 +26,7 @@ class DoorNews(NamedTuple):
 
     tended: tuple[tuple[int, Box], ...] = ()  # that it is about to shut
     left: tuple[tuple[int, Box, float], ...] = ()  # that it has left open, and when it opened them
-    shut: tuple[int, ...] = ()
+    shut: tuple[int, ...] = ()  # that it is shutting now
     pushed: Triple | None = None  # where it is opening something, which may have unseen leaves
 
 

@@ -125,7 +125,9 @@ def _out_of_the_way(legs: Legs, box: Box, clear: float) -> Triple:
 def _judge(clues: Clues, key: int, shut_at: float) -> None:
     """A door that it has seen stay open is left so. In the dark it trusts its hand."""
     stored, doors = clues.memory._store.by_id.get(key), clues._doors
-    if stored is not None and stored.time > shut_at and stored.seen.get("open"):
+    if doors.tended.get(key, -math.inf) > shut_at:  # An ally has opened it again.
+        doors.note_shut(key)
+    elif stored is not None and stored.time > shut_at and stored.seen.get("open"):
         doors.left.setdefault(key, doors.ajar[key])
         doors.stuck.append(key)
     else:

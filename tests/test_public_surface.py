@@ -38,8 +38,8 @@ NAMES = {
     *("Eye", "Eyes", "see", "View", "Views", "Sighting", "LampSighting", "decode_motion"),
     *("visibility", "Visibility", "Visibilities", "Breakdown", "Keenness", "gauge", "explain"),
     *("perceive", "Percept", "Cue", "Suspicion", "Meaning", "Sound", "hear", "feel", "Scheduler"),
-    *("forecast", "Forecast", "tune"),
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Clues", "Search", "Reactive"),
+    *("forecast", "Forecast", "Forecaster", "tune"),
     *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
     *("Panda3DMirror", "Recorder", "compile_ahead"),
 }

@@ -72,6 +72,7 @@ if TYPE_CHECKING:
     from keeneye.senses.visibility import visibility as visibility
     from keeneye.sim.character import Character as Character
     from keeneye.sim.forecast import Forecast as Forecast
+    from keeneye.sim.forecast import Forecaster as Forecaster
     from keeneye.sim.forecast import forecast as forecast
     from keeneye.sim.simulation import Simulation as Simulation
     from keeneye.sim.tuning import tune as tune
@@ -138,7 +139,7 @@ _EXPORTS = {
     "senses.view": ["View", "Views"],
     "senses.visibility": ["Breakdown", "Visibilities", "Visibility", "visibility"],
     "sim.character": ["Character"],
-    "sim.forecast": ["Forecast", "forecast"],
+    "sim.forecast": ["Forecast", "Forecaster", "forecast"],
     "sim.tuning": ["tune"],
     "sim.simulation": ["Simulation"],
     "sim.warmup": ["compile_ahead"],

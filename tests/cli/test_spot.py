@@ -173,12 +173,12 @@ def test_an_eye_inside_a_character_is_its_own(run, spot, floor):
 
 
 def test_times_by_distance_and_stance_are_those_of_a_guard_who_stands_there(run, spot, floor):
-    scene = *floor, "--figure", "6,0,0", "--at", "0,0,1.65", "--color", "black"
+    scene = *floor, "--figure", "6,0,0", "--at", "0,0,1.65", "--color", "1,0,0"
     rows = spot(*scene, "--observance", 0.5)["reactions"]
     table = {(each["distance"], each["stance"]): each["seconds_to"]["alert"] for each in rows}
     assert table[10, "run"] < table[10, "stand"] < table[10, "crouch"] < table[15, "crouch"]
     world, guard = ke.load("floor.obj", up="z"), ke.Suspicion(observance=0.5)
-    world.add(ke.figure(), kind="npc", position=(6, 0, 0), yaw=180, color=(0, 0, 0)).play("crouch")
+    world.add(ke.figure(), kind="npc", position=(6, 0, 0), yaw=180, color=(1, 0, 0)).play("crouch")
     (percept,) = ke.perceive(world, ke.Eye((-4, 0, 1.65), (10, 0, -0.75)), guard)
     events = [event for tick in range(99) for event in guard.update(percept, tick / 10)]
     assert table[10, "crouch"] == pytest.approx(events[-1].time, rel=0.1)

@@ -93,6 +93,43 @@ def test_watchers_who_walk_are_forecast_too():
     assert {level: getattr(told, level) for level in LEVELS} == pytest.approx(real, rel=0.05)
 
 
+def test_a_game_can_say_where_its_watchers_will_look():
+    watchers = ke.Watchers(world := yard())
+    player = world.add(ke.figure(), kind="player", position=(3, 0, 0), color=(0.1, 0.1, 0.1))
+    watchers.add(1, ke.Eye((3, 8, 1.65), (0, 1, 0), owner=0))
+
+    def sweep(time):
+        return {"eyes": {"ids": [1], "forwards": [(math.sin(time), math.cos(time), 0)]}}
+
+    assert ke.forecast(watchers, player).curious == math.inf
+    with pytest.raises(ke.InputError, match="frames must return"):
+        ke.forecast(watchers, player, frames=lambda _: {"eye": {}})
+    told, real = ke.forecast(watchers, player, frames=sweep), {}
+    for frame in range(300):
+        events = watchers.update(frame / 60, **sweep(frame / 60)).level_events
+        real |= {each["level"]: each["reacted_at"] for each in events}
+    assert {level: getattr(told, level) for level in LEVELS} == pytest.approx(real, rel=0.05)
+
+
+def test_a_forecaster_counts_down_to_the_alarm_and_takes_it_back_when_the_player_stops():
+    simulation = ke.Simulation(yard())
+    guard = simulation.add(ke.Guard(), (-4, 0, 0)).mind
+    looks = {"kind": "player", "color": (1, 1, 1)}
+    player = simulation.add(Keys(0, 1.4, False), (-1, -6, 0), **looks)
+    simulation.run(0.3)
+    twin, display, due = copy.deepcopy(simulation), ke.Forecaster(simulation, player, seconds=7), []
+    while guard.suspicion.level != "alert":
+        due.append(simulation.time + display.update(12).alert)
+        simulation.step()
+    assert due[0] == math.inf
+    assert due[20:] == pytest.approx([simulation.time - 0.08] * len(due[20:]), abs=0.2)
+    display = ke.Forecaster(twin, player := twin.characters[1], seconds=7)
+    assert display.update(None).alert < 7
+    player.mind = Keys(0, 0, False)
+    twin.run(0.3)
+    assert display.update(None).alert == math.inf
+
+
 def test_bad_arguments_are_refused():
     simulation, guard, player = posted()
     for call, words in (

@@ -6,7 +6,8 @@ takes. A copy does, and it has every sense that he has.
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -21,12 +22,15 @@ from keeneye.scene.lights import LightGrid
 from keeneye.scene.world import World
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
+from keeneye.sim.watch_inputs import checked_eyes
 from keeneye.sim.watchers import Watchers
 
 CopiedT = TypeVar("CopiedT")
-# Yields each step's changes of level, with "reacted_at" in seconds since the rehearsal began.
-Rehearsal = Iterator[list[dict[str, Any]]]
+# Yields the time after each step, and its changes of level. Times count from the start.
+Rehearsal = Iterator[tuple[float, list[dict[str, Any]]]]
+Frames = Callable[[float], Mapping[str, Any]]  # the tables of a frame, by the seconds ahead
 
+_TABLES = {"entities", "bones", "lights", "eyes", "sounds", "touches", "reports"}
 _NEVER = 1e-9  # thoughts a second
 _FRAME_RATE = 30.0  # for watchers
 _LEAD = 0.3  # seconds before the end of its path, at which a body is given more, so it never brakes
@@ -64,6 +68,7 @@ def rehearse_simulation(
 ) -> Rehearsal:
     """Only `guards` think. Everyone else keeps going, and no rule runs."""
     memo: dict[int, Any] = {id(simulation.rules): [], id(simulation.events): []}
+    memo[id(simulation.occlusion)] = simulation.occlusion
     thinkers = {each.entity.id for each in guards}
     for each in simulation.characters:
         memo[id(each.moment)] = each.moment
@@ -91,25 +96,33 @@ def rehearse_simulation(
 def steps_of(simulation: Simulation, seconds: float, before: Callable[[], None]) -> Rehearsal:
     """Runs the simulation itself."""
     began = simulation.time
-    while simulation.time < began + seconds:
+    while simulation.time < began + seconds + 1 / simulation.think_rate:
         before()
         simulation.step()
-        yield _since(began, [each for each in simulation.events if "reacted_at" in each])
+        changes = [each for each in simulation.events if "reacted_at" in each]
+        yield simulation.time - began, _since(began, changes)
 
 
-def rehearse_watchers(watchers: Watchers, ids: Sequence[int], seconds: float) -> Rehearsal:
+def rehearse_watchers(
+    watchers: Watchers, ids: Sequence[int], seconds: float, frames: Frames | None
+) -> Rehearsal:
     """Everything keeps its velocity, and each eye goes with its owner and keeps its direction."""
-    world = copy_with(watchers.world, watchers.world)
-    fork = Watchers(world, look_rate=watchers.look_rate, seed=watchers.seed)
+    world, lamps = copy_with((watchers.world, watchers._lamps), watchers.world)
+    settings = {"look_rate": watchers.look_rate, "seed": watchers.seed}
+    fork = Watchers(world, occlusion=watchers.occlusion, **settings)  # type: ignore[arg-type]
+    fork._lamps = lamps
     began = watchers._latest_time()
-    for each in ids:
+    for each in ids if frames is None else watchers.ids:  # The game's tables may name any.
         eye, suspicion = watchers.eye(each), watchers.suspicion(each)
         eye = eye if eye.owner in world else replace(eye, owner=0)
         fork.add(each, eye, keenness=watchers._keenness_of(each), suspicion=suspicion)
-    return frames_of(fork, began, seconds)
+    steps = frames_of(fork, began, seconds, frames)
+    return ((passed, [e for e in events if e["watcher"] in ids]) for passed, events in steps)
 
 
-def frames_of(watchers: Watchers, began: float, seconds: float) -> Rehearsal:
+def frames_of(
+    watchers: Watchers, began: float, seconds: float, frames: Frames | None = None
+) -> Rehearsal:
     """Runs the watchers themselves, from a frame at the time `began`."""
     world, eyes = watchers.world, [watchers.eye(each) for each in watchers.ids]
     movers = [each for each in world.entities if _is_on_its_way(world, each)]
@@ -122,13 +135,17 @@ def frames_of(watchers: Watchers, began: float, seconds: float) -> Rehearsal:
     heads, ids = np.array([each.position for each in eyes]).reshape(-1, 3), [e.id for e in movers]
     for frame in range(math.ceil(seconds * _FRAME_RATE) + 1):
         passed = frame / _FRAME_RATE
-        moved = {"ids": ids, "positions": starts + passed * rates, "velocities": rates}
-        result = watchers.update(
-            began + passed,
-            entities=moved if ids else None,
-            eyes={"ids": watchers.ids, "positions": heads + passed * speeds},
-        )
-        yield _since(began, result.level_events)
+        if ids:
+            world.move(ids, starts + passed * rates, velocities=rates)
+        carried = {"ids": watchers.ids, "positions": heads + passed * speeds}
+        watchers._table.eyes = checked_eyes(watchers._table, carried)
+        tables = {} if frames is None else frames(passed)
+        if not (isinstance(tables, Mapping) and tables.keys() <= _TABLES):
+            wanted = ", ".join(sorted(_TABLES))
+            raise InputError(
+                f"frames must return a dict with any of {wanted}: {reprlib.repr(tables)}"
+            )
+        yield passed, _since(began, watchers.update(began + passed, **tables).level_events)
 
 
 def _is_on_its_way(world: World, entity: Entity) -> bool:

@@ -26,7 +26,7 @@ from keeneye.scene.world import World, member_id
 from keeneye.senses.see import see
 from keeneye.senses.visibility import visibility
 from keeneye.sim.character import Character, suspicion_of
-from keeneye.sim.forecast import LONGEST, first_events
+from keeneye.sim.forecast import LONGEST, rises_among
 from keeneye.sim.rehearsal import copy_with, frames_of, steps_of
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.watchers import Watchers
@@ -90,8 +90,8 @@ class _Example(NamedTuple):
             watchers = Watchers(world)
             watchers.add(0, self.eye, keenness=self.keenness, suspicion=suspicion)
             rehearsal = frames_of(watchers, 0.0, most)
-        event = first_events(rehearsal, level, most).get(level)
-        return math.inf if event is None else float(event["reacted_at"])
+        rises = (each for _, events in rehearsal for each in rises_among(events, most))
+        return next((each["reacted_at"] for each in rises if each["level"] == level), math.inf)
 
 
 def tune(

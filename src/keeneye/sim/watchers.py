@@ -36,7 +36,13 @@ from keeneye.sim.watch_inputs import checked_changes, checked_eyes, checked_news
 from keeneye.sim.watch_result import WatchResult, joined_results
 from keeneye.sim.watch_table import HIGHEST_WATCHER, WatchFrame, WatchTable
 
-__internal__ = ("Watchers._keenness_of", "Watchers._latest_time", "Watchers._places_of_foes_of")
+__internal__ = (
+    "Watchers._keenness_of",
+    "Watchers._lamps",
+    "Watchers._latest_time",
+    "Watchers._table",
+    "Watchers._places_of_foes_of",
+)
 
 LampT = TypeVar("LampT", bound=Lamp)
 Table = Mapping[str, Any]

@@ -183,6 +183,21 @@ def test_the_picture_is_of_the_cause_though_the_foe_left_during_the_reaction_del
     assert ke.explain(event).width > 1000
 
 
+def test_a_flash_between_two_thoughts_is_drawn_lit():
+    simulation = posted(world := room(0.01))
+    simulation.run(0.5)
+    while simulation.characters[0].moment.time < simulation.time - 0.05:
+        simulation.step()
+    flash = world.add_light(ke.PointLight(position=(8, 0, 2), intensity=200))
+    simulation.step()
+    world.remove_light(flash)
+    event = changes(simulation, 1)[0]
+    assert (event["cause"], event["tag"]) == ("light", "flash")
+    eye = event_sheet.eye_in(event.scene)
+    before, after = event_sheet.change_panels(event.scene, eye, event["at"], [])
+    assert np.mean(after.pixels) > np.mean(before.pixels) + 0.1
+
+
 @pytest.mark.parametrize("lens", [{}, {"fov": 300, "projection": "panorama", "size": (300, 60)}])
 def test_a_mark_is_put_on_the_pixels_of_its_place(lens):
     world, place = ke.World(), (4, 2, 1)

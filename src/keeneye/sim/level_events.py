@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from keeneye.mind.awareness.recollection import Recollection, Sensed
 from keeneye.mind.awareness.suspicion_state import SuspicionState, events_from
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import Sought
+from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 
 
@@ -25,6 +26,7 @@ class WatchedScene(NamedTuple):
     row: int  # of the watcher's own
     keenness: Keenness | None
     sought: Sought
+    past: Sequence[Interval]  # one, with the frames since its last look; or none
 
     def name_of(self, entity_id: int | None) -> str | None:
         ids = self.snapshot.frame.ids

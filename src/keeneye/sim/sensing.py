@@ -161,9 +161,10 @@ class Moments:
         motion, messages = self._motions[index].tolist(), self._heard.messages.get(index, ())
         return guard._rests_through(self._time, motion, character._body._intent, messages)
 
-    def scene(self, index: int, snapshot: Snapshot) -> WatchedScene:
+    def scene(self, index: int, snapshot: Snapshot, frames: FrameLog) -> WatchedScene:
         character = self._characters[index]
-        return WatchedScene(snapshot, self._eyes, index, character._keen, character._wants[0])
+        own = character._keen, character._wants[0], frames.intervals([character._entity.id])
+        return WatchedScene(snapshot, self._eyes, index, *own)
 
     def mouth(self, index: int) -> Triple:
         """Where a character's speech comes from."""

@@ -221,7 +221,8 @@ class WatchTable:
 
     def _scene(self, frame: WatchFrame, row: int) -> WatchedScene:
         own = self.keenness_of(row), list(self.soughts)[self._rows["sought"][row]]
-        return WatchedScene(frame.snapshot, frame.eyes, row, *own)
+        past = self.frames.intervals([int(self.ids[row])])
+        return WatchedScene(frame.snapshot, frame.eyes, row, *own, past)
 
     def _orders(self, orders: list[tuple[int, Order]]) -> _Evidence:
         watchers, found = self._find(np.array([watcher for watcher, _ in orders], np.int64))

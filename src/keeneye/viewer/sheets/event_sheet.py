@@ -43,6 +43,14 @@ _SENTENCES = {
     "ally": "An ally told of something",
     "order": "The game named a place",
 }
+_SEEN = {  # by tag
+    None: "Something was made out, but not recognised,",
+    "movement": "Something moved",
+    "glimpse": "Something came and went between two looks",
+    "beam": "A pool of light moved",
+    "lamp": "A light went out",
+    "flash": "A light came on",
+}
 _USUAL_CAUSES = "sight", "sight", "sound", "clue", "ally", "touch"  # by source
 
 
@@ -94,8 +102,8 @@ def evidence_table(
         if mark.target is not None:
             name = (scene and scene.name_of(mark.target)) or f"{mark.kind or 'id'} {mark.target}"
             words = f'"{name}" was recognised' if mark.cause == "sight" else f'{words}: "{name}",'
-        elif mark.cause == "sight" and mark.tag is None:
-            words = "Something was glimpsed, but not recognised,"
+        elif mark.cause in ("sight", "light"):
+            words = _SEEN.get(mark.tag, words)
         sentence = f"{words} {_whereabouts(mark.position, eye)}"
         sentence += f", give or take {mark.radius:.1f} m." if mark.radius >= 0.05 else "."
         if mark.cause == "order":
@@ -114,19 +122,37 @@ def evidence_table(
     return table
 
 
-def view_panel(title: str, snapshot: Snapshot, eye: Eye, marks: list[Mark]) -> Panel:
+def view_panel(
+    title: str, snapshot: Snapshot, eye: Eye, marks: list[Mark], gain: int | None = None
+) -> Panel:
     view, notes = view_of(snapshot, eye), []
     pixels: ArrayLike = view.color
-    if (gain := gain_for(view)) >= 2:
+    if (gain := gain or gain_for(view)) >= 2:
         pixels, notes = to_srgb(gain * to_linear(view.color)), [f"Shown {gain} times brighter."]
     return _marked(title, pixels, eye, marks, notes)
 
 
 def turned_panel(snapshot: Snapshot, eye: Eye, place: Triple, marks: list[Mark]) -> Panel:
     """For the designer only: the guard did not see this."""
-    toward = np.subtract(place, eye.position)
-    turned = replace(eye, forward=tuple(toward) if toward.any() else eye.forward, up=None)
-    return view_panel("Not seen: the view toward that place", snapshot, turned, marks)
+    return view_panel("Not seen: the view toward that place", snapshot, _turned(eye, place), marks)
+
+
+def change_panels(scene: WatchedScene, eye: Eye, place: Triple, marks: list[Mark]) -> list[Panel]:
+    """A movement or a change of light: the frame of the last look, and the one since then that
+    differs most from it. What was in the corner of the eye is shown as if the guard had turned."""
+    frames, aside = scene.past[0].frames, on_screen(eye, place) is None
+    eye = _turned(eye, place) if aside else eye
+    views = [view_of(each.snapshot, eye) for each in frames]
+    changes = [np.abs(each.color - views[0].color).sum() for each in views]
+    most = len(changes) - 1 - int(np.argmax(changes[::-1]))
+    gain, where = (
+        min(gain_for(views[0]), gain_for(views[most])),
+        "Corner of the eye" if aside else "Seen",
+    )
+    return [
+        view_panel(f"{where}: {word}, at {each.time:.2f} s", each.snapshot, eye, marks, gain or 1)
+        for word, each in (("before", frames[0]), ("after", frames[most]))
+    ]
 
 
 def percept_panel(percept: Percept, marks: list[Mark]) -> Panel:
@@ -193,6 +219,11 @@ def on_screen(eye: Eye, place: Triple) -> tuple[float, float, float] | None:
     if depth <= 0 or abs(x) > width / 2 or abs(y) > height / 2:
         return None
     return x + width / 2, y + height / 2, focal / depth
+
+
+def _turned(eye: Eye, place: Triple) -> Eye:
+    toward = np.subtract(place, eye.position)
+    return replace(eye, forward=tuple(toward) if toward.any() else eye.forward, up=None)
 
 
 def _marked(title: str, pixels: ArrayLike, eye: Eye, marks: list[Mark], notes: list[str]) -> Panel:

@@ -129,6 +129,9 @@ def _explain_event(
                 Panel(f"The pixels that were changed by {name}", picture, [_key(seen, masks)])
             )
             table += reasons(seen)
+        elif cause and cause.cause in ("sight", "light") and cause.tag and scene.past:
+            changes = event_sheet.change_panels(scene, eye, place, marks)
+            panels = changes if event_sheet.on_screen(eye, place) else [*changes, *panels]
         elif not event_sheet.on_screen(eye, place):
             panels.append(event_sheet.turned_panel(scene.snapshot, eye, place, marks))
     what = event.level if event.kind == "level" else event.kind
@@ -137,7 +140,9 @@ def _explain_event(
     subtitle = f"Sensed at {sensed.time:.2f} s. The guard reacted at {event.time:.2f} s."
     if event.overall != event.level:
         subtitle += f" Another meter kept it {event.overall}."
-    return draw_sheet(title, subtitle, [*panels, plan], max_columns=3, footer=TextTable(table))
+    return draw_sheet(
+        title, subtitle, [*panels[:2], plan, *panels[2:]], max_columns=3, footer=TextTable(table)
+    )
 
 
 def _culprit(scene: WatchedScene, mark: event_sheet.Mark) -> Visibility | None:

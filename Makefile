@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs reference bench pictures
+.PHONY: demo test lint docs reference bench pictures dist bundle kernel-list
 .DELETE_ON_ERROR:
 
 demo: .venv/core.installed
@@ -31,6 +31,15 @@ bench: .venv/bench.installed
 
 pictures: .venv/core.installed
 	$(BIN)/python docs/pictures/animate.py
+
+dist: .venv/dist.installed
+	$(BIN)/python -m shipping.wheel
+
+bundle: .venv/dist.installed
+	$(BIN)/python -m shipping.bundle
+
+kernel-list: .venv/core.installed
+	$(BIN)/python -m shipping.kernel_list
 
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("keeneye needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,63 +1,20 @@
-"""The cache on disk, tried on a tiny kernel in a stand-in package that has the real decorators."""
+"""The cache on disk, and the kernels that a wheel ships."""
 
 import compileall
-import os
+import platform
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-import keeneye
+from keeneye.jit.kernel_cache import BASELINE
+from tests.jit.stand_in import HELPER, PROGRAM, TINY, run
 
-HELPER = """
-from keeneye.jit.kernel import kernel
-
-@kernel
-def step():
-    return {}
+SHIP = f"""{PROGRAM}
+from keeneye.jit.kernel_cache import SHIPPED, copy_for_shipping
+SHIPPED.mkdir()
+copy_for_shipping(SHIPPED)
 """
-MIDDLE = "from keeneye.jit.helper import (\n    step,\n)\n"
-TINY = """
-from keeneye.jit import middle
-from keeneye.jit.kernel import entry
-
-@entry
-def advance(value):
-    return value + middle.step()
-"""
-PROGRAM = """
-import logging, sys
-log = logging.getLogger("keeneye.compile")
-log.addHandler(logging.StreamHandler(sys.stdout))
-log.setLevel(logging.INFO)
-from keeneye.jit.tiny import advance
-print(advance(40))
-"""
-
-
-@pytest.fixture
-def package(tmp_path):
-    folder = tmp_path / "keeneye" / "jit"
-    for name in ("core", "jit"):
-        source = Path(keeneye.__file__).parent / name
-        shutil.copytree(source, folder.parent / name, ignore=shutil.ignore_patterns("__pycache__"))
-    (folder.parent / "__init__.py").touch()
-    for name, text in {"helper": HELPER.format(1), "middle": MIDDLE, "tiny": TINY}.items():
-        (folder / f"{name}.py").write_text(text)
-    return folder
-
-
-def run(package, cache, program=PROGRAM):
-    places = dict.fromkeys(("NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"), str(cache))
-    command, environment = [sys.executable, "-B", "-c", program], os.environ | places
-    done = subprocess.run(
-        command, cwd=package.parents[1], env=environment, capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.splitlines()
 
 
 @pytest.mark.parametrize(
@@ -134,3 +91,41 @@ def test_processes_that_start_at_once_leave_one_whole_file(package, tmp_path):
     assert [each[-1] for each in outputs] == ["41"] * 3
     assert [each.suffix for each in cache.rglob("*") if each.is_file()] == [".kernel"]
     assert run(package, cache) == ["41"]
+
+
+@pytest.fixture
+def shipped(package, tmp_path):
+    run(package, tmp_path / "build", SHIP, NUMBA_CPU_NAME=BASELINE, NUMBA_CPU_FEATURES="")
+    return package
+
+
+def test_shipped_kernel_is_used_wherever_the_cache_is_until_its_source_changes(shipped, tmp_path):
+    (obstacle := shipped / "__pycache__").touch()
+    (file,) = (shipped / "shipped").iterdir()
+    code = file.read_bytes()
+    assert run(shipped, obstacle / "cache") == ["41"]
+    other_numpy = f"import numba, numpy; numpy.__version__ = '2.99.0'{PROGRAM}"
+    assert run(shipped, tmp_path / "cache", other_numpy) == ["41"]
+    (shipped / "helper.py").write_text(HELPER.format(2))
+    assert run(shipped, tmp_path / "cache") == ["compiling advance", "42"]
+    assert file.read_bytes() == code
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 processor")
+def test_shipped_kernel_is_left_alone_by_a_processor_or_numba_that_it_does_not_suit(
+    shipped, tmp_path
+):
+    without_avx2 = (
+        "from llvmlite import binding; features = binding.get_host_cpu_features(); "
+        "features['avx2'] = False; binding.get_host_cpu_features = lambda: features"
+    )
+    for number, (change, settings) in enumerate(
+        [
+            (without_avx2, {}),
+            ("", {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": ""}),
+            ("", {"NUMBA_BOUNDSCHECK": "1"}),
+            ("import numba; numba.__version__ += '.post1'", {}),
+        ]
+    ):
+        said = run(shipped, tmp_path / str(number), change + PROGRAM, **settings)
+        assert said == ["compiling advance", "41"], (change, settings)

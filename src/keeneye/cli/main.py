@@ -17,6 +17,7 @@ from keeneye.cli.play import play
 from keeneye.cli.run import run
 from keeneye.cli.serve import serve
 from keeneye.cli.spot import spot
+from keeneye.jit.compile_pool import on_every_core
 
 # Typer does not export it, and keeps it in a different package from one release to another.
 _UsageError: Any = typer.BadParameter.__base__
@@ -56,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command line, and exits with its status."""
     if not (sys.argv[1:] if arguments is None else arguments):
         arguments = ["--help"]
-    with interrupts.handled(), reporting():
+    with interrupts.handled(), reporting(), on_every_core():
         try:
             status = app(arguments, prog_name="keeneye", standalone_mode=False)
         except _UsageError as error:

@@ -84,7 +84,7 @@ class _Pool:
                 )
                 self._workers.append(worker)
                 # Neighbours in the list share helpers, which each process compiles for itself. So
-                # half of the workers start at the far end. The others work just ahead of the caller.
+                # half of the workers start at the far end. The others keep ahead of the caller.
                 job = worker, number % 2 == 0
                 threading.Thread(target=self._feed, args=job, daemon=True).start()
 

@@ -8,7 +8,7 @@ does no harm: its kernel is compiled when it is called.
 |---|---|
 | A number | `"float64"` |
 | An array, with its rank | `"float32[2]"`, or `"const float32[2]"` if it is read-only |
-| An array of records | `"keeneye.spatial.tlas.INSTANCE[1]"`, after a constant that holds the dtype |
+| An array of records | `"keeneye.spatial.tlas.INSTANCE[1]"`, after the constant with its dtype |
 | A tuple | A list of types |
 | A named tuple | `{"keeneye.lighting.patches.Patches": [...]}` |
 """
@@ -17,7 +17,6 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -77,12 +76,11 @@ def _named(name: str) -> Any:
 
 @functools.cache
 def _record_names() -> dict[Any, str]:
-    return dict(sorted(_records(), key=lambda pair: pair[1], reverse=True))
-
-
-def _records() -> Iterator[tuple[Any, str]]:
+    """A module is listed when its import ends, so one that defines a dtype precedes its users."""
+    names: dict[Any, str] = {}
     for module in [each for each in sys.modules if each.startswith("keeneye.")]:
         for name, value in vars(sys.modules[module]).items():
             if isinstance(value, np.dtype) and value.names:
                 with suppress(NumbaError):  # No kernel takes it.
-                    yield numba.from_dtype(value), f"{module}.{name}"
+                    names.setdefault(numba.from_dtype(value), f"{module}.{name}")
+    return names

@@ -9,6 +9,7 @@ from keeneye.animation.humanoid import figure
 from keeneye.geometry.material import Material
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.texture import Texture
+from keeneye.jit.compile_pool import on_every_core
 from keeneye.level.level_map import level_map
 from keeneye.mind.guard import Guard
 from keeneye.mind.guard.occupancy_map import OccupancyMap
@@ -41,8 +42,14 @@ def compile_ahead() -> None:
     """Compiles or loads all the machine code that baking, seeing, minds and bodies can need.
 
     Call it behind a loading screen, or from another thread, and no later frame waits for a kernel.
-    The first call on a machine compiles, which is slow. Later calls only load from the cache.
+    The first call on a machine compiles, which is slow, and so uses a process for each core. Later
+    calls only load from the cache, as does the first if keeneye's wheel carries the kernels.
     """
+    with on_every_core():
+        _use_every_kernel()
+
+
+def _use_every_kernel() -> None:
     world, texture = World(), Texture(np.ones((2, 2, 3)))
     world.add(Mesh.box((9, 9, 1), material=Material(texture=texture)), position=(0, 0, -0.5))
     light = np.ones((1, 1, 1, 3), np.float32)
@@ -81,13 +88,14 @@ def _rehearse_setters() -> None:
 
 
 def _rehearse_bake() -> None:
+    """The world is so small that its bake is not cached, which would skip the kernels next time."""
     world = World()
-    world.add(Mesh.box((2, 2, 0.2)), emission=(1, 1, 1))
-    crate = world.add(Mesh.box(0.5), position=(0, 0, 0.5))
-    world.add_light(PointLight(position=(0, 0, 2)))
+    world.add(Mesh.box((0.6, 0.6, 0.06)), emission=(1, 1, 1))
+    crate = world.add(Mesh.box(0.15), position=(0, 0, 0.15))
+    world.add_light(PointLight(position=(0, 0, 0.6)))
     world.add_light(SunLight())
     blind = Material(specular=0.04, transmission=0.2, translucency=0.5, clamp=10)
-    world.add(Mesh.box((1, 1, 0.02), material=blind), position=(0, 0, 1.5))
+    world.add(Mesh.box((0.3, 0.3, 0.02), material=blind), position=(0, 0, 0.45))
     world.bake_light()
     see(world, _EYE)
     world.remove(crate)

@@ -8,7 +8,11 @@ def _run_keeneye_child() -> None:
     import runpy
     import sys
 
-    children = ("keeneye.formats.gltf.draco_worker", "keeneye.batch.worker")
+    children = (
+        "keeneye.formats.gltf.draco_worker",
+        "keeneye.batch.worker",
+        "keeneye.jit.compile_worker",
+    )
     vars(sys)["keeneye_children"] = children
     if len(sys.argv) == 3 and sys.argv[1] == "--keeneye-child" and sys.argv[2] in children:
         try:

@@ -110,14 +110,14 @@ def test_a_walker_feels_a_bump_from_behind_whoever_moves_first(thief_first):
 
 
 @pytest.mark.parametrize("step", range(30, 33))
-@pytest.mark.parametrize(("aside", "is_felt"), [(0.3, True), (1.0, False)])
+@pytest.mark.parametrize(("aside", "is_felt"), [(0.6, True), (1.0, False)])
 def test_a_resting_guard_feels_a_figure_that_brushes_past_on_any_step(step, aside, is_felt):
     """The figure passes behind the guard within one step, and is clear of it at both ends."""
     world, simulation = dark_floor()
     simulation.add(guard := ke.Guard(), (0, 0, 0))
-    thief = world.add(ke.figure(), kind="player", position=(-aside, -0.7, 0))
+    thief = world.add(ke.figure(), kind="player", position=(-aside, -0.19, 0))
     for now in range(50):
-        thief.position = -aside, -0.7 if now < step else 0.7, 0
+        thief.position = -aside, -0.19 if now < step else 0.19, 0
         simulation.step()
     assert (guard.suspicion.level != "unaware") == is_felt
 

@@ -16,6 +16,7 @@ from keeneye.scene.world import Spawn, World
 from keeneye.scenefile.build_world import LoadedScene
 from keeneye.scenefile.character_spec import CharacterSpec
 from keeneye.scenefile.instantiate import add_character, arena_rules_of
+from keeneye.scenefile.timed_sounds import play_sounds
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.trace import alarm_of
 
@@ -40,6 +41,7 @@ def scene_game(scene: LoadedScene, seed: int = 0) -> StealthGame:
     if not scene.specs:
         return level_game(scene.world, seed)
     simulation = Simulation(scene.world, seed=seed, rate=RATE)
+    play_sounds(simulation, scene.sounds)
     player = next((spec for spec in scene.specs if spec.body.get("kind") == "player"), None)
     specs = [spec for spec in scene.specs if spec is not player]
     start = _start(scene, specs, seed) if player is None else Spawn(player.body["position"])

@@ -27,8 +27,11 @@ from keeneye.render.difference.stimulus import MEASURES, conclude_all
 from keeneye.render.motion_colors import encode_motion
 from keeneye.scene.lights import LightGrid, PointLight, SunLight
 from keeneye.scene.world import World
+from keeneye.senses.hearing import Sound, hear
 from keeneye.senses.perceive import perceive
 from keeneye.senses.see import see
+from keeneye.senses.sound.lattice import new_lattice
+from keeneye.senses.touch import feel
 from keeneye.senses.visibility import visibility
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
@@ -70,6 +73,7 @@ def _use_every_kernel() -> None:
     _rehearse_bake()
     _rehearse_setters()
     rehearse_changes()
+    _rehearse_ears()
     posted = Simulation(world)
     posted.add(Guard([(-2, 0, -0.9), (-2, 0, 3)]), (-2, 0, 0))
     posted.step()
@@ -85,6 +89,14 @@ def _rehearse_setters() -> None:
     world.pose([person.id], [[np.eye(4)]], joints=["head"])
     world.update(0.1)
     person.teleport((0, 0, 0))
+
+
+def _rehearse_ears() -> None:
+    world = World()
+    person = world.add(figure(), kind="npc")
+    feel(world, person, "npc")
+    hear(world, _EYE, Sound((1, 0, 0), 9))
+    new_lattice(2, new_lattice(1))
 
 
 def _rehearse_bake() -> None:

@@ -92,6 +92,12 @@ def test_sound_climbs_a_stairwell_and_not_through_the_floor():
     assert heard(world, ear, source)[0] == math.inf
 
 
+def test_one_who_stands_under_a_high_window_hears_where_the_sound_is():
+    world = boxes(*hall(), *partition((1, 2.2), (1.8, 2.9)))
+    assert heard(world, (-0.6, 1.4, 1.6), SOURCE)[1] == SOURCE
+    assert math.dist(heard(world, (-3, 1.4, 1.6), SOURCE)[1], (0, 1.4, 2.2)) < 1
+
+
 def test_sound_winds_through_a_maze():
     walls = [((x - 0.1, -6 + 2 * (x == 0), 0), (x + 0.1, 4 + 2 * (x == 0), 3)) for x in (-3, 0, 3)]
     ear, source = (-5, -5, 1), (5, -5, 1)

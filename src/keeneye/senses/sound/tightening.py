@@ -23,6 +23,9 @@ _EDGES = (
 _STRAIGHT = 0.6  # metres from a straight line, within which a path has passed no opening
 _BEYOND = 0.5  # metres past an opening that a sound seems to be, so that it draws a guard through
 _LEAST_LEAD = 3.0  # metres along the path, likewise
+# An opening may be no way for feet, so one who stands within these metres of it hears the next.
+# Feet stop farther from one at which the path climbs or falls by the last of these.
+_AT_OPENING, _AT_DROP, _STOREY = 1.2, 2.5, 2.0
 
 
 @kernel
@@ -141,8 +144,14 @@ def _bends_before(points: Doubles, last: int) -> bool:
 @subroutine
 def opening_of(points: Doubles) -> Triple:
     """Where a sound seems to be: just past the first real bend from the ear, or at its source."""
-    bend = 1
-    while bend + 1 < len(points) and not _bends_before(points, bend + 1):
+    bend, passed, ear = 1, 0, triple_of(points[0])
+    while bend + 1 < len(points):
+        if _bends_before(points[passed:], bend + 1 - passed):
+            x, y, z = triple_of(points[bend])
+            is_steep = max(abs(z - ear[2]), abs(points[bend + 1, 2] - z)) > _STOREY
+            if distance_between(ear, (x, y, ear[2])) > (_AT_DROP if is_steep else _AT_OPENING):
+                break
+            passed = bend
         bend += 1
     left = max(length_of(points[: bend + 1]) + _BEYOND, _LEAST_LEAD)
     for index in range(1, len(points)):

@@ -15,7 +15,7 @@ from keeneye.formats.files import ReadScope, read_bytes, reading, warn
 from keeneye.formats.options import Options
 from keeneye.geometry.mesh import Mesh
 from keeneye.geometry.texture import Texture
-from keeneye.scene.lights import AreaLight, Fog, Light, PointLight, SpotLight, SunLight
+from keeneye.scene.lights import AreaLight, Fog, Lamp, PointLight, SpotLight, SunLight
 from keeneye.scene.world import Spawn, World
 from keeneye.scenefile import schema
 from keeneye.scenefile.character_spec import CharacterSpec, checked_character, with_positions
@@ -212,10 +212,10 @@ def _listed(scene: Table, key: str) -> list[tuple[Table, str]]:
     return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
 
 
-def _light(table: Table, where: str) -> tuple[Light, str | None, str]:
+def _light(table: Table, where: str) -> tuple[Lamp, str | None, str]:
     """With the name of its carrier, and its own key."""
     arguments = schema.checked_light(table, where)
     name, carrier = arguments.pop("type"), arguments.pop("carrier", None)
     with blaming(where, schema.LIGHTS[name]):
-        light: Light = _LIGHTS[name](**arguments)
+        light: Lamp = _LIGHTS[name](**arguments)
     return light, carrier, where

@@ -175,7 +175,7 @@ def weight_of(crossings: Records) -> float:
             thickness = _thickness(entry, crossings[index + 1 : kept])
             is_sheet = entry["role"] == WALL and thickness < 1e-3
             weight += _ONE_FACE if is_sheet else 1 + (entry["role"] == WALL) * thickness / _DOUBLING
-    return np.floor(4 * weight + 0.51) / 4
+    return math.floor(4 * weight + 0.51) / 4
 
 
 @kernel

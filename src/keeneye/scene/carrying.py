@@ -7,7 +7,7 @@ from typing import Any
 from keeneye.core.arrays import Quaternion, Triple
 from keeneye.scene.entity import Entity
 from keeneye.scene.entity_table import EntityTable
-from keeneye.scene.lights import Lamp, Light, note_light_edit
+from keeneye.scene.lights import Lamp, Light, light_edits, note_light_edit
 
 _MOST_UNLIT = 256  # carried lights that are off, but keep their carriers
 _AIMS = ("direction", "up")
@@ -28,6 +28,10 @@ class Carrying:
     def __init__(self, table: EntityTable) -> None:
         self._table = table
         self._grips: dict[Lamp | Entity, _Grip] = {}
+        self._followed = -1, -1  # the counts of edits, when it last did
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_followed": (-1, -1)}  # Each process counts its own lights' edits.
 
     def carrier_of(self, load: Lamp | Entity) -> Entity | None:
         grip = self._grips.get(load)
@@ -49,7 +53,9 @@ class Carrying:
 
     def follow(self) -> None:
         """Moves each load with its carrier. One that the game has moved is held where it is now."""
-        for load, grip in list(self._grips.items()):
+        if not self._grips or self._followed == (self._table.edits, light_edits()):
+            return
+        for load, grip in sorted(self._grips.items(), key=lambda each: self._depth(each[0])):
             if not (grip.carrier._present and getattr(load, "_present", True)):
                 del self._grips[load]
                 if isinstance(load, Entity) and load._present:
@@ -76,6 +82,12 @@ class Carrying:
                         note_light_edit()
                 grip.held[name] = getattr(load, name), own
             grip.pose = pose
+        self._followed = self._table.edits, light_edits()
+
+    def _depth(self, load: Lamp | Entity) -> int:
+        """How many carriers are above it. Each must have moved before its own load does."""
+        grip = self._grips.get(load)
+        return 0 if grip is None else 1 + self._depth(grip.carrier)
 
 
 def hand_of(carrier: Entity) -> tuple[Triple, Triple]:

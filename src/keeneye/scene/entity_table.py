@@ -117,6 +117,7 @@ class EntityTable:
         self.edits = 0  # all of them
         self.level_edits = 0  # those that may concern an entity that has no kind
         self.solid_edits = 0  # of which entities are solid and have no body
+        self.glow_edits = 0  # of an emission
         self.removals = 0
         self.packings = 0  # the times that entities have been given other rows
         self.remodels = 0  # the times that an id may have been given another model
@@ -198,6 +199,7 @@ class EntityTable:
         row = self.rows[entity_id]
         self.movement.note_write(self.states, row, column)
         self.states[column][row] = value
+        self.glow_edits += column == "emission"
         self.note_row(row)
 
     def revise(self, entity_id: int, **changes: Any) -> None:

@@ -13,7 +13,6 @@ from keeneye.scene.light_changes import LightChange, LightTracker
 from keeneye.scene.snapshot import Snapshot
 
 LONGEST = 2.05  # seconds between two looks, after which the second starts afresh
-_TRIM_EVERY = 4  # frames
 
 
 @dataclass(eq=False, slots=True)
@@ -47,12 +46,12 @@ class Interval(NamedTuple):
     earlier: LoggedFrame  # at the look before their last, if they had one
     frames: list[LoggedFrame]  # from that of their last look to the latest
     look: _LoggedLook
-    keys: list[Hashable]
+    keys: Sequence[Hashable]  # of the whole batch
 
     def eyes_then(self) -> Records:
         """As they were at their last look."""
         places = {key: index for index, key in enumerate(self.look.keys)}
-        return self.look.eyes.take(np.array([places[key] for key in self.keys]))
+        return self.look.eyes.take(np.array([places[self.keys[row]] for row in self.rows]))
 
 
 class FrameLog:
@@ -74,7 +73,7 @@ class FrameLog:
         """The next frame, for `add`. Hold the table's lock."""
         self._count += 1
         lights, bake = self._tracker.changes_in(snapshot, time), snapshot.lighting[-1]
-        return LoggedFrame(self._count, time, snapshot._replace(lighting=()), bake, lights)
+        return LoggedFrame(self._count, time, snapshot, bake, lights)
 
     def add(self, frame: LoggedFrame) -> None:
         """Frames must come in order, but may come again."""
@@ -87,13 +86,13 @@ class FrameLog:
             last.update(dict.fromkeys(look.keys, look))
         self._new = {}
         frames.append(frame)
-        if frame.number % _TRIM_EVERY == 0 or not last:
-            looks = set(last.values())
-            if stale := {each for each in looks if each.frame.time < frame.time - LONGEST}:
-                self.forget([key for key, look in last.items() if look in stale])
-            first = min([each.frame.number for each in looks - stale], default=frame.number)
-            while frames[0].number < first:
-                frames.popleft()
+        wanted = {look.frame for look in set(last.values())}
+        while frames[0] is not frame:
+            if frames[0] in wanted:
+                if frames[0].time >= frame.time - LONGEST:
+                    break
+                self.forget([key for key, look in last.items() if look.frame is frames[0]])
+            frames.popleft()
 
     def record(self, snapshot: Snapshot, time: float) -> None:
         """Adds the next frame."""
@@ -110,9 +109,9 @@ class FrameLog:
                 groups.setdefault(pair, []).append(row)
         found, frames = [], list(self._frames)
         for (look, before), rows in groups.items():
-            if look is not None and look.frame.time >= frames[-1].time - LONGEST:
-                since, own = frames[frames.index(look.frame) :], [keys[row] for row in rows]
-                found.append(Interval(rows, (before or look).frame, since, look, own))
+            if look is not None:
+                since = frames[frames.index(look.frame) :]
+                found.append(Interval(rows, (before or look).frame, since, look, keys))
         return found
 
     def note_looks(self, keys: Sequence[Hashable], eyes: Records) -> None:

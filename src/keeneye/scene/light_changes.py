@@ -3,30 +3,34 @@
 This needs no eye: a lamp that dims by a tenth dims by a tenth wherever its light falls.
 """
 
+import copy
 import math
+import struct
 from collections import deque
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Records, Triple
+from keeneye.core.arrays import Triple
 from keeneye.core.color import to_linear
 from keeneye.geometry.texture import Texture
 from keeneye.scene.lights import shining
 from keeneye.scene.snapshot import Snapshot
-from keeneye.spatial.light_tables import LIGHT
+from keeneye.spatial.frame import Frame
+from keeneye.spatial.light_tables import LIGHT, Environment
 
 AMBIENT, SKY = "ambient", "sky"  # the keys of those sources. That of a glowing entity is its id.
 
 # A source has been switched when it differs from its usual power by this share of the greater,
-# which flicker does not, and by this share of its recent peak, which the end of a slow fade does not.
+# as flicker never does, and by this share of its recent peak, as the end of a slow fade never does.
 _SWITCH, _OF_PEAK = 0.62, 0.12
 _USUAL_SECONDS, _PEAK_SECONDS = 0.3, 30.0  # over which those two are kept
 # A lamp is on the move when it has shifted or turned this much in so many seconds.
 _SWAY, _TILT, _TRAIL_SECONDS = 0.25, math.radians(4), 0.6
 _SAME_LAMP = 1.5  # metres between a light that is removed and one that is added in its place
 _IN_HAND = 0.5  # metres from a figure's box
+_POWER, _POWER_AT = struct.Struct("=3d"), LIGHT.fields["power"][1]  # type: ignore[index]
 _DARK: Triple = (0.0, 0.0, 0.0)
 
 
@@ -97,27 +101,30 @@ class LightTracker:
         self._lamps: dict[Any, _LampTrack] = {}  # by light
         self._others: dict[Hashable, _PowerTrack] = {}
         self._count = 0
-        self._rows = b""
-        self._surround: tuple[Any, ...] = ()  # the ambient, the sky and its intensity
-        self._glows = np.zeros(0, np.int32), np.zeros((0, 3))  # every id, and its emission
+        self._last: Snapshot | None = None
 
     def changes_in(self, snapshot: Snapshot, time: float) -> list[LightChange]:
         """There are none in the first frame."""
-        environment, frame, changes = snapshot.unbaked, snapshot.frame, []
-        if (rows := environment.lights.tobytes()) != self._rows:
-            changes += self._lamp_changes(snapshot, rows, time)
-        surround = environment.ambient, environment.sky, environment.sky_intensity
-        if surround != self._surround:
-            changes += self._surround_changes(surround, time)
-        glows = frame.ids, frame.instances["emission"].copy()
-        if glows[1].tobytes() != self._glows[1].tobytes():
-            changes += self._glow_changes(*glows, time)
-        self._rows, self._surround, self._glows = rows, surround, glows
+        last, environment, changes = self._last, snapshot.unbaked, []
+        if last is None or environment is not last.unbaked:
+            changes += self._lamp_changes(snapshot, time)
+            if last is None or _surround(environment) != _surround(last.unbaked):
+                changes += self._surround_changes(environment, (last or snapshot).unbaked, time)
+        if last is not None and snapshot.glow_edits != last.glow_edits:
+            changes += self._glow_changes(snapshot.frame, last.frame, time)
+        self._last = snapshot
         return changes
 
-    def _lamp_changes(self, snapshot: Snapshot, rows: bytes, time: float) -> list[LightChange]:
+    def __deepcopy__(self, memo: Any) -> "LightTracker":
+        twin = LightTracker()
+        twin._lamps, twin._others = copy.deepcopy((self._lamps, self._others), memo)
+        twin._count, twin._last = self._count, self._last
+        return twin
+
+    def _lamp_changes(self, snapshot: Snapshot, time: float) -> list[LightChange]:
         table, old, changes = snapshot.unbaked.lights, self._lamps, []
         lights, size = shining(snapshot.lighting[3], snapshot.lighting[6]), LIGHT.itemsize
+        rows = table.tobytes()
         self._lamps = {light: old.pop(light) for light in lights if light in old}
         columns = (map(tuple, table[name].tolist()) for name in ("position", "direction", "power"))
         listed = zip(lights, *columns, snapshot.carriers, table["sun"].tolist(), strict=True)
@@ -143,32 +150,37 @@ class LightTracker:
 
     def _new(self, pose: _LampPose, power: Triple, time: float) -> _LampTrack:
         self._count += 1
-        return _LampTrack(self._count, pose, power, time, bool(self._surround))
+        return _LampTrack(self._count, pose, power, time, self._last is not None)
 
-    def _surround_changes(self, surround: tuple[Any, ...], time: float) -> list[LightChange]:
-        ambient, sky, intensity = surround
-        glare = (np.ones(3) if isinstance(sky, Texture) else to_linear(sky)) * intensity
-        changes = []
-        for key, power in ((AMBIENT, ambient), (SKY, tuple(glare.tolist()))):
+    def _surround_changes(
+        self, now: Environment, then: Environment, time: float
+    ) -> list[LightChange]:
+        color = np.ones(3) if isinstance(now.sky, Texture) else to_linear(now.sky)
+        glare, changes = tuple((color * now.sky_intensity).tolist()), []
+        for key, power in ((AMBIENT, now.ambient), (SKY, glare)):
             source = self._others.setdefault(key, _PowerTrack(power, time, False))
             if (usual := source.switched(power, time)) is not None:
-                before = usual if key == AMBIENT else self._surround[1:]
+                before = usual if key == AMBIENT else (then.sky, then.sky_intensity)
                 changes.append(LightChange(key, False, 0, -1, before))
         return changes
 
-    def _glow_changes(self, ids: Any, glows: Any, time: float) -> list[LightChange]:
+    def _glow_changes(self, now: Frame, then: Frame, time: float) -> list[LightChange]:
         """Only of the entities that are in both frames."""
-        (old_ids, old), changes = self._glows, []
-        both, rows, old_rows = np.intersect1d(ids, old_ids, True, return_indices=True)
-        for gone in np.setdiff1d(old_ids, both, True).tolist() if len(both) < len(old_ids) else ():
-            self._others.pop(gone, None)
-        for at in np.flatnonzero((glows[rows] != old[old_rows]).any(axis=1)).tolist():
-            was, now = to_linear([old[old_rows[at]], glows[rows[at]]]).tolist()
-            key = int(both[at])
+        ids, rows, old_rows = np.intersect1d(now.ids, then.ids, True, return_indices=True)
+        for key in [e for e in self._others if e not in (AMBIENT, SKY) and e not in ids]:
+            del self._others[key]
+        glows, old = now.instances["emission"][rows], then.instances["emission"][old_rows]
+        changes = []
+        for at in np.flatnonzero((glows != old).any(axis=1)).tolist():
+            key, (was, power) = int(ids[at]), to_linear([old[at], glows[at]]).tolist()
             source = self._others.setdefault(key, _PowerTrack(tuple(was), time, False))
-            if (usual := source.switched(tuple(now), time)) is not None:
+            if (usual := source.switched(tuple(power), time)) is not None:
                 changes.append(LightChange(key, False, key, -1, usual))
         return changes
+
+
+def _surround(environment: Environment) -> tuple[Any, ...]:
+    return environment.ambient, environment.sky, environment.sky_intensity
 
 
 def _replaced(gone: dict[Any, _LampTrack], pose: _LampPose) -> _LampTrack | None:
@@ -184,9 +196,7 @@ def _replaced(gone: dict[Any, _LampTrack], pose: _LampPose) -> _LampTrack | None
 
 
 def _with_power(row: bytes, power: Triple) -> bytes:
-    lamp: Records = np.frombuffer(bytearray(row), LIGHT)
-    lamp["power"] = power
-    return lamp.tobytes()
+    return row[:_POWER_AT] + _POWER.pack(*power) + row[_POWER_AT + _POWER.size :]
 
 
 def _figure_at(snapshot: Snapshot, place: Triple) -> int:

@@ -51,6 +51,7 @@ class Snapshot(NamedTuple):
     posers: Mapping[int, Poser]  # of its rigs, by address
     pasts: dict[float, Frame]  # what `earlier` has made
     keepers: Mapping[int, int]  # as in `EntityTable`
+    glow_edits: int  # likewise
     unbaked: Environment  # the frame's, before any bake took over some of its lamps
     carriers: list[int]  # the id of whoever carries each of those lamps, or 0
     unlit: list[Fixture]  # the lamps that are out, and that nobody carries
@@ -186,14 +187,9 @@ def _latest(world: World) -> Snapshot:
         changes = bake.changes_in(frame)
     if bake and changes and changes != applied:
         frame.environment = bake.applied(lamps[0], changes)
-    cast = (
-        listing.figures,
-        listing.kind_codes,
-        table.poses.posers,
-        dict[float, Frame](),
-        table.keepers,
-    )
-    last = Snapshot(frame, listing.identities, colors, table.edits, key, changes, *cast, *lamps)
+    cast = listing.figures, listing.kind_codes, table.poses.posers, dict[float, Frame]()
+    fields = frame, listing.identities, colors, table.edits, key, changes, *cast
+    last = Snapshot(*fields, table.keepers, table.glow_edits, *lamps)
     table.snapshot = last
     return last
 

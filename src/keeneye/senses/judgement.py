@@ -22,8 +22,8 @@ from keeneye.render.queries.remembered import Survey, find_unchanged
 from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.diff_stages import Watching, judge, largest_size
-from keeneye.senses.light_cues import light_cues
-from keeneye.senses.movement_cues import movement_cues
+from keeneye.senses.light_cues import light_changes_in, light_cues
+from keeneye.senses.movement_cues import movement_cues, movers_since
 from keeneye.senses.noise import MILD_NOISE, is_noisy
 from keeneye.senses.targets import (
     TargetSet,
@@ -85,13 +85,14 @@ class Judgement:
         """Fills in `changes`, once the targets are judged. Without foes, nothing is a cue."""
         if not ((self.sought.foes or self.sought.ids) and any(self.keenness)):
             return
-        count, angles = len(self.eyes), [e.periphery if e else 0.0 for e in self.keenness]
-        periphery = np.array(list(map(math.radians, angles)) * (count // len(angles)))
+        movers = movers_since(self.snapshot, self.sought, self.eyes, intervals)
+        switches = light_changes_in(intervals, self.sought)
+        if not (movers or switches):
+            return
+        angles = [math.radians(each.periphery) if each else 0.0 for each in self.keenness]
+        periphery = np.array(angles * (len(self.eyes) // len(angles)))
         onlookers = Onlookers(self.snapshot, self.sought, self.eyes, self.table, periphery, threads)
-        groups: list[Interval | list[int]] = list(intervals)
-        if sum([len(each.rows) for each in intervals]) < count:
-            groups.append(sorted(set(range(count)).difference(*[e.rows for e in intervals])))
-        cues = movement_cues(onlookers, groups, self.jobs) + light_cues(onlookers, intervals)
+        cues = movement_cues(onlookers, movers, self.jobs) + light_cues(onlookers, switches)
         for cue in sorted(cues, key=lambda each: (-each.strength, each.position)):
             if self.keenness[cue.eye % len(self.keenness)]:
                 self.changes[cue.eye] = self.changes.get(cue.eye, b"") + cue.packed()

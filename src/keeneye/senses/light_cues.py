@@ -7,13 +7,14 @@ put back. So a door that opens, or the shadow of a passer-by, makes no differenc
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Bools, Records
+from keeneye.core.arrays import Bools, Record, Records
 from keeneye.core.color import to_srgb
 from keeneye.percepts.evidence import BY_LIGHT
+from keeneye.percepts.kinds import Sought
 from keeneye.percepts.sighting import LampSighting
 from keeneye.render.queries.lamp_pools import FIXTURE, LIGHT_SIGHT, find_fixtures, find_pools
 from keeneye.render.queries.movers import BYSTANDER, KEEPER, ROLE, ROLE_INTS
@@ -36,13 +37,20 @@ _RADIUS = 1.0  # metres
 _SAME_FIXTURE = 0.3  # metres
 
 
-def light_cues(onlookers: Onlookers, intervals: Sequence[Interval]) -> list[SeenChange]:
+class LightNews(NamedTuple):
+    """Changes that are judged together, for the eyes of an interval."""
+
+    interval: Interval
+    logged: LoggedFrame
+    changes: list[LightChange]
+
+
+def light_cues(onlookers: Onlookers, news: list[LightNews]) -> list[SeenChange]:
     """At most one cue for each eye from each beam, and one from all that was switched."""
     fans, aimed = Fans(onlookers), defaultdict(list)
-    for interval in intervals:
-        for logged, changes in _news_in(interval, onlookers):
-            for row, fan in _aim(fans, onlookers, interval, logged, changes):
-                aimed[row, changes[0].key if changes[0].moved else None].append(fan)
+    for interval, logged, changes in news:
+        for row, fan in _aim(fans, onlookers, interval, logged, changes):
+            aimed[row, changes[0].key if changes[0].moved else None].append(fan)
     if not aimed:
         return []
     tallies, cues = fans.cast(), []
@@ -66,36 +74,33 @@ def _strongest(patches: Records, fans: list[int]) -> tuple[float, int, Any]:
     return float(pulls[best]), fans[best], own[best]
 
 
-def _news_in(
-    interval: Interval, onlookers: Onlookers
-) -> Iterator[tuple[LoggedFrame, list[LightChange]]]:
-    """The changes that are judged together, and their frame. No ally's is among them."""
-    judged: dict[Any, Any] = {}  # each beam's lamp, in the frame where it was last judged
-    for logged in interval.frames[:0:-1]:
-        if not logged.lights:
-            continue
-        if onlookers.sought not in logged.derived:
-            logged.derived[onlookers.sought] = _grouped(logged, onlookers)
-        for changes in logged.derived[onlookers.sought]:
-            if changes[0].moved:
-                lamp, last = (
-                    logged.snapshot.unbaked.lights[changes[0].row],
-                    judged.get(changes[0].key),
-                )
-                if (
-                    last is not None
-                    and math.dist(lamp["position"], last["position"]) < _STRIDE
-                    and math.dist(lamp["direction"], last["direction"]) < _SWEEP
-                ):
-                    continue
-                judged[changes[0].key] = lamp
-            yield logged, changes
+def light_changes_in(intervals: Sequence[Interval], sought: Sought) -> list[LightNews]:
+    """All that are not an ally's, less the frames in which a beam was much as it was later."""
+    news = []
+    for interval in intervals:
+        judged: dict[Any, Record] = {}  # each beam's lamp, in the frame where it was last judged
+        for logged in [each for each in interval.frames[:0:-1] if each.lights]:
+            if sought not in logged.derived:
+                logged.derived[sought] = _grouped(logged, sought)
+            for changes in logged.derived[sought]:
+                if (first := changes[0]).moved:
+                    lamp = logged.snapshot.unbaked.lights[first.row]
+                    if first.key in judged and _are_close(lamp, judged[first.key]):
+                        continue
+                    judged[first.key] = lamp
+                news.append(LightNews(interval, logged, changes))
+    return news
 
 
-def _grouped(logged: LoggedFrame, onlookers: Onlookers) -> list[list[LightChange]]:
+def _are_close(one: Record, other: Record) -> bool:
+    is_near = math.dist(one["position"], other["position"]) < _STRIDE
+    return is_near and math.dist(one["direction"], other["direction"]) < _SWEEP
+
+
+def _grouped(logged: LoggedFrame, sought: Sought) -> list[list[LightChange]]:
     """Lamps that are switched at once are judged together, since each may be a small part."""
     snapshot, groups = logged.snapshot, defaultdict(list)
-    ids, roles = snapshot.frame.ids, roles_in(snapshot, onlookers.sought).table
+    ids, roles = snapshot.frame.ids, roles_in(snapshot, sought).table
     for change in logged.lights:
         row = int(ids.searchsorted(change.holder))
         if row < len(ids) and ids[row] == change.holder:

@@ -2,15 +2,17 @@
 what came and went between two looks."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from keeneye.core.arrays import Record, Records
 from keeneye.geometry.mesh import is_unpainted
 from keeneye.percepts.evidence import BY_SIGHT
+from keeneye.percepts.kinds import Sought
+from keeneye.render.difference.contrast import PATCH
 from keeneye.render.difference.stimulus import counted_share
 from keeneye.render.queries.movers import (
     BYSTANDER,
@@ -39,26 +41,63 @@ _MOST_FOR_A_GLIMPSE = 3.5  # Something that has gone makes a watcher curious, an
 _CROWD = math.cos(math.radians(20))
 
 
+class Movers(NamedTuple):
+    """What has moved since some eyes last looked, in the frames of `find_movers`."""
+
+    rows: list[int]  # of those eyes
+    interval: Interval | None
+    snapshots: list[Snapshot]
+    listed: Records
+
+
+def movers_since(
+    now: Snapshot, sought: Sought, eyes: Records, intervals: Sequence[Interval]
+) -> list[Movers]:
+    """For each interval that has any, and for the eyes that have no past."""
+    groups: list[tuple[list[int], Interval | None]] = [(each.rows, each) for each in intervals]
+    if sum([len(each.rows) for each in intervals]) < len(eyes):
+        rest = set(range(len(eyes))).difference(*[each.rows for each in intervals])
+        groups.append((sorted(rest), None))
+    found, listed = [], np.empty(32, MOVER)
+    for rows, interval in groups:
+        snapshots = [now, now]
+        if interval is not None:
+            snapshots = [interval.earlier.snapshot, *[each.snapshot for each in interval.frames]]
+        if len(snapshots) > 2 and snapshots[-1].frame is now.frame:
+            snapshots.pop()
+        snapshots.append(now)
+        codes, keepers, roles, addresses = None, None, 0, list[int]()
+        for each in snapshots:
+            if each.kind_codes is not codes or each.keepers is not keepers:
+                codes, keepers = each.kind_codes, each.keepers
+                roles = roles_in(each, sought).address
+            addresses += each.frame.tlas, roles
+        frames = np.array(addresses).reshape(-1, 2)
+        while (count := find_movers(frames, eyes, listed)) > len(listed):
+            listed = np.empty(count, MOVER)
+        if count:
+            found.append(Movers(rows, interval, snapshots, listed[:count].copy()))
+    return found
+
+
+def movement_cues(onlookers: Onlookers, movers: list[Movers], jobs: Records) -> list[SeenChange]:
+    """`jobs` has the eyes' judged targets."""
+    search = _MoverSearch(onlookers, jobs)
+    for each in movers:
+        search.aim(each)
+    return search.cues()
+
+
 @dataclass
 class _Seen:
-    """The indices of the fans from one eye at one entity."""
+    """One entity that one eye may have seen."""
 
     is_foe: bool
     row: int = -1  # in the present frame, if it is going
-    going: list[int] = field(default_factory=list)
-    passing: list[int] = field(default_factory=list)
+    going: list[int] = field(default_factory=list)  # indices of fans
     underfoot: int | None = None
-
-
-def movement_cues(
-    onlookers: Onlookers, intervals: Sequence[Interval | list[int]], jobs: Records
-) -> list[SeenChange]:
-    """`intervals` covers the eyes, with a list of rows for those that have no past. `jobs` has
-    their judged targets."""
-    search = _MoverSearch(onlookers, jobs)
-    for interval in intervals:
-        search.aim(interval)
-    return list(search.cues()) if search.seen else []
+    # For each earlier frame: the eye then, its way and row, that frame, and the one it started in.
+    passing: list[tuple[Record, int, int, Snapshot, Snapshot]] = field(default_factory=list)
 
 
 class _MoverSearch:
@@ -66,59 +105,39 @@ class _MoverSearch:
         self._onlookers, self._jobs, self._fans = onlookers, jobs, Fans(onlookers)
         self._judged: dict[tuple[int, int], float] | None = None
         self._kept: list[object] = []  # what the fans point to
-        self.seen: dict[tuple[int, int], _Seen] = {}  # by eye and id
+        self._seen: dict[tuple[int, int], _Seen] = {}  # by eye and id
 
-    def aim(self, interval: Interval | list[int]) -> None:
-        """Adds the fans of these eyes."""
-        onlookers, logged = self._onlookers, []
-        now, rows = onlookers.snapshot, interval if isinstance(interval, list) else interval.rows
-        if isinstance(interval, Interval):
-            logged = [interval.earlier, *interval.frames]
-            if len(logged) > 2 and logged[-1].snapshot.frame is now.frame:
-                logged.pop()
-        snapshots = [*([each.snapshot for each in logged] or [now, now]), now]
-        roles = [roles_in(each, onlookers.sought) for each in snapshots]
-        frames = np.array(
-            [(s.frame.tlas, r.address) for s, r in zip(snapshots, roles, strict=True)]
-        )
-        movers = np.empty(32, MOVER)
-        while (count := find_movers(frames, movers)) > len(movers):
-            movers = np.empty(count, MOVER)
-        if not count:
-            return
-        numbers, periphery = movers["frame"][:count].tolist(), onlookers.periphery.take(rows)
+    def aim(self, movers: Movers) -> None:
+        """Notes which of these each eye may have seen."""
+        onlookers, (rows, interval, snapshots, listed) = self._onlookers, movers
+        numbers, periphery = listed["frame"].tolist(), onlookers.periphery.take(rows)
         for at in dict.fromkeys(numbers):
             first = numbers.index(at)
-            own, snapshot = movers[first : first + numbers.count(at)], snapshots[at]
-            if isinstance(interval, Interval) and at < len(logged):
-                eyes = eyes_at(onlookers, interval, logged[at])
+            own, snapshot = listed[first : first + numbers.count(at)], snapshots[at]
+            if interval is not None and at < len(snapshots) - 1:
+                eyes = eyes_at(onlookers, interval, interval.frames[at - 1])
             else:
-                eyes = onlookers.eyes if len(rows) == len(onlookers.eyes) else onlookers.eyes[rows]
-            marks = np.empty((len(rows), len(own)), bool)
-            if pair_movers(snapshot.frame.tlas, roles[at].table, eyes, periphery, own, marks):
+                eyes = onlookers.eyes.take(rows)
+            marks, roles = (
+                np.empty((len(rows), len(own)), bool),
+                roles_in(snapshot, onlookers.sought),
+            )
+            if pair_movers(snapshot.frame.tlas, roles.table, eyes, periphery, own, marks):
                 for index, which in np.argwhere(marks).tolist():
                     self._add(rows[index], eyes[index], own[which], snapshot, snapshots[at > 1])
 
     def _add(self, row: int, eye: Record, mover: Record, then: Snapshot, start: Snapshot) -> None:
-        """`then` has the mover, and `start` is where the interval that it is passing in began."""
         _, at, entity, way, role, *_ = mover.item()
         if self._stimulus_of(row, entity) == math.inf:
             return
-        now, seen = (
-            self._onlookers.snapshot,
-            self.seen.setdefault((row, entity), _Seen(role == ENEMY)),
-        )
+        seen = self._seen.setdefault((row, entity), _Seen(role == ENEMY))
         if way == GOING:
             seen.row, seen.going = at, self._add_going(self._fans, row, eye, at, not seen.is_foe)
         elif way == UNDERFOOT:
-            frames = _addresses(now), (0, 0)
-            seen.underfoot = self._fans.add(row, eye, BELOW, frames, self._target(now, at))
-        elif way == PASSING:
-            frames = _addresses(then), (start.frame.tlas, now.frame.tlas)
-            seen.passing.append(self._fans.add(row, eye, SWEPT, frames, self._target(then, at)))
-        elif len(back := np.flatnonzero(now.frame.ids == entity)):
-            frames, target = (_addresses(now), (then.frame.tlas,) * 2), self._target(now, back[0])
-            seen.passing.append(self._fans.add(row, eye, SWEPT, frames, target))
+            frames = _addresses(then), (0, 0)
+            seen.underfoot = self._fans.add(row, eye, BELOW, frames, self._target(then, at))
+        else:
+            seen.passing.append((eye, way, at, then, start))
 
     def _add_going(self, fans: Fans, row: int, eye: Record, at: int, trails: bool) -> list[int]:
         """Where it has just come to, and where it has just left. For a figure those are alike."""
@@ -145,35 +164,59 @@ class _MoverSearch:
             self._judged = dict(zip(keys, given.tolist(), strict=True))
         return self._judged.get((row, entity), 0.0)
 
-    def cues(self) -> Iterator[SeenChange]:
-        fans, table = self._fans, self._onlookers.keenness
-        tallies = fans.cast()
-        shows = (tallies["body"]["samples"] + tallies["shadow"]["samples"]).tolist()
-        for (row, entity), seen in self.seen.items():
-            keenness, found = table[row % len(table)], defaultdict(float)
-            gain, pictured = _PULL * keenness["motion_gain"], self._stimulus_of(row, entity)
+    def cues(self) -> list[SeenChange]:
+        """What shows now is not also looked for in earlier frames."""
+        tallies, cues, gone = self._fans.cast(), list[SeenChange](), []
+        shows = _showing(tallies)
+        for (row, entity), seen in self._seen.items():
+            pictured, count = self._stimulus_of(row, entity), len(cues)
             if seen.underfoot is not None and shows[seen.underfoot]:
-                patch = tallies["body"][seen.underfoot : seen.underfoot + 1]
-                share = counted_share(patch, np.array([keenness["threshold"]]))[0]
-                found[None, seen.underfoot] = share * patch["stimulus"][0]
-            if any(shows[each] for each in seen.going):
-                outside, inside = (_pull(tallies[name][seen.going]) for name in ("body", "shadow"))
-                outside, inside = gain * outside, gain * inside
-                if seen.is_foe and inside:
-                    inside *= self._loneness(row, seen.row, tallies[seen.going[0]])
-                    most = min(keenness["recognition"], _MOST_FOR_A_SPECK)
-                    inside = max(min(inside, most) - pictured, 0.0)
-                shown = next(each for each in seen.going if shows[each])
-                found["movement", shown] = math.hypot(outside, inside)
-            elif not (found or pictured) and (shown := [e for e in seen.passing if shows[e]]):
-                pulls = [_pull(_patches(tallies[each])) for each in shown]
-                best = shown[pulls.index(max(pulls))]
-                found["glimpse", best] = min(gain * max(pulls), _MOST_FOR_A_GLIMPSE)
-            for (tag, fan), strength in found.items():
-                if strength >= FAINTEST:
-                    patch = max(_patches(tallies[fan]), key=lambda each: each["stimulus"])
-                    place = fans.middle_of(fan, patch)
-                    yield SeenChange(row, float(strength), place, 0.0, BY_SIGHT, tag)
+                cues.append(self._underfoot(row, tallies, seen.underfoot))
+            if shown := [each for each in seen.going if shows[each]]:
+                strength = self._going(row, seen, tallies, pictured)
+                cues.append(_cue(self._fans, tallies, shown[0], row, strength, "movement"))
+            if seen.passing and not pictured and len(cues) == count:
+                gone.append((row, entity, seen))
+        return [each for each in (*cues, *self._glimpses(gone)) if each.strength >= FAINTEST]
+
+    def _keenness(self, row: int) -> Record:
+        return self._onlookers.keenness[row % len(self._onlookers.keenness)]
+
+    def _underfoot(self, row: int, tallies: Records, fan: int) -> SeenChange:
+        patch = tallies["body"][fan : fan + 1]
+        share = counted_share(patch, np.array([self._keenness(row)["threshold"]]))
+        return _cue(self._fans, tallies, fan, row, share[0] * patch["stimulus"][0], None)
+
+    def _going(self, row: int, seen: _Seen, tallies: Records, pictured: float) -> float:
+        """In the picture, a foe's movement only makes up what its stimulus lacks."""
+        keenness, own = self._keenness(row), tallies.take(seen.going)
+        gain = _PULL * keenness["motion_gain"]
+        outside, inside = gain * _pull(own["body"]), gain * _pull(own["shadow"])
+        if seen.is_foe and inside:
+            inside *= self._loneness(row, seen.row, own[0])
+            inside = max(min(inside, keenness["recognition"], _MOST_FOR_A_SPECK) - pictured, 0.0)
+        return math.hypot(outside, inside)
+
+    def _glimpses(self, gone: list[tuple[int, int, _Seen]]) -> Iterator[SeenChange]:
+        """Each is judged in the frame where it showed most."""
+        fans, now, aimed = Fans(self._onlookers), self._onlookers.snapshot, []
+        for row, entity, seen in gone:
+            own = []
+            for eye, way, at, then, start in seen.passing:
+                if way == PASSING:
+                    frames = _addresses(then), (start.frame.tlas, now.frame.tlas)
+                    own.append(fans.add(row, eye, SWEPT, frames, self._target(then, at)))
+                elif len(back := np.flatnonzero(now.frame.ids == entity)):
+                    frames = _addresses(now), (then.frame.tlas, then.frame.tlas)
+                    own.append(fans.add(row, eye, SWEPT, frames, self._target(now, back[0])))
+            aimed.append((row, own))
+        tallies = fans.cast()
+        shows = _showing(tallies)
+        for row, own in aimed:
+            if pulls := {fan: _pull(_patches(tallies[fan])) for fan in own if shows[fan]}:
+                best = max(pulls, key=pulls.__getitem__)
+                strength = _PULL * self._keenness(row)["motion_gain"] * pulls[best]
+                yield _cue(fans, tallies, best, row, min(strength, _MOST_FOR_A_GLIMPSE), "glimpse")
 
     def _loneness(self, row: int, mover: int, tally: Record) -> float:
         """A foe's share of the movement of the bystanders that the eye sees near it."""
@@ -198,7 +241,19 @@ def _addresses(snapshot: Snapshot) -> tuple[int, int]:
 
 
 def _patches(tally: Record) -> Records:
-    return np.array([tally["body"], tally["shadow"]])
+    return np.frombuffer(tally["body"].tobytes() + tally["shadow"].tobytes(), PATCH)
+
+
+def _showing(tallies: Records) -> list[int]:
+    samples: list[int] = (tallies["body"]["samples"] + tallies["shadow"]["samples"]).tolist()
+    return samples
+
+
+def _cue(
+    fans: Fans, tallies: Records, fan: int, row: int, strength: float, tag: str | None
+) -> SeenChange:
+    patch = max(tallies[fan]["body"], tallies[fan]["shadow"], key=lambda each: each["stimulus"])
+    return SeenChange(row, float(strength), fans.middle_of(fan, patch), 0.0, BY_SIGHT, tag)
 
 
 def _pull(patches: Records) -> float:

@@ -37,6 +37,7 @@ from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.targets import kept_for
 
 FAINTEST = 0.1  # the strength of a cue that is not worth a thought
+_NO_TALLIES = np.zeros(0, TALLY)
 _FAN_PIXELS = 20_000  # Drawing this many takes about as long as a fan.
 
 
@@ -150,7 +151,9 @@ class Fans:
     def cast(self) -> Records:
         """A `TALLY` for each. The frames must still be alive."""
         (_, _, eyes, table, _, threads), count = self._onlookers, len(self._rows)
-        self.eyes = eyes = np.frombuffer(bytearray().join(self._eyes), eyes.dtype)
+        if not count:
+            return _NO_TALLIES
+        self._cast_from = eyes = np.frombuffer(bytearray().join(self._eyes), eyes.dtype)
         fans, tallies = np.array(self._fans, FAN), np.zeros(count, TALLY)
         keenness, follows = table.take(self._rows, mode="wrap"), [*fans["follows"].tolist(), 0]
 
@@ -164,5 +167,7 @@ class Fans:
 
     def middle_of(self, index: int, patch: Record) -> tuple[float, ...]:
         """Where in the world a patch of one fan's tally lies."""
-        place = self.eyes["position"][index] + patch["moment"] / max(patch["stimulus"], 1e-300)
+        place = self._cast_from["position"][index] + patch["moment"] / max(
+            patch["stimulus"], 1e-300
+        )
         return tuple(place.clip(-LARGEST, LARGEST).tolist())

@@ -29,6 +29,7 @@ NEAR_FEET = 3.0  # metres from the eye
 _SLOWEST, _SLOWEST_SPIN = 0.05, 10.0  # metres and degrees a second
 _FIDGET = 0.04  # metres that a side of a box moves between looks, in more than breathing
 _AWAY = 0.1  # metres from both of its ends, at which a passing box shows something new
+_STEP = 0.25  # metres
 _SIZES_AWAY, _FARTHEST = 100.0, 200.0  # how far movement is seen: in its own sizes, and in metres
 _BY_A_DOOR, _IN_HAND, _PUSHED = 2.0, 0.5, 0.3  # metres from a figure
 _HAZE = 1.0  # metres across, above which a wholly see-through thing is smoke or water
@@ -125,8 +126,33 @@ def _list(frames: Longs, frame: int, row: int, way: int, out: Records, count: in
     return count + 1
 
 
+@kernel
+def _has_stepped(instance: Record, frame: int) -> bool:
+    """Whether it has jumped since another frame, or a side of its box has crossed a line of a
+    grid. So the work follows the distance that it covers, and not the frame rate."""
+    others = tlas_at(frame).instances
+    row = own_row(others, i64(instance["id"]))
+    if row < 0 or not others[row]["layers"]:
+        return True
+    stepped = False
+    for side in range(6):
+        now, then = instance["bounds"][side], others[row]["bounds"][side]
+        if now != then:
+            stepped |= abs(now - then) > _AWAY or now // _STEP != then // _STEP
+    return stepped
+
+
+@kernel
+def _is_near_any(eyes: Records, box: Doubles) -> bool:
+    is_near = False
+    for index in range(len(eyes)):
+        place = triple_of(eyes[index]["position"])
+        is_near |= _gap(box, place, place) < NEAR_FEET
+    return is_near
+
+
 @entry
-def find_movers(frames: Longs, out: Records) -> int:
+def find_movers(frames: Longs, eyes: Records, out: Records) -> int:
     """Lists each `MOVER` in the order of their frames, and counts them even if `out` is too short.
 
     `frames` (n, 2) has the addresses of a TLAS and of its roles: for the look before the last, the
@@ -134,12 +160,12 @@ def find_movers(frames: Longs, out: Records) -> int:
     """
     last, count = len(frames) - 1, 0
     for frame in range(1, last + 1):
+        start = frames[0 if frame == 1 else 1, 0]
+        if frame < last and frames[frame, 0] == start:
+            continue
         instances = tlas_at(frames[frame, 0]).instances
         roles = ints_at(frames[frame, 1], ROLE_INTS * len(instances))
-        start = 0 if frame == 1 else 1
-        for row in range(
-            len(instances) if frames[frame, 0] != frames[start, 0] or frame == last else 0
-        ):
+        for row in range(len(instances)):
             role, instance = roles[ROLE_INTS * row + ROLE], instances[row]
             if role <= BYSTANDER or not instance["layers"]:
                 continue
@@ -147,12 +173,12 @@ def find_movers(frames: Longs, out: Records) -> int:
                 gestures = role == ENEMY and _FIDGET < _shift(instance, frames[1, 0]) < math.inf
                 if _has_rate(instance) or gestures:
                     count = _list(frames, frame, row, GOING, out, count)
-                if role == ENEMY:
+                if role == ENEMY and _is_near_any(eyes, instance["bounds"]):
                     count = _list(frames, frame, row, UNDERFOOT, out, count)
-            elif _shift(instance, frames[frame - 1, 0]) > 0:
+            elif _has_stepped(instance, frames[frame - 1, 0]):
                 # What was in the frame of the last look was not yet known to be passing.
                 was_missed = frame > 1 or role != ENEMY or not _has_rate(instance)
-                ends = _shift(instance, frames[start, 0]), _shift(instance, frames[last, 0])
+                ends = _shift(instance, start), _shift(instance, frames[last, 0])
                 if was_missed and min(ends) > _AWAY:
                     count = _list(frames, frame, row, PASSING, out, count)
                     if role != ENEMY and abs(ends[0] - ends[1]) < _FIDGET:

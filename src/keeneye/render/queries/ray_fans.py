@@ -89,7 +89,7 @@ _BESIDE_FEET = math.cos(math.radians(70))
 _SIDE = 16  # samples across an entity
 _MOST_COLUMNS, _MOST_ROWS = 32, 20  # of a window
 _SKY_DISTANCE = 30.0  # metres at which a change in the sky is placed
-_REPAINT = _LINEAR_PAINT - float(to_linear(0.8))  # from the albedo of a placeholder
+_REPAINT = round(_LINEAR_PAINT - float(to_linear(0.8)), 9)  # from the albedo of a placeholder
 
 
 @kernel

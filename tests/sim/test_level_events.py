@@ -236,3 +236,15 @@ def test_watchers_take_orders_and_tell_changes_as_a_simulation_does():
     assert not len(watchers.update(2).meters)
     with pytest.raises(ke.InputError, match="no watcher has the id 9"):
         watchers.stand_down([5, 9])
+
+
+@pytest.mark.parametrize("habituation", [0.25, 0])
+def test_a_real_guard_stops_walking_to_the_same_bottle(habituation):
+    guard = ke.Guard(suspicion=ke.Suspicion(habituation=habituation))
+    simulation, went = posted(room(), guard), []
+    for _ in range(4):
+        simulation.sound(ke.Sound((4, -3, 0.3), 40, tag="bottle"))
+        simulation.run(2)
+        went.append(guard.state == "investigating")
+        simulation.run(20)
+    assert went == ([True, True, False, False] if habituation else [True] * 4)

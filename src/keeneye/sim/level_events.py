@@ -27,6 +27,7 @@ class WatchedScene(NamedTuple):
     keenness: Keenness | None
     sought: Sought
     past: Sequence[Interval]  # one, with the frames since its last look; or none
+    game_axes: Doubles | None = None  # (3, 3): a place times this is in the game's own coordinates
 
     def name_of(self, entity_id: int | None) -> str | None:
         ids = self.snapshot.frame.ids

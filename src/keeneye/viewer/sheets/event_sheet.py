@@ -104,7 +104,7 @@ def evidence_table(
             words = f'"{name}" was recognised' if mark.cause == "sight" else f'{words}: "{name}",'
         elif mark.cause in ("sight", "light"):
             words = _SEEN.get(mark.tag, words)
-        sentence = f"{words} {_whereabouts(mark.position, eye)}"
+        sentence = f"{words} {_whereabouts(mark.position, eye, scene)}"
         sentence += f", give or take {mark.radius:.1f} m." if mark.radius >= 0.05 else "."
         if mark.cause == "order":
             amount, sentence = "", sentence if _has_place(mark) else "The game gave this order."
@@ -113,7 +113,7 @@ def evidence_table(
         label = f"{number}. {mark.cause}" + (f" ({mark.tag})" if mark.tag else "")
         table.append(Reason(label, amount, sentence + " This was the cause." * mark.is_cause))
     if not (marks and marks[0].is_cause):
-        place = _whereabouts(event.position, eye)
+        place = _whereabouts(event.position, eye, scene)
         sentence = f"It was last fed by {event.cause}, and placed {place}."
         table.append(Reason("The meter", "rising" if event.rising else "draining", sentence))
     if sensed.edge:
@@ -166,9 +166,10 @@ def percept_panel(percept: Percept, marks: list[Mark]) -> Panel:
 
 
 def plan_panel(
-    event: Event, marks: list[Mark], eye: Eye | None, snapshot: Snapshot | None
+    event: Event, marks: list[Mark], eye: Eye | None, scene: WatchedScene | None
 ) -> Panel:
-    """From above, round the guard and the evidence. Without a snapshot there are no walls."""
+    """From above, round the guard and the evidence. Without a scene there are no walls."""
+    snapshot, north = scene and scene.snapshot, _axes(scene)[1]
     near = [each for each in marks if _has_place(each)]
     points = np.array(
         [event.position, *[e.position for e in near], *([eye.position] if eye else [])]
@@ -197,7 +198,8 @@ def plan_panel(
             _ring(pen, x, y, mark.radius * area.scale, number, mark)
     key = [("the guard", _GUARD), ("its view", ALARM_COLORS["curious"])] if eye else []
     legend = Swatches([(name, _shares(color)) for name, color in [*key, ("x: its meter", _CAUSE)]])
-    title = f"From above, {side:.0f} m across, +Y up"
+    axis = int(np.abs(north).argmax())
+    title = f"From above, {side:.0f} m across, {'-+'[int(north[axis] > 0)]}{'XYZ'[axis]} up"
     return Panel(title, np.asarray(image) / 255, [legend])
 
 
@@ -251,8 +253,12 @@ def _has_place(mark: Mark) -> bool:
     return mark.cause != "order" or mark.tag in ("investigate", "raise_alarm")
 
 
-def _whereabouts(place: Triple, eye: Eye | None) -> str:
-    where = f"({', '.join(f'{each:z.1f}' for each in place)})"
+def _axes(scene: WatchedScene | None) -> Doubles:
+    return np.eye(3) if scene is None or scene.game_axes is None else scene.game_axes
+
+
+def _whereabouts(place: Triple, eye: Eye | None, scene: WatchedScene | None) -> str:
+    where = f"({', '.join(f'{each:z.1f}' for each in place @ _axes(scene))})"
     if eye is None:
         return f"at {where}"
     east, north, _ = np.subtract(place, eye.position)

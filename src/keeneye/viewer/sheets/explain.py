@@ -116,7 +116,7 @@ def _explain_event(
     marks = event_sheet.marks_of(event, sensed, scene and scene.sought.foes)
     cause = marks[0] if marks and marks[0].is_cause else None
     eye = event_sheet.eye_in(scene) if scene else sensed.percept.eye if sensed.percept else None
-    plan = event_sheet.plan_panel(event, marks, eye, scene and scene.snapshot)
+    plan = event_sheet.plan_panel(event, marks, eye, scene)
     table = event_sheet.evidence_table(event, sensed, marks, eye, scene)
     panels = [event_sheet.percept_panel(sensed.percept, marks)] if sensed.percept else []
     if scene and eye:

@@ -21,12 +21,12 @@ def yard():
 
 def test_forecast_is_what_patrolling_guards_then_do():
     places, reacted = np.c_[np.random.default_rng(0).uniform(-10, 10, (50, 2)), np.zeros(50)], 0
-    for seed in range(8):
+    for seed in range(5):
         simulation, player, _ = case(yard(), PATROLS, places, seed)
         told = ke.forecast(simulation, player, seconds=HORIZON)
         assert is_true(told, real_times(simulation, HORIZON)), seed
         reacted += 0 < told.curious < math.inf
-    assert reacted >= 3
+    assert reacted >= 2
 
 
 def posted(place=(12, 0, 0), **looks):

@@ -80,8 +80,16 @@ def strain_the_kernels():
         guard.observance, guard.memory, guard.reaction_delay = 50, 0.1, seed
         for number, step in enumerate(busy_day(seed)):
             guard.thresholds = [(0.2, 0.3, 0.4), (0.8, 0.9, 1)][number % 2]
+            for _ in range(number % 7 * (seed % 2)):
+                guard.stand_down()
+                guard.raise_alarm(HERE, target=7)
+                guard.investigate(HERE)
+                guard.stun(0.01)
             live(guard, [step])
             assert len(guard.reports()) <= len(guard.meters)
+    guard = ke.Suspicion()
+    for time in range(5):
+        guard.update(None, time, sounds=[ke.Cue((9 * n, 9 * time, 0), 9) for n in range(50)])
 
 
 def test_the_kernels_stay_within_their_arrays():

@@ -16,7 +16,7 @@ from keeneye.senses.targets import targets_sought
 from keeneye.senses.visibility import ORDINARY, Visibilities, Visibility
 from keeneye.sim.level_events import LevelEvent, WatchedScene
 from keeneye.viewer.sheets import event_sheet
-from keeneye.viewer.sheets.reasons import keenness_of, reasons, verdict
+from keeneye.viewer.sheets.reasons import Reason, keenness_of, reasons, verdict
 from keeneye.viewer.sheets.sheet import Panel, Swatches, TextTable, draw_sheet
 
 # They differ in lightness too, to read without colour vision.
@@ -38,6 +38,15 @@ class DiffMasks(NamedTuple):
         Bools | None
     )  # the part of `differs` that is shadow; None if a translucent body hides it
     blends: Bools  # those that the target covers without changing them enough
+
+
+class Explanation(NamedTuple):
+    """The parts of a sheet."""
+
+    title: str
+    subtitle: str
+    panels: list[Panel]
+    table: list[Reason]
 
 
 def diff_masks(seen: Visibility) -> DiffMasks:
@@ -67,6 +76,12 @@ def explain(seen: Visibility | Event | Mapping[str, Any]) -> Image.Image:
             `WatchResult.level_events`; or an `Event` from `Suspicion.update`, which is drawn from
             the percept alone. Each is a snapshot, so a game can keep it and draw it later.
     """
+    title, subtitle, panels, table = explanation(seen)
+    return draw_sheet(title, subtitle, panels, max_columns=3, footer=TextTable(table))
+
+
+def explanation(seen: Visibility | Event | Mapping[str, Any]) -> Explanation:
+    """What `explain` draws."""
     if isinstance(seen, LevelEvent):
         key = seen.get("character_id", seen.get("watcher"))
         who = seen.get("character") or f"{'Watcher' if 'watcher' in seen else 'Guard'} {key}"
@@ -83,9 +98,7 @@ def explain(seen: Visibility | Event | Mapping[str, Any]) -> Image.Image:
         Panel("Without it", pictures[1]),
         Panel("The difference", pictures[2], [_key(seen, masks)]),
     ]
-    everything = masks.differs | masks.blends
-    body = everything if masks.shadow is None else everything & ~masks.shadow
-    if close_up := close_up_of(everything) or close_up_of(body):
+    if close_up := _close_up(masks):
         times, window = close_up
         panels += [
             Panel(f"{panel.title}, {times} times larger", picture[window])
@@ -96,8 +109,13 @@ def explain(seen: Visibility | Event | Mapping[str, Any]) -> Image.Image:
         f"The watcher's own view, {width} x {height} pixels. A pixel counts if the target changes "
         f"its colour by more than {keenness_of(seen).threshold:g}."
     )
-    title = f"{name}: {verdict(seen)}"
-    return draw_sheet(title, subtitle, panels, max_columns=3, footer=TextTable(reasons(seen)))
+    return Explanation(f"{name}: {verdict(seen)}", subtitle, panels, reasons(seen))
+
+
+def _close_up(masks: DiffMasks) -> tuple[int, tuple[slice, ...]] | None:
+    everything = masks.differs | masks.blends
+    body = everything if masks.shadow is None else everything & ~masks.shadow
+    return close_up_of(everything) or close_up_of(body)
 
 
 def _hint(given: object) -> str:
@@ -112,7 +130,7 @@ def _hint(given: object) -> str:
 
 def _explain_event(
     who: str, event: Event, sensed: Sensed, scene: WatchedScene | None
-) -> Image.Image:
+) -> Explanation:
     marks = event_sheet.marks_of(event, sensed, scene and scene.sought.foes)
     cause = marks[0] if marks and marks[0].is_cause else None
     eye = event_sheet.eye_in(scene) if scene else sensed.percept.eye if sensed.percept else None
@@ -128,6 +146,9 @@ def _explain_event(
             panels.append(
                 Panel(f"The pixels that were changed by {name}", picture, [_key(seen, masks)])
             )
+            if close_up := _close_up(masks):
+                times, window = close_up
+                panels.append(Panel(f"The same, {times} times larger", picture[window]))
             table += reasons(seen)
         elif cause and cause.cause in ("sight", "light") and cause.tag and scene.past:
             changes = event_sheet.change_panels(scene, eye, place, marks)
@@ -140,9 +161,7 @@ def _explain_event(
     subtitle = f"Sensed at {sensed.time:.2f} s. The guard reacted at {event.time:.2f} s."
     if event.overall != event.level:
         subtitle += f" Another meter kept it {event.overall}."
-    return draw_sheet(
-        title, subtitle, [*panels[:2], plan, *panels[2:]], max_columns=3, footer=TextTable(table)
-    )
+    return Explanation(title, subtitle, [*panels[:2], plan, *panels[2:]], table)
 
 
 def _culprit(scene: WatchedScene, mark: event_sheet.Mark) -> Visibility | None:

@@ -40,6 +40,7 @@ BENCHMARKS = SPEED | {
     "survival": "survival.survival",
     "forecasts": "forecasting.forecasts",
     "searches": "searching.searches",
+    "false_alarms": "false_alarms.false_alarms",
     "heists": "heists.heists",
     "gpu": "gpu.gpu",
     "cycles": "cycles.compare.against_cycles",

@@ -95,6 +95,15 @@ def test_a_door_that_an_ally_has_opened_and_shut_is_a_clue_when_a_stranger_opens
     run.run(1, until="investigating")
 
 
+def test_a_locked_door_that_it_has_tried_needs_no_shutting_and_is_still_a_clue():
+    world, door = with_door(locked=True)
+    run = GuardRun(world, ke.Guard([(8, 0, 0), (-2, 0, 0), (0, 0, 0)], pause=0.3)).run(14)
+    assert all(intent.action != "shut" for *_, intent in run.log)
+    door.properties["locked"] = False
+    world.open_door(door)
+    run.run(6, until="investigating")
+
+
 def test_it_tries_only_once_at_a_door_that_will_not_shut():
     world, door = with_door()
     run = GuardRun(world, ke.Guard([(8, 0, 0)]))

@@ -53,6 +53,7 @@ class Blackboard(SavedState):
     last_known: Point = saved("place", (0.0, 0.0, 0.0))
     last_floor: Point | None = saved("floor", None)  # on the foe's side, if it is by a barrier
     last_velocity: Point = saved("velocity", (0.0, 0.0, 0.0))
+    heard_within: _Amount | None = saved("heard_within", None)  # metres, of a sound not yet traced
     sensed_at: Time = saved("news_at", -1e12)  # when it was true
     reacted_at: float = saved("learnt_at", -math.inf)
     rank: int = saved("rank", 0)  # of its level, as an index into `LEVELS`

@@ -212,7 +212,7 @@ class Clues(Strict):
 
     def _lamps_out(self, percept: Percept) -> list[Triple]:
         lit, places = self._state.lamps, []
-        for lamp in getattr(percept, "lamps", ()):
+        for lamp in percept.lamps:
             if lamp.lit and lamp.position not in lit:
                 lit.append(lamp.position)
             elif not lamp.lit and lamp.position in lit:

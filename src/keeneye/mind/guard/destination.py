@@ -7,6 +7,7 @@ import numpy as np
 from keeneye.core.arrays import Doubles, Triple
 from keeneye.jit.kernel import entry, kernel, subroutine
 from keeneye.mind.awareness.readings import Meter
+from keeneye.mind.guard.search_floor import WAYS, SearchFloor, flooded
 from keeneye.mind.memory.memory import Memory
 from keeneye.mind.navigation.grid.map_queries import barriers_between
 from keeneye.mind.navigation.grid.voxels import BUMPED, Voxels, scale_in, voxels_at
@@ -15,6 +16,7 @@ from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.obstacles import box_of, touching
 
 _PAST = 0.8  # heights of its body
+_PEEK = 4  # links of a search's floor
 # Offsets in cells, the nearest first. The first _NEAR are within two cells.
 _AROUND = [(x, y, 0.0) for x in range(-4, 5) for y in range(-4, 5)]
 _OFFSETS, _NEAR = np.array(sorted(_AROUND, key=lambda at: at[0] ** 2 + at[1] ** 2)), 13
@@ -51,7 +53,27 @@ def floor_past(map: Map, point: Triple, own: Triple) -> Triple:
     x, y, z = start = floor_under(map, point, own)
     share = _PAST * map.build.height / max(math.dist(start[:2], own[:2]), map.cell)
     end = x + (x - own[0]) * share, y + (y - own[1]) * share, z
-    return map._grid.last_known_along(start, end, 8)
+    place = map._grid.last_known_along(start, end, 8)
+    if z > own[2] + map.build.height / 2 and math.dist(place, end) > map.cell:
+        below = end[0], end[1], own[2]  # It has come over the top of a wall.
+        return below if map._grid.kind_at(below) <= ASSUMED else place
+    return place
+
+
+def floor_round_corner(map: Map, point: Triple, radius: float, own: Triple) -> Triple | None:
+    """The middle of the ground that is a short walk from `point`, but out of sight from `own`.
+
+    None unless some of that is about `radius` metres from `point` or less.
+    """
+    start = np.array([floor_under(map, point, own)])
+    floor = SearchFloor(start, np.zeros((1, WAYS), np.int32), np.zeros(1, np.int32))
+    places = map._grid.read(flooded, floor, 0, _PEEK)[0].places.tolist()
+    hidden = [(x, y, z) for x, y, z in places if map._grid.is_barred(own, (x, y, z))]
+    reach = radius + _PAST * map.build.height
+    if not any(math.dist(each[:2], point[:2]) <= reach for each in hidden):
+        return None
+    middle = np.mean(hidden, axis=0).tolist()
+    return min(hidden, key=lambda each: math.dist(each, middle))
 
 
 @kernel

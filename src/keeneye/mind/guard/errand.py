@@ -48,6 +48,8 @@ def shut_door(legs: Legs, clues: Clues) -> Intent | None:
     """None while the guard should go on with its round."""
     board, moment, doors, key = legs.board, legs.moment, clues._doors, legs.board.door or 0
     box, time, chest = doors.doorways.get(key), moment.time, _chest(legs)
+    if key in legs.nav.locked:  # It never opened.
+        doors.note_shut(key)
     if box is not None and time < board.shut_at + _WATCH:
         return legs.turn_to(middle_of(box))
     if box is None or key not in doors.ajar or board.shut_at > -math.inf:

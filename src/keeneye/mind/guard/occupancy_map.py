@@ -50,7 +50,7 @@ _BESIDE = 0.25  # the share of a neighbour's score that one visit also gains
 _DETOUR = 5.0  # metres of walking that halve a place's score
 _KEEP_GOAL = 0.4  # of the best score, above which the guard keeps the goal that it has
 # A place that an ally is nearer to keeps this share of its score, and one on its way far less.
-_THEIR_SIDE, _THEIR_WAY = 0.4, 0.05
+_THEIR_SIDE, _THEIR_WAY = 0.15, 0.005
 _LANE = 4.0  # metres from an ally's way, at which that has worn off to a third
 _WORTH_TELLING = 0.9  # the chance of a miss, under which a look is told to allies
 

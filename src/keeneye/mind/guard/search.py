@@ -23,7 +23,7 @@ _RECHOOSE = 0.5  # seconds between choices of a goal
 _CLAIM_LASTS = 1.5  # seconds for which an ally is taken to keep its goal
 _MOST_CLAIMS = 12  # the nearest, in a crowd
 _MOST_LOOKS, _LOOK_BYTES = 2048, 32  # rows that wait to be told
-_CLOSE = 5.0  # radii of the body, round a place that is ruled out
+_AT_HAND, _CLOSE = 3.0, 5.0  # radii of the body: from a goal that is reached; round one ruled out
 
 
 class SearchCall(NamedTuple):
@@ -111,10 +111,14 @@ class Search(Strict):
         if not self.map._knows_level:
             self.map.observe(moment.percept)
         self._hear(moment.messages, moment.time)
+        goal, reach = self._state.goal, _AT_HAND * self.map.build.radius
+        is_near = goal is not None and math.dist(goal, moment.position) <= reach
+        if goal and is_near and not self.map._grid.is_barred(moment.position, goal):
+            self.rule_out(goal)
         return self._choose(moment, moment.position)
 
     def rule_out(self, place: ArrayLike) -> None:
-        """Gives up the ground round a place that the searcher has been to, or cannot reach."""
+        """Gives up the ground round a place, such as a goal that the searcher cannot reach."""
         state, place = self._state, checks.triple("place", place)
         if state.chances is not None and self.map is not None:
             state.chances.rule_out(place, _CLOSE * self.map.build.radius)

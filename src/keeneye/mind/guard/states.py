@@ -3,7 +3,7 @@
 import math
 
 from keeneye.mind.guard.chase import chase, note_vantage
-from keeneye.mind.guard.destination import floor_under
+from keeneye.mind.guard.destination import floor_round_corner, floor_under
 from keeneye.mind.guard.legs import AT_ARMS_LENGTH, ON_THE_SPOT, PIVOT, STALL, SWEEP_PERIOD, Legs
 from keeneye.mind.guard.search import Search
 from keeneye.mind.navigation.update import can_coast
@@ -72,7 +72,7 @@ def _patrol(legs: Legs) -> Intent:
 
 
 def _investigate(legs: Legs) -> Intent | None:
-    """None once it has gone on to another state."""
+    """None once it has gone on to another place or state."""
     board, moment = legs.board, legs.moment
     if board.stopped_at is None:
         goal = board.last_floor or floor_under(legs.map, board.last_known, moment.position)
@@ -81,6 +81,13 @@ def _investigate(legs: Legs) -> Intent | None:
         if in_time and (intent := legs.walk(goal, speed, AT_ARMS_LENGTH)):
             board.out_of_reach = legs.nav.goes_nearest
             return legs.with_gaze_on(intent, board.last_known)
+        radius, board.heard_within = board.heard_within, None
+        if radius is not None and (
+            beyond := floor_round_corner(legs.map, board.last_known, radius, moment.position)
+        ):  # The sound may have come from there.
+            x, y, z = board.last_floor = beyond
+            board.last_known = x, y, z + moment.build.height / 2
+            return None
         board.stopped_at, board.stopped_yaw = moment.time, legs.bearing_of(board.last_known)
     turns = (moment.time - board.stopped_at - _FIRST_LOOK) / _LOOK_ROUND
     if turns < 0:

@@ -38,7 +38,10 @@ def choose_state(
             board.enter(state, time)
             board.last_known, board.last_velocity = meter.position, meter.velocity
             board.last_floor = floor_of(meter)
+            board.heard_within = meter.radius if meter.cause == "sound" else None
             board.sensed_at, board.reacted_at, board.rank = meter.time, time, rank
+            if meter.cause in _INSISTENT:  # Older evidence of a higher level must not win it back.
+                board.rank = LEVELS.index(meters[0].level)
             board.foe, board.stopped_at = meter.target is not None, None
             board.intruder |= (board.foe or meter.cause == "touch") and rank >= _SEARCHING
             board.alarmed_at = time if rank == _ALERT else board.alarmed_at

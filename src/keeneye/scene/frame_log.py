@@ -50,6 +50,8 @@ class Interval(NamedTuple):
 
     def eyes_then(self) -> Records:
         """As they were at their last look."""
+        if self.look.keys == self.keys:
+            return self.look.eyes.take(self.rows)
         places = {key: index for index, key in enumerate(self.look.keys)}
         return self.look.eyes.take(np.array([places[self.keys[row]] for row in self.rows]))
 

@@ -109,6 +109,9 @@ class Acoustics(NamedTuple):
     occlusion: Occlusion | None = None
 
 
+_USUAL = Acoustics()
+
+
 def checked_occlusion(name: str, occlusion: Any) -> Occlusion | None:
     if not (occlusion is None or callable(occlusion)):
         found = type(occlusion).__name__
@@ -181,7 +184,15 @@ class Hearing(NamedTuple):
 
     air: Air
     snapshot: Snapshot
-    acoustics: Acoustics = Acoustics()
+    acoustics: Acoustics = _USUAL
+
+    @classmethod
+    def of(cls, world: World, snapshot: Snapshot, occlusion: Occlusion | None) -> "Hearing":
+        """For a loop that listens on every frame."""
+        air = air_of(world)
+        if occlusion is None:
+            air.prepare(snapshot)
+        return cls(air, snapshot, _USUAL if occlusion is None else Acoustics(occlusion=occlusion))
 
     def hear(
         self, ears: Doubles, owners: Ints, sounds: Sounds, seed: int, knows: Familiarity | None

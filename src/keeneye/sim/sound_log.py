@@ -17,12 +17,10 @@ from keeneye.senses.hearing import (
     DOOR,
     FOOTSTEP,
     SPEECH,
-    Acoustics,
     Hearing,
     Occlusion,
     Sound,
     Sounds,
-    air_of,
     cues_of,
 )
 from keeneye.sim.character import Character
@@ -108,7 +106,7 @@ class SoundLog:
     ) -> Heard:
         """What each has not had a turn to hear yet."""
         heard, groups = Heard({}, {}), defaultdict(list)
-        hearing = Hearing(air_of(self._world), snapshot, Acoustics(occlusion=occlusion))
+        hearing = Hearing.of(self._world, snapshot, occlusion)
         if self._speeches:
             self._deliver(hearing)
         for index, each in enumerate(listeners):

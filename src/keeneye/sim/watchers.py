@@ -29,7 +29,7 @@ from keeneye.scene.entity import Entity
 from keeneye.scene.lights import Lamp
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World, member_id
-from keeneye.senses.hearing import Acoustics, Hearing, Occlusion, air_of, checked_occlusion
+from keeneye.senses.hearing import Hearing, Occlusion, checked_occlusion
 from keeneye.senses.scheduler import Pace
 from keeneye.sim.background import Background
 from keeneye.sim.watch_inputs import checked_changes, checked_eyes, checked_news
@@ -315,7 +315,7 @@ class Watchers(Strict):
             news, self._orders = news._replace(orders=tuple(self._orders)), []
             try:
                 snapshot = snapshot_of(world)
-                hearing = Hearing(air_of(world), snapshot, Acoustics(occlusion=self.occlusion))
+                hearing = Hearing.of(world, snapshot, self.occlusion)
                 frame = WatchFrame(time, snapshot, eyes, pace, self.seed, self.threads, hearing)
                 news = table.with_touches(news, snapshot, seconds)
                 news = news._replace(logged=table.frames.frame_of(snapshot, time))

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from benchmarks.hearing import compare
+from benchmarks.levels import load_map
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.senses.hearing import Acoustics, Hearing, Sounds
 from keeneye.senses.sound import propagation
@@ -246,3 +248,11 @@ def test_paths_among_walls_are_as_short_as_those_of_a_visibility_graph():
     assert min(ratios) > 1 - 1e-6
     assert np.mean(ratios) < 1.02
     assert max(ratios) < 1.15
+
+
+def test_paths_on_a_real_map_are_as_short_as_those_of_a_brute_force(baseoa):
+    pytest.importorskip("embreex")
+    found, right = np.transpose(list(compare(load_map("oa_dm1"), 2, 100, 16)))
+    assert len(found) > 20
+    assert np.median(found / right) == pytest.approx(1, abs=0.01)
+    assert found == pytest.approx(right, rel=0.1)

@@ -95,12 +95,23 @@ class Air:
 
     def __init__(self) -> None:
         self._lock, self._barriers, self._lattice = Lock(), BarrierSet(), new_lattice(_LEAST_TILES)
-        self._wave = new_wave(_LEAST_TILES)
+        self._wave, self._is_prepared = new_wave(_LEAST_TILES), False
         self._crossings = np.empty(MOST_CROSSINGS + 1, CROSSING)
         self._points = np.empty((_MOST_PHASES + 16, 3))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Air, ()
+
+    def prepare(self, snapshot: Snapshot) -> None:
+        """Gathers a world's barriers on its first frame, so that its first sound need not."""
+        if not self._is_prepared:
+            with self._lock:
+                self._follow(snapshot)
+
+    def _follow(self, snapshot: Snapshot) -> None:
+        if len(boxes := self._barriers.follow(snapshot)):
+            forget_boxes(self._lattice, boxes)
+        self._is_prepared = True
 
     def find_routes(
         self, snapshot: Snapshot, voices: Voices, routes: Records, muffling: float, rough: bool
@@ -111,8 +122,7 @@ class Air:
         """
         goals = np.empty(len(routes), GOAL)
         with self._lock:
-            if len(boxes := self._barriers.follow(snapshot)):
-                forget_boxes(self._lattice, boxes)
+            self._follow(snapshot)
             done, is_fresh = 0, False
             while done < len(routes):
                 scratch = _Scratch(self._wave, self._crossings, goals, self._points)

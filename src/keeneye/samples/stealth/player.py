@@ -55,6 +55,11 @@ class Player:
         self.yaw = (self.yaw + left + 180) % 360 - 180
         self.pitch = min(max(self.pitch + up, -_STEEPEST), _STEEPEST)
 
+    def act(self, action: str, eye: Triple) -> None:
+        """Does something with its gear, aimed the way that it looks."""
+        x, y, z = (np.array(eye) + 100 * np.array(self.look)).tolist()
+        self.use = Use(action, (x, y, z), action)
+
     def choose(self, uses: Iterable[Use], eye: Triple) -> Use | None:
         """The use that the player looks at most directly. One behind the player does not count."""
         best, most = None, -math.inf

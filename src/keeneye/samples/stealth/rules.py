@@ -9,6 +9,7 @@ import numpy as np
 
 from keeneye.core.arrays import Triple
 from keeneye.percepts.eye import Eye
+from keeneye.samples.stealth.gear import Gear
 from keeneye.samples.stealth.usables import Outfit, Switch, Usables, UsePoint, use_point_of
 from keeneye.scene.entity import Entity
 from keeneye.senses.see import see
@@ -42,7 +43,7 @@ class StealthGame:
     Besides "open" and "shut", the thief's actions are "take", "wear" and "switch". Each acts on the
     thing within reach that is nearest to where it is aimed. With treasure but no exit, the exit is
     the start. With neither, the thief can only lose. The game adds itself to the simulation's
-    rules.
+    rules, and so does its `gear`, which has the actions "torch" and "throw".
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class StealthGame:
         self.peaks = dict.fromkeys(self.guards, 0.0)  # the fullest that each meter has been
         self._states = {each: state_of(each.mind) for each in self.guards}
         self._bottom = float(simulation.world.triangles()[..., 2].min()) - _FALLEN
+        self.gear = Gear(simulation, thief)
         simulation.rules.append(self._update)
 
     @property

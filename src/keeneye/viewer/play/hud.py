@@ -9,9 +9,11 @@ import pygame
 from keeneye.core.arrays import Triple
 from keeneye.percepts.eye import Eye, rows_of
 from keeneye.render.camera import axes_of
+from keeneye.samples.stealth.gear import BOTTLES, Gear
 from keeneye.samples.stealth.rules import StealthGame, Use
 from keeneye.senses.visibility import Visibility
 from keeneye.sim.character import Character
+from keeneye.sim.forecast import Forecast
 from keeneye.sim.trace import alarm_of, state_of
 from keeneye.viewer.captions import state_caption
 from keeneye.viewer.drawing import ALARM_COLORS, Color
@@ -25,12 +27,15 @@ CONTROLS = (
     ("C", "crouch"),
     ("Shift", "run"),
     ("E", "use"),
+    ("F", "torch"),
+    ("G", "throw"),
     ("Tab", "guard's eyes"),
     ("Esc", "pause"),
 )
 MAX_LISTED = 6  # guards
 _MARGIN, _ROW = 20, 42
 _SEGMENTS = 12
+_GLASS = 90, 190, 120
 # The lowest gauge value for each label.
 _GAUGE_LABELS: tuple[tuple[float, str, Color], ...] = (
     (0.0, "Hidden", (120, 176, 255)),
@@ -144,6 +149,25 @@ def draw_gauge(pen: Pen, gauge: float, stance: str, wearing: str | None) -> None
     pen.text(f"{stance}, {noise}", (left + 90, top + 61), 15, ink)
     if wearing:
         pen.text(wearing, (left + 314, top + 61), 15, FAINT, anchor=1, max_width=104)
+
+
+def draw_gear(pen: Pen, gear: Gear, forecast: Forecast | None) -> None:
+    """Draws the torch and the bottles over the gauge, and the time left if a guard will react."""
+    left, top = _MARGIN, pen.height - 190
+    pen.panel((left, top, 330, 34))
+    lit = gear.is_torch_lit
+    pen.text(f"Torch {'ON' if lit else 'off'}", (left + 16, top + 7), 15, GOLD if lit else FAINT)
+    pen.text("Bottles", (left + 228, top + 7), 15, FAINT, anchor=1)
+    for index in range(BOTTLES):
+        x, color = left + 240 + 16 * index, _GLASS if index < gear.bottles else DIM
+        pen.box((x, top + 14, 9, 14), color, 2)
+        pen.box((x + 3, top + 7, 3, 8), color, 0)
+    for level in ("alert", "searching", "curious"):
+        if 0 < (seconds := getattr(forecast, level, 0)) < math.inf:
+            pen.panel((left, top - 40, 330, 34))
+            words = f"Go on like this: {level} in {seconds:.1f} s"
+            pen.text(words, (left + 16, top - 35), 17, ALARM_COLORS[level])
+            break
 
 
 def draw_prompt(pen: Pen, use: Use | None) -> None:

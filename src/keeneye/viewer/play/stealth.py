@@ -10,14 +10,15 @@ from typing import Any
 import pygame
 
 from keeneye.percepts.eye import Eye
-from keeneye.samples.stealth.detection_log import DetectionLog
 from keeneye.samples.stealth.player import Player
 from keeneye.samples.stealth.rules import StealthGame, Use
+from keeneye.samples.stealth.story import Story
 from keeneye.senses.gauge import SlicedGauge
 from keeneye.sim.character import Character
+from keeneye.sim.forecast import Forecast, Forecaster
 from keeneye.sim.user_code import user_code_errors
 from keeneye.sim.warmup import rehearse
-from keeneye.viewer.drawing import Color
+from keeneye.viewer.drawing import ALARM_COLORS, Color
 from keeneye.viewer.play import hud, pages
 from keeneye.viewer.play.frame_pacing import PERIOD
 from keeneye.viewer.play.hud import GuardView, draw_guard_view, guard_view_of, views_of
@@ -36,9 +37,9 @@ _MESSAGES: dict[str, tuple[str, Color]] = {
     "changed": ("You are wearing the {clothes}", INK),
     "locked": ("It is locked", RED),
     "investigating": ("{character} is coming to look", GOLD),
-    "searching": ("{character} is searching", GOLD),
     "chasing": ("{character} gives chase!", RED),
 }
+_FORESIGHT, _FORECAST_STEPS = 3.0, 3  # seconds ahead, and steps of that in a frame
 
 
 class Controls:
@@ -83,15 +84,17 @@ class StealthScreen(Screen):
         self.game, self.player = game, game.thief.mind
         self.offer: Use | None = None  # what the E key would do
         self.watched: Character | None = None  # the guard whose eyes are shown
-        self._log, self._controls = DetectionLog(game), Controls(self.player)
+        self._story, self._controls = Story(game), Controls(self.player)
         self._sliced_gauge = SlicedGauge(game.simulation.world, game.thief.entity)
+        self._forecaster = Forecaster(game.simulation, game.thief, seconds=_FORESIGHT)
+        self._forecast: Forecast | None = None
         self._resolution = DynamicResolution(PERIOD)
         self._gauge, self._height = 0.0, game.thief.body.eye(Eye()).position[2]
         self._refreshes = 0  # done so far
         self._waited = 0.0  # seconds that the latest frame spent on shading after its steps
         self._pinned = False  # whether the player chose `watched`
         self._guard_view: GuardView | None = None
-        self._messages: deque[tuple[float, str, Color]] = deque(maxlen=2)
+        self._messages: deque[tuple[float, str, Color]] = deque(maxlen=3)
         self._page: pygame.Surface | None = None
 
     def warm_up(self) -> Iterator[str]:
@@ -101,14 +104,15 @@ class StealthScreen(Screen):
         self._sliced_gauge.refresh()
         self.game.uses()
         for guard in self.game.guards[:1]:
-            views_of(self._log.look_of(guard))
+            views_of(self._story.look_of(guard))
         for _ in rehearse(self.simulation.characters):
             yield "Teaching the guards to search"
 
     def handle(self, event: pygame.Event) -> None:
         self._controls.handle(event, playing=self.running)
         key = event.key if event.type == pygame.KEYDOWN else None
-        clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
+        button = event.button if event.type == pygame.MOUSEBUTTONDOWN else None
+        clicked = button == pygame.BUTTON_LEFT
         if not self.running:
             if key in (pygame.K_r, pygame.K_q):
                 self.request = "restart" if key == pygame.K_r else "quit"
@@ -118,6 +122,10 @@ class StealthScreen(Screen):
             self._run(False)
         elif clicked or key == pygame.K_e:
             self.player.use = self.offer
+        elif key == pygame.K_f:
+            self.player.act("torch", self._eye((1, 1)).position)
+        elif key == pygame.K_g or button == pygame.BUTTON_RIGHT:
+            self.player.act("throw", self._eye((1, 1)).position)
         elif key == pygame.K_TAB:
             self._watch(None if self.watched else self._most_suspicious(), pinned=False)
         elif key is not None and 0 <= key - pygame.K_1 < min(len(self.game.guards), 9):
@@ -133,6 +141,7 @@ class StealthScreen(Screen):
         hud.draw_objective(pen, game, eye)
         hud.draw_guards(pen, game, eye, self.watched)
         hud.draw_gauge(pen, self._gauge, self.player.state, game.wearing)
+        hud.draw_gear(pen, game.gear, self._forecast)
         if self.watched is not None and self._guard_view is not None:
             draw_guard_view(pen, hud.with_article(self.watched), self._guard_view)
         hud.draw_prompt(pen, self.offer)
@@ -185,7 +194,7 @@ class StealthScreen(Screen):
         shrink = min(math.sqrt(_STILL / (width * height)), 1.0)
         self._draw_view(pen, (math.ceil(width * shrink), math.ceil(height * shrink)), 0)
         if self.game.finished():
-            pages.draw_ending(pen, self.game, self._log)
+            pages.draw_ending(pen, self.game, self._story)
         else:
             pages.draw_briefing(pen, self.game, self.title, begun=self.simulation.time > 0)
         self._page = pen.surface.copy()
@@ -203,6 +212,8 @@ class StealthScreen(Screen):
         self._gauge += _SMOOTHING * (self._sliced_gauge.value - self._gauge)
         self.offer = self.player.choose(self.game.uses(), head)
         self._refresh_overlay()
+        with user_code_errors():
+            self._forecast = self._forecaster.update(_FORECAST_STEPS)
 
     def _refresh_overlay(self) -> None:
         """Refreshes the gauge and the guard's pictures in turn, so that no frame pays for both."""
@@ -211,19 +222,23 @@ class StealthScreen(Screen):
             self._sliced_gauge.refresh()
         elif self.watched is not None:
             self.watched = (None if self._pinned else self._most_suspicious()) or self.watched
-            self._guard_view = guard_view_of(self._log.look_of(self.watched))
+            self._guard_view = guard_view_of(self._story.look_of(self.watched))
 
     def _step(self) -> None:
         with user_code_errors():
             self.simulation.step()
         self.after_step()
+        until = self.simulation.time + _MESSAGE_SECONDS
+        for each in self._story.latest:
+            if each.cause != "ally":
+                self._messages.append((until, pages.caption_of(each), ALARM_COLORS[each.level]))
         guards = {each.name: hud.with_article(each, "The") for each in self.game.guards}
         for event in self.simulation.events:
             who = event.get("character")
             if event["event"] in _MESSAGES and (who in guards or who == self.game.thief.name):
                 words, color = _MESSAGES[event["event"]]
                 words = words.format_map(event | {"character": guards.get(who)})
-                self._messages.append((self.simulation.time + _MESSAGE_SECONDS, words, color))
+                self._messages.append((until, words, color))
 
     def _most_suspicious(self) -> Character | None:
         """The most suspicious guard, or among equals the nearest."""

@@ -127,3 +127,19 @@ def test_after_loading_no_frame_needs_another_kernel(tmp_path):
     quiet = {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | quiet)
     assert done.stdout == "caught []\n", done.stderr
+
+
+def test_f_lights_the_torch_and_g_throws_a_bottle_whose_noise_is_announced(tmp_path, show):
+    game = yard(tmp_path, characters=[guard(8, 6, 90)], more="ambient = 0.002")
+    screen = StealthScreen(game, "Yard")
+    press("RETURN")
+    screen.player.pitch = -20
+    dark = show(screen, 3, 3)[140:180, 95:110].mean()
+    press("f")
+    assert show(screen, 3, 3)[140:180, 95:110].mean() > dark + 20
+    screen.player.pitch = 0
+    press("f")
+    show(screen, 2, 3)
+    press("g")
+    show(screen, 15, 3)
+    assert "The sentry heard a bottle smash" in [words for _, words, _ in screen._messages]

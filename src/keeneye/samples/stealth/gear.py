@@ -35,7 +35,7 @@ class Gear:
         self._world, self._thief = simulation.world, thief
         self._torch: SpotLight | None = None
         self._flights: dict[Entity, tuple[Doubles, float]] = {}  # velocity, and when it was thrown
-        self._bottle = Mesh.cylinder(0.05, 0.28)
+        self._bottle = Mesh.sphere(0.05, segments=8)
         simulation.rules.append(self._update)
 
     @property
@@ -66,15 +66,24 @@ class Gear:
         else:
             self._world.remove_light(self._torch)
             self._torch = None
-        simulation.note("lit" if self._torch else "put out", character=self._thief.name, lamp="torch")
+        simulation.note(
+            "lit" if self._torch else "put out", character=self._thief.name, lamp="torch"
+        )
 
     def _throw(self, simulation: Simulation, aim: Triple | None) -> None:
         hand, ahead = self._hand()
         way = np.array(ahead) if aim is None or aim == hand else np.subtract(aim, hand)
         velocity = _THROW * way / np.linalg.norm(way)
         velocity[2] += _LOFT
-        looks = {"name": "bottle", "kind": "bottle", "color": (0.2, 0.55, 0.3), "solid": False}
-        bottle = self._world.add(self._bottle, position=hand, **looks)  # type: ignore[arg-type]
+        bottle = self._world.add(
+            self._bottle,
+            name="bottle",
+            kind="bottle",
+            position=hand,
+            scale=(1, 1, 2.8),
+            color=(0.2, 0.55, 0.3),
+            solid=False,
+        )
         self._flights[bottle] = velocity, simulation.time
         self.bottles -= 1
         simulation.note("threw a bottle", character=self._thief.name)

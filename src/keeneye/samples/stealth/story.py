@@ -38,7 +38,9 @@ class Story:
         told = self.detections
         if told and told[-1].cause == CAPTURE and told[-1].level != "alert":
             return told[-1]
-        return max(told, key=lambda e: (_rank(e.level), e.cause not in ("ally", CAPTURE)), default=None)
+        return max(
+            told, key=lambda e: (_rank(e.level), e.cause not in ("ally", CAPTURE)), default=None
+        )
 
     def look_of(self, guard: Character) -> Visibility:
         """How the thief looks to `guard` now."""
@@ -48,7 +50,9 @@ class Story:
     def _update(self, simulation: Simulation) -> None:
         guards, captor = {each.entity.id: each for each in self._game.guards}, self._game.captor
         self.latest = [
-            Detection(e["reacted_at"], guards[e["character_id"]], e["level"], e["cause"], e["tag"], e)
+            Detection(
+                e["reacted_at"], guards[e["character_id"]], e["level"], e["cause"], e["tag"], e
+            )
             for e in simulation.events
             if e.get("rising") and e["event"] in LEVELS and e.get("character_id") in guards
         ]

@@ -113,7 +113,9 @@ def _draw_caught(pen: Pen, story: Story) -> None:
         x = left + 299 * index
         pen.text(panel.title, (x, top + 86), 15, max_width=283)
         pen.framed(surface_of_colors(panel.pixels), (x, top + 110), 283)
-        for words, color in [e for k in panel.legends if isinstance(k, Swatches) for e in k.entries]:
+        for words, color in [
+            e for k in panel.legends if isinstance(k, Swatches) for e in k.entries
+        ]:
             red, green, blue = (round(255 * each) for each in color)
             pen.box((x, top + 333, 10, 10), (red, green, blue), 2)
             x += 22 + pen.text(words, (x + 13, top + 329), 13, FAINT)

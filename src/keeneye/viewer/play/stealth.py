@@ -36,7 +36,6 @@ _MESSAGES: dict[str, tuple[str, Color]] = {
     "took the treasure": ("You have the treasure", GOLD),
     "changed": ("You are wearing the {clothes}", INK),
     "locked": ("It is locked", RED),
-    "investigating": ("{character} is coming to look", GOLD),
     "chasing": ("{character} gives chase!", RED),
 }
 _FORESIGHT, _FORECAST_STEPS = 3.0, 3  # seconds ahead, and steps of that in a frame
@@ -212,8 +211,10 @@ class StealthScreen(Screen):
         self._gauge += _SMOOTHING * (self._sliced_gauge.value - self._gauge)
         self.offer = self.player.choose(self.game.uses(), head)
         self._refresh_overlay()
-        with user_code_errors():
-            self._forecast = self._forecaster.update(_FORECAST_STEPS)
+        self._forecast = None
+        if any(hud.alarm(each)[0] for each in self.game.guards):  # It costs a few steps a frame.
+            with user_code_errors():
+                self._forecast = self._forecaster.update(_FORECAST_STEPS)
 
     def _refresh_overlay(self) -> None:
         """Refreshes the gauge and the guard's pictures in turn, so that no frame pays for both."""
@@ -229,7 +230,7 @@ class StealthScreen(Screen):
             self.simulation.step()
         self.after_step()
         until = self.simulation.time + _MESSAGE_SECONDS
-        for each in self._story.latest:
+        for each in {each.guard: each for each in self._story.latest}.values():
             if each.cause != "ally":
                 self._messages.append((until, pages.caption_of(each), ALARM_COLORS[each.level]))
         guards = {each.name: hud.with_article(each, "The") for each in self.game.guards}

@@ -14,6 +14,7 @@ from keeneye.cli.console import remark, reporting, say
 from keeneye.cli.convert import convert
 from keeneye.cli.look import look
 from keeneye.cli.play import play
+from keeneye.cli.replay import replay
 from keeneye.cli.run import run
 from keeneye.cli.serve import serve
 from keeneye.cli.spot import spot
@@ -35,6 +36,7 @@ app.command()(play)
 app.command(cls=BatchCommand)(audit)
 app.command()(convert)
 app.command()(serve)
+app.command()(replay)
 
 
 def _show_version(wanted: bool) -> None:

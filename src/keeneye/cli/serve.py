@@ -1,13 +1,18 @@
 """`keeneye serve`: the senses as a process beside a game."""
 
+import atexit
 import os
+import threading
 from typing import Annotated
 
 import typer
 
+from keeneye import __version__
 from keeneye.cli import interrupts, options
 from keeneye.cli.console import remark, say
 from keeneye.core.errors import InputError, KeeneyeError
+
+_LAST_SECONDS = 1.0  # for the command to tidy up
 
 
 def serve(
@@ -44,7 +49,7 @@ def serve(
     path = None if record is None else options.parse_path(record)
     if path is not None and path.suffix.lower() != SUFFIX:
         raise InputError(f"the file to record to must end in {SUFFIX}, not {record!r}")
-    server, status = Server(secret, port, game, path), 0
+    server, status = Server(__version__, secret, port, game, path), 0
     say(f"port {server.port}")
     try:
         server.run()
@@ -53,5 +58,9 @@ def serve(
     except KeeneyeError as error:
         remark(f"error: {error}")
         status = 1
-    # Python would wait for threads that are baking or compiling, and nobody needs their work now.
-    os._exit(status)
+    # Threads may be baking or compiling, and nobody needs their work now. Python would wait for
+    # some, and free the memory of the rest while their kernels run.
+    atexit.register(os._exit, status)
+    timer = threading.Timer(_LAST_SECONDS, os._exit, [status])
+    timer.daemon = True
+    timer.start()

@@ -132,7 +132,8 @@ class Part(NamedTuple):
     copies: bytes  # the protocol's matrices
 
     @property
-    def count(self) -> int:
+    def times(self) -> int:
+        """That its mesh is drawn."""
         return len(self.copies) // MATRIX_BYTES or 1
 
     def slots(self) -> set[Slot[Any]]:
@@ -215,7 +216,7 @@ class Assets:
         key = *recipe, None if shear is None else shear.tobytes()
         if (found := self._assemblies.get(key)) is not None:
             return found
-        corners = sum(each.mesh.value.corners * each.count for each in parts)
+        corners = sum(each.mesh.value.corners * each.times for each in parts)
         self._corners.require(corners)
         surfaces, skins = [], []
         for part, own in zip(parts, paints, strict=True):
@@ -290,8 +291,8 @@ def _copied(one: Surface, matrices: Doubles) -> Surface:
     data: Any = {name: np.tile(e, (count, 1)) for name, e in given.items() if e is not None}
     if one.normals is not None:
         cofactors = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
-        data["normals"] = normalized(one.normals @ np.where(mirrored, -cofactors, cofactors))
-        data["normals"] = data["normals"].reshape(-1, 3)
+        turned = one.normals.astype(np.float64) @ np.where(mirrored, -cofactors, cofactors)
+        data["normals"] = normalized(turned).reshape(-1, 3)
     return surface(vertices, faces.reshape(-1, 3), one.material, **data)
 
 
@@ -300,13 +301,13 @@ def _rigged(mesh: Mesh, skins: Sequence[tuple[_BareSurface, Part]]) -> Assembly:
     bones = np.zeros((len(mesh.vertices), width), np.int32)
     weights, start = np.zeros(bones.shape), 0
     for bare, part in skins:
-        rows = slice(start, start := start + len(bare.surface.vertices) * part.count)
+        rows = slice(start, start := start + len(bare.surface.vertices) * part.times)
         bones[rows] = part.joint
         if bare.joints is None or bare.weights is None or part.joint < 0:
             weights[rows, 0] = 1
         else:
-            bones[rows, : bare.joints.shape[1]] += np.tile(bare.joints, (part.count, 1))
-            weights[rows, : bare.joints.shape[1]] = np.tile(bare.weights, (part.count, 1))
+            bones[rows, : bare.joints.shape[1]] += np.tile(bare.joints, (part.times, 1))
+            weights[rows, : bare.joints.shape[1]] = np.tile(bare.weights, (part.times, 1))
     count = int(bones.max()) + 2
     require_room(count - 1, MAX_JOINTS, "joints in one entity")
     bones[bones < 0] = count - 1

@@ -49,8 +49,7 @@ class GameAxes:
 
     def in_range(self, matrices: Floats) -> Bools:
         """Which rows of 12 numbers are finite, and not too large."""
-        fit: Bools = (np.abs(matrices) <= LARGEST / max(self.unit, 1)).all(axis=1)
-        return fit
+        return np.asarray((np.abs(matrices) <= LARGEST / max(self.unit, 1)).all(axis=1))
 
 
 class Placements(NamedTuple):

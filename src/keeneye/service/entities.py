@@ -110,6 +110,9 @@ class MirroredEntities:
     def number_of(self, key: int) -> int:
         return entity.id if (entity := self.entity(key)) else 0
 
+    def is_drawn(self, key: int) -> bool:
+        return self.entity(key) is not None and bool(self.by_id[key].parts)
+
     def id_of(self, number: int) -> int:
         """The game's id, or 0."""
         return self._ids.get(number) or self._departed.get(number, 0)
@@ -164,7 +167,8 @@ class MirroredEntities:
         self._world.move(numbers, positions, rotations, teleport=jumps)
         # Rounding makes a scale waver as the entity turns, and setting one is slow.
         old = table.states["scale"][[table.rows[number] for number in numbers]]
-        for row in np.flatnonzero((np.abs(scales - old) > 1e-5 * np.abs(old)).any(axis=1)):
+        resized = (np.abs(scales - old) > 1e-5 * np.abs(old)).any(axis=1)
+        for row in np.flatnonzero(resized).tolist():
             self._world.entity(numbers[row]).scale = scales[row]
 
     def _dress(self, known: _Mirrored, entity: Entity, matrix: bytes) -> None:
@@ -191,14 +195,14 @@ class MirroredEntities:
             entity.properties, entity.observable = dict(text.properties), list(text.properties)
 
     def _add_copies(self, known: _Mirrored, part: Part, matrix: bytes) -> None:
-        count = len(self._world._table.rows) + part.count
+        count = len(self._world._table.rows) + part.times
         require_room(count, MAX_ENTITIES, "entities and copies")
         (outer,), alone = self._axes.matrices(matrix), [part._replace(copies=b"")]
         matrices = outer[:, :3] @ self._axes.matrices(part.copies)
         matrices[:, :, 3] += outer[:, 3]
         positions, rotations, scales, shears = placements_of(matrices)
         plain = self._assets.assembly(alone)
-        for row in range(part.count):
+        for row in range(part.times):
             assembly = self._assets.assembly(alone, shears[row]) if row in shears else plain
             copy = self._world.add(
                 assembly.model,
@@ -249,5 +253,5 @@ def _are_alike(first: Doubles | None, second: Doubles | None) -> bool:
 
 def _is_numerous(part: Part) -> bool:
     corners = part.mesh.value.corners
-    is_large = corners >= _SMALL_MESH and corners * part.count > _JOINED_CORNERS
-    return is_large and part.joint < 0 and part.count > 1
+    is_large = corners >= _SMALL_MESH and corners * part.times > _JOINED_CORNERS
+    return is_large and part.joint < 0 and part.times > 1

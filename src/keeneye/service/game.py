@@ -5,7 +5,7 @@ that a replay needs.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,9 @@ from keeneye.service.protocol import (
 )
 from keeneye.service.saved_state import SavedSensors, packed_state, unpacked_state
 from keeneye.service.schema import MAX_JOINTS, checked_text, object_in, with_arguments
+from keeneye.service.searches import SensorSearches
 from keeneye.service.sensors import MirroredSensors
+from keeneye.sim.level_events import LevelEvent
 from keeneye.sim.watch_result import WatchResult
 
 EXPLAINABLE = 64  # of the latest changes of level, each of which keeps a snapshot alive
@@ -57,6 +59,12 @@ class ServedGame:
         waiting: The newest frame that `step` has not worked on, if any.
         explainable: The latest changes of level, by their numbers.
     """
+
+    waiting: WaitingFrame | None
+    _time: float | None  # the meters' clock, which goes on from a state that is restored
+    _offset: float | None  # from the game's clock to that
+    _moved: dict[int, None]  # since the last step, as is the next
+    _jumped: set[int]
 
     def __init__(self, hello: schema.HelloText, send: Callable[[Message], None]) -> None:
         self._hello, self._send, self.axes = hello, send, GameAxes(hello)
@@ -93,6 +101,11 @@ class ServedGame:
         self._send(Message(Type.RESULT, self._serial, b"", result.packed()))
         return result
 
+    def review(self) -> None:
+        """Call it after each step, for the searches. Their places go with the next result."""
+        if self._time is not None:
+            self.searches.review(self._time)
+
     def _reset(self) -> None:
         self._assets = Assets(self.axes)
         self.entities = MirroredEntities(self.axes, self._assets, self._report)
@@ -109,10 +122,10 @@ class ServedGame:
         self.entities.begin(self.world, state.entities, state.next_number)
         self.lighting.begin(self.world)
         self.sensors.begin(self.world, state.sensors)
-        self.waiting: WaitingFrame | None = None
-        self._moved, self._jumped = dict.fromkeys(self._matrices), set[int]()
+        self.searches = SensorSearches(self.axes, self.sensors)
+        self.waiting = self._offset = None
+        self._moved, self._jumped = dict.fromkeys(self._matrices), set()
         self._game_time, self._time = -math.inf, state.time
-        self._offset: float | None = None  # from the game's clock to the meters'
 
     def _take(self, message: Message) -> None:
         kind, data = message.type, message.data
@@ -129,7 +142,7 @@ class ServedGame:
             case Type.TOUCH:
                 self.sensors.note_touch(checked_text(given, schema.TouchText))
             case Type.ORDER:
-                self.sensors.note_order(checked_text(given, schema.OrderText))
+                self._order(checked_text(given, schema.OrderText))
             case Type.ENVIRONMENT:
                 self.lighting.set_environment(checked_text(given, schema.EnvironmentText))
             case Type.REMOVE:
@@ -172,15 +185,24 @@ class ServedGame:
                 self.sensors.define(sensor := checked_text(given, schema.SensorText))
                 self._note_placeable(sensor.id)
 
+    def _order(self, text: schema.OrderText) -> None:
+        self.sensors.note_order(text)
+        if text.order == "rule_out" and text.position is not None:
+            for key in text.sensors:
+                self.searches.rule_out(
+                    self.sensors.known(key).number, self.axes.point(text.position)
+                )
+
     def _note_placeable(self, key: int) -> None:
         self._placeable.add(key)
         if key in self._matrices:  # One id may be, say, both an entity and its sensor.
             self._moved[key] = None
 
     def _remove(self, keys: tuple[int, ...]) -> None:
-        for key in keys:
-            for owner in (self.sensors, self.lighting, self.entities, self._assets):
+        for owner in (self.sensors, self.lighting, self.entities, self._assets):
+            for key in keys:
                 owner.remove(key)
+        for key in keys:
             self._placeable.discard(key)
             self._matrices.pop(key, None)
             self._moved.pop(key, None)
@@ -223,15 +245,15 @@ class ServedGame:
             for row in self._usable("pose", keys, self.entities.by_id.keys(), fit):
                 self.entities.pose(keys[row], bones[starts[row] : starts[row + 1]].tobytes())
         if lights:
-            keys, fit = dimmed.tolist(), ((shades >= 0) & (shades <= (1, 1, 1, 1e12))).all(axis=1)
-            rows = self._usable("colour", keys, self.lighting.by_id.keys(), fit)
+            keys, fit = dimmed.tolist(), (shades >= 0) & (shades <= (1, 1, 1, 1e12))
+            rows = self._usable("colour", keys, self.lighting.by_id.keys(), fit.all(axis=1))
             self.lighting.dim([keys[row] for row in rows], shades[rows])
 
-    def _usable(self, what: str, keys: list[int], known: Any, fit: NDArray[np.bool_]) -> list[int]:
+    def _usable(self, what: str, keys: list[int], known: Set[int], fit: Any) -> list[int]:
         """The rows of a frame's table that can be used."""
         if fit.all() and known >= set(keys):
             return list(range(len(keys)))
-        rows, faults = [], []
+        rows, faults = list[int](), list[str]()
         for row, key in enumerate(keys):
             if key in known and fit[row]:
                 rows.append(row)
@@ -257,7 +279,7 @@ class ServedGame:
             events["number"] = self._events + 1 + np.arange(len(events))
             self._events += len(events)
             self._keep(found, events["number"])
-        return FrameResult(time, meters, events, heard, np.zeros(0, protocol.PLACE_BYTES))
+        return FrameResult(time, meters, events, heard, self.searches.follow(found.meters))
 
     def _rows(self, table: Records, layout: np.dtype[np.void]) -> Records:
         """Every field that a table of `Watchers` shares with `layout`, in the game's terms."""
@@ -289,6 +311,8 @@ class ServedGame:
         pairs = zip(numbers[rows].tolist(), events, strict=True)
         for number, event in sorted(pairs, key=lambda pair: pair[0]):
             event["character"] = self.sensors.by_number[event["watcher"]].name
+            if isinstance(event, LevelEvent):
+                event.scene = event.scene._replace(game_axes=self.axes.game_points(np.eye(3)))
             self.explainable[number] = event
         for number in list(self.explainable)[: -max(EXPLAINABLE, len(events))]:
             del self.explainable[number]

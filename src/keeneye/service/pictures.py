@@ -54,9 +54,9 @@ def view_data(game: ServedGame, text: ViewText) -> bytes:
     return PICTURE.pack(text.sensor, *eye.size) + colors.tobytes() + marks.tobytes()
 
 
-def reason_for(event: Mapping[str, Any], was_higher: bool = False) -> str:
+def reason_for(event: Mapping[str, Any]) -> str:
     """Such as "saw Player", of a change of level."""
-    if was_higher and event["cause"] != "order":
+    if not event["rising"] and event["cause"] != "order":
         return "calmed down"
     unnamed = "a glimpse of something" if event["target_id"] is None else "a foe"
     seen = event["target"] or ("something" if event["tag"] else unnamed)

@@ -35,7 +35,7 @@ class RecordingWriter:
     that recording is the one that is wanted. `path` is the name that was free.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, release: str) -> None:
         self._packer, self._frame = zlib.compressobj(1), b""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,6 +48,7 @@ class RecordingWriter:
             self._file.flush()
         except OSError as error:
             raise _failure("write", path, error) from None
+        self.write(Message(Type.WELCOME, 0, release.encode()))
 
     def write(self, message: Message) -> None:
         if message.type == Type.FRAME:
@@ -70,12 +71,12 @@ class RecordingWriter:
 class RecordingReader:
     """
     Attributes:
-        is_whole: Once it has been read, whether it had a proper end.
+        is_cut_short: Whether reading has stopped anywhere but at a proper end.
         bytes_read: Of the file.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path, self.is_whole, self.bytes_read = path, False, 0
+        self._path, self.is_cut_short, self.bytes_read = path, False, 0
 
     def __iter__(self) -> Iterator[Message]:
         """Stops where the file is cut short or damaged."""
@@ -94,8 +95,10 @@ class RecordingReader:
                         f"{self._path} is of version {version}, and this keeneye reads {VERSION}; "
                         "upgrade keeneye"
                     )
-                with suppress(zlib.error, EOFError):
+                try:
                     yield from self._messages(file)
+                except (zlib.error, EOFError):
+                    self.is_cut_short = True
         except OSError as error:
             raise _failure("read", self._path, error) from None
 
@@ -107,7 +110,6 @@ class RecordingReader:
                 packed = b"" if unpacker.eof else unpacker.unconsumed_tail or file.read(_CHUNK)
                 more = unpacker.decompress(packed, max(size - len(held), _CHUNK))
                 if not (packed or more):
-                    self.is_whole = unpacker.eof and not held
                     raise EOFError
                 held.extend(more)
             self.bytes_read, taken = file.tell(), bytes(held[:size])
@@ -115,13 +117,18 @@ class RecordingReader:
             return taken
 
         while True:
-            kind, serial, text_size, data_size = HEADER.unpack(read(HEADER.size))
+            try:
+                kind, serial, text_size, data_size = HEADER.unpack(read(HEADER.size))
+            except EOFError:
+                if unpacker.eof and not held:
+                    return
+                raise
             if text_size > MAX_TEXT or data_size > MAX_DATA:
-                return
+                raise EOFError
             text, data = read(text_size), read(data_size)
             if kind == CHANGED_FRAME:
                 if len(data) != len(frame):
-                    return
+                    raise EOFError
                 kind, data = Type.FRAME, _xor(frame, data)
             if kind == Type.FRAME:
                 frame = data

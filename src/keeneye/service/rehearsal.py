@@ -10,7 +10,7 @@ _BOX, _BODY, _FLOOR, _WALL, _THIEF, _GUARD, _EYE, _LAMP, _PROFILE, _TEXTURE, _PA
 
 
 def rehearse_service() -> None:
-    """A guard sees a posed thief walk under a lamp, hears it, and loses it in the dark."""
+    """A guard sees and hears a posed thief under a lamp, loses it in the dark, and searches."""
     hello = checked_text({"protocol": VERSION, **KEENEYE_AXES}, HelloText)
     game = ServedGame(hello, lambda _: None)
     for each in (
@@ -44,3 +44,4 @@ def rehearse_service() -> None:
         pose = {_THIEF: matrix((0, 0, 0.01 * tick))}
         game.take(frame_message(0.1 * tick, moves, pose, {_LAMP: shade}))
         game.step()
+        game.review()

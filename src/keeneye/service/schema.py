@@ -117,7 +117,7 @@ class FogText(MessageText, frozen=True, kw_only=True):
 
 
 class EnvironmentText(MessageText, frozen=True, kw_only=True):
-    ambient: Point | Number = 0.0
+    ambient: Any = 0.0  # With a union of a tuple and a bounded number, msgspec 0.23 crashes.
     sky: Point = (0.0, 0.0, 0.0)
     sky_texture: Id = 0
     sky_intensity: float = 1.0
@@ -170,7 +170,7 @@ class TouchText(MessageText, frozen=True, kw_only=True):
 
 class OrderText(MessageText, frozen=True, kw_only=True):
     sensors: tuple[Id, ...]
-    order: Literal["investigate", "raise_alarm", "stand_down", "stun", "blind", "tell"]
+    order: Literal["investigate", "raise_alarm", "stand_down", "stun", "blind", "tell", "rule_out"]
     position: Point | None = None
     radius: Annotated[float, Meta(ge=0, le=1e7)] = 0.0
     target: Id = 0

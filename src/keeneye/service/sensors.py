@@ -11,10 +11,13 @@ from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
 from keeneye.geometry.transform import normalized
 from keeneye.mind.awareness.suspicion import Suspicion
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.percepts.kinds import refuse_slips
+from keeneye.percepts.percept import Percept
+from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
+from keeneye.senses.sense import sense
 from keeneye.service.assets import Shelf, Slot
 from keeneye.service.axes import GameAxes
 from keeneye.service.entities import MirroredEntities
@@ -139,15 +142,32 @@ class MirroredSensors:
         require_room(len(text.sensors), MAX_SENSORS, "sensors in one order")
         for key in (*text.sensors, *[text.speaker] * (text.order == "tell")):
             self.known(key)
-        if text.position is None and text.order in ("investigate", "raise_alarm"):
+        if text.position is None and text.order in ("investigate", "raise_alarm", "rule_out"):
             raise InputError(f"the order {text.order!r} needs a position")
-        self._orders.append((text, self._axes.point(text.position or (0, 0, 0))))
+        place = self._axes.point(text.position or (0, 0, 0))
+        if text.order != "rule_out":
+            self._orders.append((text, place))
 
     def saved(self) -> dict[str, Any]:
         """Each one's meters by its key, in JSON's own types."""
         present = [each for each in self.by_id.values() if each.owner is not None]
         suspicions = {each.key: self.watchers.suspicion(each.number) for each in present}
         return self._saved | {key: each._state.to_data() for key, each in suspicions.items()}
+
+    def percept_of(self, sensor: MirroredSensor) -> Percept:
+        """What a watcher notices now. Unlike `perceive`, this leaves no trace in the world."""
+        eyes = rows_of([self.watchers.eye(sensor.number)])
+        _, keenness, suspicion, _ = sensor.profile.value
+        given = snapshot_of(self.watchers.world), eyes, suspicion._sought, keenness
+        return sense(*given, frozenset(), self._hello.seed, 1, np.ones(1, bool))[0]
+
+    def lowest_point_of(self, sensor: MirroredSensor) -> float | None:
+        """The height of its owner's feet, or None if that has no shape."""
+        if not self._entities.is_drawn(sensor.text.owner):
+            return None
+        snapshot = snapshot_of(self.watchers.world)
+        (row,) = snapshot.rows_of(np.array([sensor.owner], np.int32))
+        return float(snapshot.frame.instances["bounds"][row, 2])
 
     def name_owners(self) -> None:
         """Call it before the entities are brought up to date."""
@@ -248,7 +268,7 @@ class MirroredSensors:
         watchers, places = [], []
         for text, place in touches:
             other = self._entities.entity(text.entity)
-            kind = other and (other.disguise or other.kind)
+            kind = (other.disguise or other.kind) if other else None
             for number in self._watching([text.sensor]):
                 if not self.watchers._table.configs[number].is_friend(kind):
                     watchers.append(number)

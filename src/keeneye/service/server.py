@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keeneye import __version__
 from keeneye.core.errors import InputError, KeeneyeError
 from keeneye.service.axes import GameAxes
 from keeneye.service.connection import POLL, Connection, admit
@@ -36,6 +35,7 @@ class Server:
     """Listens from the start, on loopback alone.
 
     Args:
+        release: The version of keeneye.
         secret: What a client must know.
         port: With 0, any that is free.
         game: The id of a process whose end is also the service's.
@@ -43,9 +43,14 @@ class Server:
     """
 
     def __init__(
-        self, secret: str, port: int = 0, game: int | None = None, record: Path | None = None
+        self,
+        release: str,
+        secret: str,
+        port: int = 0,
+        game: int | None = None,
+        record: Path | None = None,
     ) -> None:
-        self._secret, self._game = secret, game
+        self._release, self._secret, self._game = release, secret, game
         if not self._game_lives():
             raise InputError(f"no process has the id {game}")
         self._listener = socket.socket()
@@ -54,7 +59,7 @@ class Server:
             self._listener.setsockopt(socket.SOL_SOCKET, option, 1)
             self._listener.bind((LOOPBACK, port))
             self._listener.listen()
-            self.recording = record and RecordingWriter(record)
+            self.recording = RecordingWriter(record, release) if record else None
         except (OSError, KeeneyeError) as error:
             self._listener.close()
             if isinstance(error, OSError):
@@ -104,7 +109,7 @@ class Server:
                 return None
         client, serial, keys = admitted
         try:
-            hello = _checked_hello(keys)
+            hello = _checked_hello(keys, self._release)
         except InputError as error:
             _refuse(client, error_message(serial, f"HELLO: {error}", CLOSING))
             raise InputError(f"the game's HELLO is refused: {error}") from None
@@ -120,7 +125,7 @@ class Server:
                 return
             connection = guest.connection
             worker = GameWorker(guest.hello, connection.send, self.recording)
-            connection.send(Message(Type.WELCOME, guest.serial, __version__.encode()))
+            connection.send(Message(Type.WELCOME, guest.serial, self._release.encode()))
             while batch := connection.receive():
                 worker.work_through(batch)
             worker.close()
@@ -131,10 +136,10 @@ class Server:
         return self._game is None or _is_running(self._game)
 
 
-def _checked_hello(keys: dict[str, Any]) -> HelloText:
+def _checked_hello(keys: dict[str, Any], release: str) -> HelloText:
     if keys.get("protocol") != VERSION:
         raise InputError(
-            f"the game speaks protocol {keys.get('protocol')!r}, and keeneye {__version__} speaks "
+            f"the game speaks protocol {keys.get('protocol')!r}, and keeneye {release} speaks "
             f"{VERSION}; use a client and a service of the same release"
         )
     hello = checked_text(keys, HelloText)

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from keeneye import __version__
 from keeneye.core.errors import FileError, InputError, KeeneyeError
 from keeneye.service import schema
 from keeneye.service.game import EXPLAINABLE, ServedGame, name_of
@@ -34,7 +33,6 @@ class GameWorker:
         self.game, self._send, self._recording = ServedGame(hello, send), send, recording
         self._painter = ThreadPoolExecutor(1, "keeneye explain")
         self._easels = threading.Semaphore(EXPLAINABLE)
-        self._record(Message(Type.WELCOME, 0, __version__.encode()))
         self._record(Message(Type.HELLO, 0, msgspec.json.encode(hello)))
 
     def work_through(self, batch: Sequence[Message]) -> None:
@@ -69,6 +67,7 @@ class GameWorker:
         with_bake, result = self.game.lighting.has_new_bake, None
         with self._guarded(Message(Type.FRAME, frame.serial)):
             result = self.game.step(with_bake)
+            self.game.review()
         self._record(Message(STEP, with_bake, b"", result.events.tobytes() if result else b""))
 
     def _record(self, message: Message) -> None:

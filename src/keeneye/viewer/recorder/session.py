@@ -43,10 +43,12 @@ class Session:
         if self._limiter.is_due(time):
             self._show(snapshot_of(world))
 
-    def show_character(self, name: str, seen: Percept | View, mind: MindState) -> None:
-        """Logs a character that is identified by its name."""
+    def show_character(
+        self, name: str, seen: Percept | View, mind: MindState, key: Hashable = None
+    ) -> None:
+        """Logs a character that is identified by `key`, or else by its name."""
         assert self.world is not None
-        self._log_of(name, name).follow(seen, snapshot_of(self.world), mind)
+        self._log_of(key or name, name).follow(seen, snapshot_of(self.world), mind)
 
     def follow(self, simulation: Simulation) -> None:
         """Logs one step. Minds think at its start, so their views are of the world at that time."""

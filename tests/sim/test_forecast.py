@@ -49,6 +49,19 @@ def test_a_player_who_will_stay_unseen_has_for_ever_and_one_who_walks_out_does_n
     assert ke.forecast(simulation, player).alert == 0
 
 
+@pytest.mark.parametrize("walled", [False, True])
+def test_a_body_that_the_game_steps_walks_on_but_not_through_a_wall(walled):
+    simulation, _, player = posted((-2, -6, 0), color=(1, 1, 1))
+    if walled:
+        simulation.world.add(ke.Mesh.box((0.2, 4, 3)), position=(-0.5, -6, 1.5))
+    (body := ke.Body(simulation.world, player)).follow(ke.Intent(path=[(30, -6, 0)], speed=1.2))
+    simulation.rules.append(lambda _: body.step(1 / 30))
+    simulation.run(0.5)
+    told = ke.forecast(simulation, player, seconds=HORIZON)
+    assert (told.curious == math.inf) == walled
+    assert is_true(told, real_times(simulation, HORIZON))
+
+
 def test_forecast_changes_nothing_and_calls_no_rule_and_no_players_mind():
     class Player(Keys):
         def __init__(self):

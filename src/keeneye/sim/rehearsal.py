@@ -15,11 +15,13 @@ import numpy as np
 
 from keeneye.core.errors import InputError
 from keeneye.mind.memory.memory import Memory
+from keeneye.percepts.eye import Eyes, id_of
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
 from keeneye.scene.entity import Entity
 from keeneye.scene.lights import LightGrid
 from keeneye.scene.world import World
+from keeneye.senses.see import see
 from keeneye.sim.character import Character
 from keeneye.sim.simulation import Simulation
 from keeneye.sim.watch_inputs import checked_eyes
@@ -36,6 +38,7 @@ _FRAME_RATE = 30.0  # for watchers
 _LEAD = 0.3  # seconds before the end of its path, at which a body is given more, so it never brakes
 _ONWARD = 1e3  # metres
 _ARRIVED = 0.1  # metres
+_CHEST, _RADIUS = (0.0, 0.0, 1.2), 0.3  # metres, of a figure that has no body
 
 
 class SteadyMind:
@@ -53,6 +56,36 @@ class SteadyMind:
                 end = x + east / left * _ONWARD, y + north / left * _ONWARD, z
                 self._intent = intent._with(path=(end,))
         return self._intent
+
+
+class _Movers:
+    """What the game has been moving. Each goes straight on, and a figure stops at a wall."""
+
+    def __init__(self, world: World, bodies: set[int]) -> None:
+        # Doors, and what is carried, are moved by the world.
+        moving = [e for e in world.entities if any(e.velocity) and e.id not in bodies]
+        own = [each for each in moving if each.kind != "door" and world.carrier_of(each) is None]
+        self._world, self._ids = world, [each.id for each in own]
+        self._starts = np.array([each.position for each in own]).reshape(-1, 3)
+        self._rates = np.array([each.velocity for each in own]).reshape(-1, 3)
+        self._until = np.full((len(own), 1), math.inf)  # seconds
+        if rows := [row for row, each in enumerate(own) if each.id in world._table.figures]:
+            chests, owners = self._starts[rows] + _CHEST, [own[row] for row in rows]
+            probes = Eyes(chests, self._rates[rows], size=(1, 1), fov=1, owners=owners)
+            views = see(world, probes, threads=1)
+            for row, hit, depth in zip(rows, views.ids.flat, views.depth.flat, strict=True):
+                if hit and hit not in world._table.figures:
+                    speed = float(np.linalg.norm(self._rates[row]))
+                    self._until[row] = max(depth - _RADIUS, 0) / speed
+
+    def move(self, passed: float) -> dict[int, Any]:
+        """Puts them where they are after so many seconds, and returns how far each has gone."""
+        if not self._ids:
+            return {}
+        gone = np.minimum(passed, self._until) * self._rates
+        rates = self._rates * (passed < self._until)
+        self._world.move(self._ids, self._starts + gone, velocities=rates)
+        return dict(zip(self._ids, gone, strict=True))
 
 
 def copy_with(original: CopiedT, world: World, memo: dict[int, Any] | None = None) -> CopiedT:
@@ -90,14 +123,14 @@ def rehearse_simulation(
                 each._think_rate = _NEVER
     fork._roster.forget_order()
     bodies = {each.entity.id for each in fork.characters}
-    return steps_of(fork, seconds, _keep_moving(fork.world, bodies))
+    return steps_of(fork, seconds, _Movers(fork.world, bodies).move)
 
 
-def steps_of(simulation: Simulation, seconds: float, before: Callable[[], None]) -> Rehearsal:
+def steps_of(simulation: Simulation, seconds: float, before: Callable[[float], Any]) -> Rehearsal:
     """Runs the simulation itself."""
     began = simulation.time
     while simulation.time < began + seconds + 1 / simulation.think_rate:
-        before()
+        before(simulation.time - began)
         simulation.step()
         changes = [each for each in simulation.events if "reacted_at" in each]
         yield simulation.time - began, _since(began, changes)
@@ -125,19 +158,12 @@ def frames_of(
 ) -> Rehearsal:
     """Runs the watchers themselves, from a frame at the time `began`."""
     world, eyes = watchers.world, [watchers.eye(each) for each in watchers.ids]
-    movers = [each for each in world.entities if _is_on_its_way(world, each)]
-    starts, rates = (
-        np.array([getattr(each, name) for each in movers]).reshape(-1, 3)
-        for name in ("position", "velocity")
-    )
-    owners = [world.entity(each.owner) if each.owner else None for each in eyes]  # type: ignore[arg-type]
-    speeds = np.array([(0, 0, 0) if e is None else e.velocity for e in owners]).reshape(-1, 3)
-    heads, ids = np.array([each.position for each in eyes]).reshape(-1, 3), [e.id for e in movers]
+    movers, owners = _Movers(world, set()), [id_of(each.owner) for each in eyes]
+    heads = np.array([each.position for each in eyes]).reshape(-1, 3)
     for frame in range(math.ceil(seconds * _FRAME_RATE) + 1):
-        passed = frame / _FRAME_RATE
-        if ids:
-            world.move(ids, starts + passed * rates, velocities=rates)
-        carried = {"ids": watchers.ids, "positions": heads + passed * speeds}
+        gone = movers.move(passed := frame / _FRAME_RATE)
+        shifts = np.array([gone.get(each, (0, 0, 0)) for each in owners]).reshape(-1, 3)
+        carried = {"ids": watchers.ids, "positions": heads + shifts}
         watchers._table.eyes = checked_eyes(watchers._table, carried)
         tables = {} if frames is None else frames(passed)
         if not (isinstance(tables, Mapping) and tables.keys() <= _TABLES):
@@ -146,18 +172,6 @@ def frames_of(
                 f"frames must return a dict with any of {wanted}: {reprlib.repr(tables)}"
             )
         yield passed, _since(began, watchers.update(began + passed, **tables).level_events)
-
-
-def _is_on_its_way(world: World, entity: Entity) -> bool:
-    """Doors, and what is carried, are moved by the world."""
-    return any(entity.velocity) and entity.kind != "door" and world.carrier_of(entity) is None
-
-
-def _keep_moving(world: World, bodies: set[int]) -> Callable[[], None]:
-    """What the game has been moving would stop once it is left alone."""
-    movers = [e for e in world.entities if e.id not in bodies and _is_on_its_way(world, e)]
-    ids, velocities = [each.id for each in movers], [each.velocity for each in movers]
-    return lambda: world.move(ids, velocities=velocities) if ids else None
 
 
 def _since(began: float, events: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -161,9 +161,10 @@ class Moments:
         motion, messages = self._motions[index].tolist(), self._heard.messages.get(index, ())
         return guard._rests_through(self._time, motion, character._body._intent, messages)
 
-    def scene(self, index: int, snapshot: Snapshot, frames: FrameLog) -> WatchedScene:
+    def scene(self, index: int, snapshot: Snapshot, frames: FrameLog | None) -> WatchedScene:
         character = self._characters[index]
-        own = character._keen, character._wants[0], frames.intervals([character._entity.id])
+        past = frames.intervals([character._entity.id]) if frames else ()
+        own = character._keen, character._wants[0], past
         return WatchedScene(snapshot, self._eyes, index, *own)
 
     def mouth(self, index: int) -> Triple:

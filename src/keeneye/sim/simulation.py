@@ -56,7 +56,10 @@ from keeneye.sim.turns import Turns
 
 Rule: TypeAlias = Callable[["Simulation"], object]
 
-__internal__ = ("Simulation._roster", "Simulation._work_door",)
+__internal__ = (
+    "Simulation._roster",
+    "Simulation._work_door",
+)
 
 _LENS = Eye()
 _ENDLESS_FALL = 25.0  # metres a second, reached after a fall of 32 m
@@ -376,7 +379,7 @@ class Simulation(Strict):
             intent = turns.think(index, moments[index])
             if each._suspicion and ((state := each._suspicion._state).unread or not state.idle):
                 scene, end = (
-                    moments.scene(index, snapshot, self._frames),
+                    moments.scene(index, snapshot, self._frames if state.glimpsed else None),
                     self._time_at(self._steps + 1),
                 )
                 self.events += self._scenes.events_of(state, each.name, each._entity.id, scene, end)

@@ -85,7 +85,7 @@ class _Example(NamedTuple):
             fresh = Guard(speed=guard.speed, run_speed=guard.run_speed, suspicion=suspicion)
             senses = {"build": self.build, "eye": self.lens, "keenness": self.keenness}
             simulation.add(fresh, self.feet, yaw=yaw, **senses)  # type: ignore[arg-type]
-            rehearsal = steps_of(simulation, most, lambda: None)
+            rehearsal = steps_of(simulation, most, lambda _: None)
         else:
             watchers = Watchers(world)
             watchers.add(0, self.eye, keenness=self.keenness, suspicion=suspicion)

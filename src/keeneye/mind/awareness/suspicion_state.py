@@ -79,7 +79,7 @@ class SuspicionState:
         self._table.append(WatcherRows.blank(config) if rows is None else rows)
         self._head = self._table.heads.view(np.uint8).data
         self.time, self._looked_at = _CLOCK.unpack_from(self._head)
-        self._glimpsed = True  # whether the latest percept may have had a cue
+        self.glimpsed = True  # whether the latest percept may have had a cue
         self._take_up(config)
 
     def rows(self) -> WatcherRows:
@@ -172,12 +172,12 @@ class SuspicionState:
             return EVERYTHING
         values = {m.target: m.value for m in self.meters() if m.in_sight and m.target}
         settled = {target for target, value in values.items() if value == 1}
-        return Concern(settled, None if self._glimpsed else self.sought, values.keys())
+        return Concern(settled, None if self.glimpsed else self.sought, values.keys())
 
     def evidence_in(self, percept: Percept, time: float) -> bytes:
         """Its sightings and its cues, but none that cannot matter."""
         rows = percept_evidence(percept, self.concern(time))
-        self._glimpsed = bool(rows) and _SOURCE.unpack_from(rows, -EVIDENCE.itemsize) != (SIGHTED,)
+        self.glimpsed = bool(rows) and _SOURCE.unpack_from(rows, -EVIDENCE.itemsize) != (SIGHTED,)
         return rows
 
     def _recall(self, sensed: Sensed, events: list[Event], was: Level) -> None:

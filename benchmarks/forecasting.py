@@ -15,7 +15,7 @@ LEVELS = "curious", "searching", "alert"
 HORIZON = 6.0  # seconds
 # Each has a speed, and whether the player crouches.
 STANCES = {"stand": (0, False), "crouch": (0, True), "sneak": (0.7, True), "walk": (1.4, False)}
-_GUARDS, _CASES = 6, 15
+_GUARDS, _CASES = 6, 25
 
 
 class Keys:
@@ -79,7 +79,7 @@ def as_watchers(simulation):
 
 
 def forecasts():
-    """Only cases in which a guard reacts, or is forecast to, are counted."""
+    """Only cases count in which all are calm, and then one reacts or is forecast to."""
     ke.compile_ahead()
     columns = "cases", "Simulation: within 10%", "ms", "Watchers: within 10%", "ms"
     title = f"{_GUARDS} patrolling guards and a player, {HORIZON:g} s ahead"
@@ -95,7 +95,7 @@ def forecasts():
                 told.append(ke.forecast(game, player, seconds=HORIZON))
                 costs.append(1e3 * (time.process_time() - start))
             real = real_times(simulation, HORIZON)
-            if min(real["curious"], told[0].curious) < math.inf:
+            if 0 < min(real["curious"], told[0].curious) < math.inf:
                 row = is_true(told[0], real), costs[0], is_true(told[1], real), costs[1]
                 results[stance].append(row)
                 counted += 1

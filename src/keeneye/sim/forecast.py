@@ -20,7 +20,7 @@ from keeneye.sim.simulation import Simulation
 from keeneye.sim.watchers import Watchers
 
 LONGEST = 600.0  # seconds
-_MOST_GUARDS = 32
+_MOST_GUARDS = 16
 _SWERVE = 0.4  # metres a second of change in the player's velocity
 _SOONEST_COPY = 0.15  # seconds after the last
 _LATEST_EVENT = 0.15  # seconds after a guard reacts, by which its next thought has told of it
@@ -64,7 +64,7 @@ def forecast(
         game: What runs the guards.
         target: The player.
         seconds: How far to look ahead, > 0 and up to 600. The cost is in proportion.
-        guards: The characters, or the ids of the watchers, that count. By default, the 32 nearest
+        guards: The characters, or the ids of the watchers, that count. By default, the 16 nearest
             that have the player's kind among their foes.
         frames: Only for `Watchers`: what the game knows of its own future. Given seconds from now,
             it returns a dict of any of the tables of `Watchers.update`, such as "eyes".

@@ -65,9 +65,16 @@ def parts_of(identity: Identity) -> Pinned[Parts]:
     return _parts_of(rig, identity.part_weights)
 
 
-@functools.lru_cache(maxsize=64)
 def _parts_of(rig: Rig | None, weights: tuple[tuple[str, float], ...]) -> Pinned[Parts]:
-    given = dict(weights)
+    return _cached_parts(None if rig is None else weakref.ref(rig), weights)
+
+
+@functools.lru_cache(maxsize=64)
+def _cached_parts(
+    held: weakref.ref[Rig] | None, weights: tuple[tuple[str, float], ...]
+) -> Pinned[Parts]:
+    """The reference is weak, so that the cache keeps no rig alive."""
+    rig, given = None if held is None else held(), dict(weights)
     row = [given.get(name, 1.0) for name in (*(rig.parts if rig else ()), "shadow")]
     of_face = rig._face_parts if rig else np.zeros(0, np.int32)
     return PARTS_LAYOUT.pin(Parts(of_face, np.array(row, np.float32)))

@@ -1,0 +1,443 @@
+extends RefCounted
+## Keeps the service's world like the tree under one node, as nodes come, go and change.
+
+const KeAssets := preload("assets.gd")
+const KeEntity := preload("entity.gd")
+const KeFrame := preload("../service/frame.gd")
+const KeGeometry := preload("geometry.gd")
+const KeLights := preload("lights.gd")
+const KeLink := preload("../service/link.gd")
+const KeSensor := preload("../keeneye_sensor.gd")
+const KeSurroundings := preload("surroundings.gd")
+const KeSweep := preload("sweep.gd")
+const KeTarget := preload("../keeneye_target.gd")
+
+## Nodes in this group, and all under them, are left out.
+const IGNORED := &"keeneye_ignore"
+
+const _PERSON := Vector3(2.0, 3.2, 2.0)  # metres: the most that is taken for a guard by its size
+const _WARMTH := 120  # frames for which a node that has moved is looked at in every one
+const _STILL_A_FRAME := 1024  # nodes at rest that are looked at in each frame
+const _SLICE := 4000  # microseconds of a frame that new nodes may take
+
+## The render layers that sensors see.
+var layers := 0xFFFFF
+## The kinds whose poses go first, as a set.
+var foes := {}
+## The sensors that have come, or have changed body, and the instance ids of those that have gone.
+var arrivals: Array[KeSensor] = []
+var departures: Array[int] = []
+## By the instance id of its root.
+var figures: Dictionary[int, KeEntity] = {}
+## What nodes are called in a saved state, by their instance ids.
+var keys: Dictionary[int, String] = {}
+
+var _root: Node
+var _link: KeLink
+var _assets: KeAssets
+var _lights: KeLights
+var _surroundings: KeSurroundings
+var _frame := KeFrame.new()
+var _by_id: Dictionary[int, KeEntity] = {}
+var _owners: Dictionary[int, KeEntity] = {}  # of each node that draws, by its instance id
+var _claims: Dictionary[int, int] = {}  # for each target and sensor, the root of its figure, or 0
+var _claimants: Dictionary[int, Array] = {}  # the reverse
+var _pending: Dictionary[int, bool] = {}  # nodes that have come or gone
+var _pending_claims: Dictionary[int, bool] = {}
+var _dirty: Dictionary[KeEntity, bool] = {}
+var _taken_keys: Dictionary[String, bool] = {}
+var _starved := 0
+var _moving: Array[KeEntity] = []
+var _still: Array[KeEntity] = []
+var _still_places: Dictionary[KeEntity, int] = {}
+var _next_still := 0
+var _prop_looks := KeSweep.new(120.0)
+var _figure_looks := KeSweep.new(60.0)
+var _foe_poses := KeSweep.new(200.0)
+var _other_poses := KeSweep.new(150.0)
+var _posing: Array[KeEntity] = []
+
+
+func _init(root: Node, link: KeLink, known_keys: Dictionary[int, String]) -> void:
+	_root = root
+	_link = link
+	_assets = KeAssets.new(link)
+	_lights = KeLights.new(link)
+	_surroundings = KeSurroundings.new(link)
+	keys = known_keys
+	root.get_tree().node_added.connect(note)
+	root.get_tree().node_removed.connect(note)
+	_note_all(root)
+
+
+## Has a node looked at anew in the next frame.
+func note(node: Node) -> void:
+	if node is KeTarget or node is KeSensor:
+		_pending_claims[node.get_instance_id()] = true
+	elif node is Node3D:
+		_pending[node.get_instance_id()] = true
+
+
+## Sends what has come, gone and changed. Returns the frame, for the sensors to be added to, or
+## null while a level is still being sent: no guard may look through walls that have not come yet.
+func update() -> KeFrame:
+	if not _take_in_nodes():
+		return null
+	_prop_looks.run(_review)
+	_figure_looks.run(_review)
+	_follow_moves()
+	_follow_poses()
+	var viewport: Viewport = _root if _root is Viewport else _root.get_viewport()
+	_surroundings.update(viewport, _lights.sun, _frame)
+	_lights.exposure = _surroundings.exposure
+	_lights.update(_frame)
+	_assets.update()
+	var frame := _frame
+	_frame = KeFrame.new()
+	return frame
+
+
+## The figure whose eye a sensor is, or null.
+func body_of(sensor: KeSensor) -> KeEntity:
+	return figures.get(_claims.get(sensor.get_instance_id(), 0))
+
+
+## The id of the figure that a node is in or of the prop that it is, or 0.
+func id_of(node: Node) -> int:
+	var entity := figure_of(node)
+	if node and not entity:
+		entity = _owners.get(node.get_instance_id())
+	return entity.id if entity and entity.is_defined else 0
+
+
+func figure_of(node: Node) -> KeEntity:
+	while node and node.get_instance_id() not in figures:
+		node = node.get_parent()
+	return figures[node.get_instance_id()] if node else null
+
+
+func node_of(id: int) -> Node3D:
+	return _by_id[id].root if id in _by_id and is_instance_valid(_by_id[id].root) else null
+
+
+## A node's path, with a count in place of each name that Godot made up, as those differ by run.
+func key_of(node: Node) -> String:
+	if node.get_instance_id() not in keys:
+		var names := PackedStringArray()
+		var step := node
+		while step != _root:
+			var made_up := step.name.begins_with("@")
+			names.append("#%d" % step.get_index() if made_up else String(step.name))
+			step = step.get_parent()
+		names.reverse()
+		var key := "/".join(names)
+		while key in _taken_keys:
+			key += "'"
+		keys[node.get_instance_id()] = key
+	_taken_keys[keys[node.get_instance_id()]] = true
+	return keys[node.get_instance_id()]
+
+
+func _release_key(instance_id: int) -> void:
+	_taken_keys.erase(keys.get(instance_id, ""))
+	keys.erase(instance_id)
+
+
+func _note_all(node: Node) -> void:
+	note(node)
+	for child in node.get_children(true):
+		_note_all(child)
+
+
+## The node with this instance id, if it is in the mirrored tree.
+func _member(instance_id: int) -> Node:
+	var node := instance_from_id(instance_id) as Node
+	if not node or not node.is_inside_tree():
+		return null
+	var step := node
+	while step != _root:
+		if not step or step.is_in_group(IGNORED):
+			return null
+		if step is Viewport and step.find_world_3d() != _root.get_viewport().find_world_3d():
+			return null
+		step = step.get_parent()
+	return node
+
+
+func _take_in_nodes() -> bool:
+	var claims := _pending_claims.keys()
+	_pending_claims.clear()
+	# Targets go first, since a sensor's body is the nearest one above it.
+	claims.sort_custom(func(a: int, b: int) -> bool: return _is_target(a) and not _is_target(b))
+	for instance_id: int in claims:
+		_reclaim(instance_id)
+	# The slice grows, so that a game which never stops adding nodes cannot keep the guards waiting.
+	var deadline := Time.get_ticks_usec() + _SLICE + 250 * _starved
+	_starved += 1
+	for instance_id: int in _pending.keys():
+		_pending.erase(instance_id)
+		_place(instance_id)
+		if Time.get_ticks_usec() > deadline:
+			return false
+	for entity: KeEntity in _dirty.keys():
+		_dirty.erase(entity)
+		if entity.is_figure:
+			_gather(entity)
+		_review(entity)
+		if Time.get_ticks_usec() > deadline:
+			return false
+	_starved = 0
+	return true
+
+
+func _is_target(instance_id: int) -> bool:
+	return instance_from_id(instance_id) is KeTarget
+
+
+## Works out anew which figure a target or a sensor belongs to.
+func _reclaim(instance_id: int) -> void:
+	var node := _member(instance_id)
+	var root: Node3D
+	if node is KeSensor:
+		root = _find_body(node)
+		arrivals.append(node)
+	elif node:
+		root = node.get_parent() as Node3D
+		if not root:
+			push_error("keeneye: the parent of %s must be a Node3D." % node.get_path())
+	else:
+		departures.append(instance_id)
+		_release_key(instance_id)
+	var old: int = _claims.get(instance_id, 0)
+	var new := root.get_instance_id() if root else 0
+	_claims.erase(instance_id)
+	if new:
+		_claims[instance_id] = new
+		_claimants.get_or_add(new, []).append(instance_id)
+	if old:
+		_claimants[old].erase(instance_id)
+	for root_id: int in [old, new]:
+		if root_id in _claimants:
+			_update_figure(root_id)
+
+
+func _update_figure(root_id: int) -> void:
+	var root := _member(root_id) as Node3D
+	var claimants := _claimants[root_id]
+	var figure: KeEntity = figures.get(root_id)
+	if claimants.is_empty():
+		_claimants.erase(root_id)
+	if figure and (not root or claimants.is_empty()):
+		figures.erase(root_id)
+		_drop(figure)
+		_release_key(root_id)
+	elif root and claimants:
+		if not figure:
+			figure = _new_entity(root)
+			figure.is_figure = true
+			figure.kind = "guard"
+			figures[root_id] = figure
+			_figure_looks.add(figure)
+			_warm(figure)
+		var targets := claimants.filter(_is_target)
+		figure.target = instance_from_id(targets[0]) if targets else null
+		_dirty[figure] = true
+	if root:
+		_note_figure(root)
+
+
+func _note_figure(node: Node) -> void:
+	if node is Node3D and node is not KeSensor:
+		note(node)
+	for child in node.get_children(true):
+		_note_figure(child)
+
+
+## A sensor cannot see its body, so this must never take in a wall. It is the nearest character
+## above it, or else the most above it that is the size of a person and reaches to the eye.
+func _find_body(sensor: KeSensor) -> Node3D:
+	if sensor.body:
+		return _member(sensor.body.get_instance_id())
+	var node := sensor.get_parent()
+	while node and node != _root:
+		var is_target := node.get_children().any(func(each: Node) -> bool: return each is KeTarget)
+		if node is CharacterBody3D or node is RigidBody3D or (is_target and node is Node3D):
+			return node
+		node = node.get_parent()
+	var body: Node3D
+	node = sensor
+	while node is Node3D and node != _root:
+		var boxes: Array[AABB] = []
+		if not _could_be_one_person(node, boxes):
+			break
+		if boxes and boxes[0].grow(0.4).has_point(sensor.global_position):
+			body = node
+		node = node.get_parent()
+	return body
+
+
+## Grows the one box in [param boxes] round all that is under [param node], while that is small.
+func _could_be_one_person(node: Node, boxes: Array[AABB]) -> bool:
+	if node is KeTarget or node is GridMap:
+		return false
+	if KeGeometry.can_draw(node) and KeGeometry.bounds_of(node).has_surface():
+		var box: AABB = node.global_transform * KeGeometry.bounds_of(node)
+		boxes.assign([boxes[0].merge(box) if boxes else box])
+		if boxes[0].size.max(_PERSON) != _PERSON:
+			return false
+	return node.get_children().all(_could_be_one_person.bind(boxes))
+
+
+## Brings the mirror into line with one node that has come, gone or changed figure.
+func _place(instance_id: int) -> void:
+	var node := _member(instance_id) as Node3D
+	var figure := figure_of(node)
+	var old: KeEntity = _owners.get(instance_id)
+	if instance_id in figures and not node:
+		_update_figure(instance_id)
+	if node is Light3D:
+		if figure and not figure.is_defined:
+			_gather(figure)
+			_review(figure)
+		_lights.add(node, figure.id if figure else 0, _frame)
+	elif node is FogVolume:
+		_surroundings.fog_volumes[instance_id] = node
+	elif (node is LightmapGI and node.light_data) or (node is VoxelGI and node.data):
+		_surroundings.bakes[instance_id] = true
+	elif not node:
+		_lights.remove(instance_id)
+		_surroundings.fog_volumes.erase(instance_id)
+		_surroundings.bakes.erase(instance_id)
+	if old and old.is_figure and old.id in _by_id:
+		old.forget()
+		_dirty[old] = true
+	if old and (figure or not node or old.is_figure):
+		_owners.erase(instance_id)
+		if not old.is_figure:
+			_drop(old)
+			if instance_id not in figures:
+				_release_key(instance_id)
+	if not KeGeometry.can_draw(node) and not (figure and node is CollisionShape3D):
+		return
+	if figure:
+		_owners[instance_id] = figure
+		_dirty[figure] = true
+	else:
+		if instance_id not in _owners:
+			_owners[instance_id] = _new_entity(node)
+			_owners[instance_id].sources = [node]
+			_prop_looks.add(_owners[instance_id])
+			_rest(_owners[instance_id])
+		_dirty[_owners[instance_id]] = true
+	if not node.visibility_changed.is_connected(_on_visibility_changed):
+		node.visibility_changed.connect(_on_visibility_changed.bind(instance_id))
+
+
+func _on_visibility_changed(instance_id: int) -> void:
+	if instance_id in _owners and _owners[instance_id].id in _by_id:
+		_dirty[_owners[instance_id]] = true
+
+
+## Finds what a figure draws. A target with no mesh at all is seen as its collision shapes.
+func _gather(figure: KeEntity) -> void:
+	figure.sources = []
+	var waiting: Array[Node] = [figure.root]
+	while waiting:
+		var node: Node = waiting.pop_back()
+		if node.is_in_group(IGNORED) or node is Viewport:
+			continue
+		if node == figure.root or node.get_instance_id() not in figures:
+			if KeGeometry.can_draw(node):
+				figure.sources.append(node)
+			waiting.append_array(node.get_children(true))
+	if figure.target and (figure.sources.is_empty() or figure.target.show_collision_shapes):
+		for child in figure.root.get_children():
+			if child is CollisionShape3D:
+				figure.sources.append(child)
+
+
+func _new_entity(root: Node3D) -> KeEntity:
+	var entity := KeEntity.new()
+	entity.root = root
+	entity.key = key_of(root)
+	_by_id[entity.id] = entity
+	return entity
+
+
+func _drop(entity: KeEntity) -> void:
+	entity.remove(_link, _assets)
+	_by_id.erase(entity.id)
+	_dirty.erase(entity)
+	_posing.erase(entity)
+	for sweep: KeSweep in [_prop_looks, _figure_looks, _foe_poses, _other_poses]:
+		sweep.erase(entity)
+	if not _unrest(entity):
+		_moving.erase(entity)
+
+
+func _review(entity: KeEntity) -> float:
+	var cost := entity.review(_link, _assets, _frame, layers)
+	if entity.is_figure or entity.can_pose():
+		var is_foe: bool = entity.target != null and entity.target.kind in foes
+		(_other_poses if is_foe else _foe_poses).erase(entity)
+		(_foe_poses if is_foe else _other_poses).add(entity)
+	return cost
+
+
+func _follow_moves() -> void:
+	for _turn in mini(_still.size(), _STILL_A_FRAME):
+		_next_still = (_next_still if _next_still > 0 else _still.size()) - 1
+		var entity := _still[mini(_next_still, _still.size() - 1)]
+		if entity.root.global_transform != entity.transform:
+			_warm(entity)
+			if _still.is_empty():
+				break
+	var cooled: Array[KeEntity] = []
+	for entity in _moving:
+		var transform := entity.root.global_transform
+		if transform != entity.transform:
+			entity.transform = transform
+			entity.warmth = _WARMTH
+			if entity.is_defined:
+				_frame.move(entity.id, transform)
+		elif not entity.is_figure:
+			entity.warmth -= 1
+			if entity.warmth <= 0:
+				cooled.append(entity)
+	for entity in cooled:
+		_moving.erase(entity)
+		_rest(entity)
+
+
+func _warm(entity: KeEntity) -> void:
+	_unrest(entity)
+	_moving.append(entity)
+
+
+func _rest(entity: KeEntity) -> void:
+	_still_places[entity] = _still.size()
+	_still.append(entity)
+
+
+func _unrest(entity: KeEntity) -> bool:
+	if entity not in _still_places:
+		return false
+	_still[_still_places[entity]] = _still[-1]
+	_still_places[_still[-1]] = _still_places[entity]
+	_still.pop_back()
+	return _still_places.erase(entity)
+
+
+## A pose is asked for in one frame, read when its skeleton updates, and sent in the next.
+func _follow_poses() -> void:
+	for entity in _posing:
+		if not entity.send_pose(_frame):
+			_review(entity)
+	_posing.clear()
+	_foe_poses.run(_want_pose)
+	_other_poses.run(_want_pose)
+
+
+func _want_pose(entity: KeEntity) -> float:
+	_posing.append(entity)
+	return entity.want_pose()

@@ -72,6 +72,44 @@ def test_other_beams_are_not(way, case):
     assert vigil.is_undisturbed
 
 
+def torch_bearer(position, yaw, kind="player"):
+    bearer = figure(world := hall(), position, kind, yaw=yaw)
+    bearer.play("crouch")
+    return world, world.add_torch(bearer, range=1.5)  # It lights nothing.
+
+
+@every_way
+def test_a_foe_that_shines_a_torch_at_him_from_close_by_is_caught(way):
+    vigil = Vigil(torch_bearer((2.5, 0, 0), 180)[0], way).run(1.5)
+    assert vigil.peak >= 0.9
+
+
+@pytest.mark.parametrize("case", ["off", "away", "next room", "behind", "ally", "smoke", "fog"])
+def test_other_torches_do_not_glare(case):
+    place = {"next room": 8, "behind": -2.5}.get(case, 2.5), 0, 0
+    yaw = 0 if case in ("away", "behind") else 180
+    world, torch = torch_bearer(place, yaw, "guard" if case == "ally" else "player")
+    torch.intensity *= case != "off"
+    if case == "smoke":
+        for x in (0.6, 0.8, 1.0, 1.2):
+            block(world, (x, -3, 0), (x + 0.1, 3, 3), opacity=0.97, color=(0, 0, 0))
+    elif case == "fog":
+        world.fog = ke.Fog(color=(0, 0, 0), density=8)
+    assert Vigil(world).run(0.5).is_undisturbed
+
+
+def test_a_far_lantern_is_a_cue_at_the_lantern_that_falls_as_one_over_the_distance():
+    world = ground(DARK)
+    lantern = world.add_light(ke.PointLight(position=(19.5, 0, 1.6), range=0.2))
+    world.carry(lantern, figure(world, (20, 0, 0)))
+    for metres in (10, 30):
+        eye = ke.Eye((19.5 - metres, 0, 1.6), owner=0)
+        (percept,) = ke.perceive(world, eye, "player")
+        (cue,) = percept.cues
+        assert (cue.tag, cue.position, percept.sightings) == ("glare", lantern.position, ())
+        assert cue.strength == pytest.approx(20 / metres)
+
+
 def test_an_allys_torch_may_be_switched_and_a_disguise_covers_a_foes():
     world = hall()
     thief = figure(world, (-2, 2, 0))
@@ -182,7 +220,7 @@ def test_light_through_a_door_that_an_ally_opens_and_his_shadow_are_no_cues():
 
 @pytest.fixture(scope="module")
 def corner():
-    """A lamp and a glowing panel round a corner, whose light reaches the watcher only by bounces."""
+    """A lamp and a glowing panel round a corner, which light the watcher only by bounces."""
     world = ke.World(ambient=0)
     white = {"color": (0.9, 0.9, 0.9)}
     block(world, (-1, -1, -0.2), (4, 5, 0), **white)

@@ -1,6 +1,7 @@
 import copy
 import math
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -193,6 +194,27 @@ def test_a_door_is_a_cue_unless_an_ally_works_it(way, opener, is_told):
     world.open_door(door, place if is_told else None)
     vigil.run(0.7)
     assert vigil.is_undisturbed if opener == "guard" else vigil.is_curious
+
+
+def test_roles_outlive_the_kernel_that_reads_them_when_doors_change_hands(monkeypatch):
+    (world, door), tables = doorway(), []
+    allies = [figure(world, (5, y, 0), "guard") for y in (-1.5, 1.5)]
+
+    def roles_in(*given, real=movement_cues.roles_in):
+        tables.append(weakref.ref((roles := real(*given)).table))
+        return roles
+
+    def find_movers(frames, *rest, real=movement_cues.find_movers):
+        assert all(table() is not None for table in tables[-len(frames) :])
+        return real(frames, *rest)
+
+    def act(time):
+        world.shut_door(door)
+        world.open_door(door, allies[round(time * RATE) % 2].position)
+
+    monkeypatch.setattr(movement_cues, "roles_in", roles_in)
+    monkeypatch.setattr(movement_cues, "find_movers", find_movers)
+    assert Vigil(world).run(0.7, act).is_undisturbed
 
 
 def for_one_frame(vigil, frame, change, undo):

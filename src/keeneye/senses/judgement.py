@@ -22,6 +22,7 @@ from keeneye.render.queries.remembered import Survey, find_unchanged
 from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.diff_stages import Watching, judge, largest_size
+from keeneye.senses.glare import Glare, add_to_jobs, foes_lamps, glares_of
 from keeneye.senses.light_cues import light_changes_in, light_cues
 from keeneye.senses.movement_cues import movement_cues, movers_since
 from keeneye.senses.noise import MILD_NOISE, is_noisy
@@ -62,6 +63,7 @@ class Judgement:
         self.targets, self.size = targets_sought(snapshot, sought), largest_size(eyes)
         self.jobs, self.changes = NO_JOBS, dict[int, bytes]()
         self._weighed: dict[tuple[int, int], float] = {}
+        self._glares: list[Glare] = []
 
     def judge(self, concerns: Mapping[int, Concern], threads: int | None) -> Bools:
         """Judges the targets for every eye, and says which are stirred."""
@@ -81,21 +83,29 @@ class Judgement:
             ]
         return judge(self._watching(threads), targets, self.jobs)
 
-    def notice_changes(self, intervals: Sequence[Interval], threads: int | None) -> None:
-        """Fills in `changes`, once the targets are judged. Without foes, nothing is a cue."""
+    def notice_changes(self, intervals: Sequence[Interval], threads: int | None) -> list[int]:
+        """Fills in `changes` once the targets are judged, and returns the eyes that this stirs.
+
+        Without foes, nothing is a cue.
+        """
         if not ((self.sought.foes or self.sought.ids) and any(self.keenness)):
-            return
+            return []
         movers = movers_since(self.snapshot, self.sought, self.eyes, intervals)
         switches = light_changes_in(intervals, self.sought)
-        if not (movers or switches):
-            return
+        bearers = foes_lamps(self.snapshot, self.sought)
+        if not (movers or switches or bearers):
+            return []
         angles = [math.radians(each.periphery) if each else 0.0 for each in self.keenness]
         periphery = np.array(angles * (len(self.eyes) // len(angles)))
         onlookers = Onlookers(self.snapshot, self.sought, self.eyes, self.table, periphery, threads)
-        cues = movement_cues(onlookers, movers, self.jobs) + light_cues(onlookers, switches)
+        glares = glares_of(onlookers, bearers)
+        self._glares = [each for each in glares if self.keenness[each.eye % len(self.keenness)]]
+        cues = [each.as_cue() for each in add_to_jobs(self._glares, self.jobs, self.table)]
+        cues += movement_cues(onlookers, movers, self.jobs) + light_cues(onlookers, switches)
         for cue in sorted(cues, key=lambda each: (-each.strength, each.position)):
             if self.keenness[cue.eye % len(self.keenness)]:
                 self.changes[cue.eye] = self.changes.get(cue.eye, b"") + cue.packed()
+        return [*self.changes, *[each.eye for each in self._glares]]
 
     def stimulus_of(self, row: int, target: int) -> float:
         """That of a deferred job, by its eye and its target's id."""
@@ -106,6 +116,7 @@ class Judgement:
             )
             job["deferred"] = False
             judge(self._watching(1), self.targets, job)
+            add_to_jobs(self._glares, job, self.table)
             body, shadow = job["stimuli"][0].tolist()
             self._weighed[row, target] = body + shadow
         return self._weighed[row, target]
@@ -116,6 +127,7 @@ class Judgement:
         own = jobs.take(chosen)
         own["deferred"] = False
         judge(self._watching(1), self.targets, own)
+        add_to_jobs(self._glares, own, self.table)
         jobs[chosen] = own
 
     def jobs_for_pictures(self, rows: Ints, threads: int | None) -> Records:

@@ -66,13 +66,9 @@ def movers_since(
         if len(snapshots) > 2 and snapshots[-1].frame is now.frame:
             snapshots.pop()
         snapshots.append(now)
-        codes, keepers, roles, addresses = None, None, 0, list[int]()
-        for each in snapshots:
-            if each.kind_codes is not codes or each.keepers is not keepers:
-                codes, keepers = each.kind_codes, each.keepers
-                roles = roles_in(each, sought).address
-            addresses += each.frame.tlas, roles
-        frames = np.array(addresses).reshape(-1, 2)
+        roles = [roles_in(each, sought) for each in snapshots]  # They must outlive the kernel.
+        pairs = zip(snapshots, roles, strict=True)
+        frames = np.array([(each.frame.tlas, own.address) for each, own in pairs])
         while (count := find_movers(frames, eyes, listed)) > len(listed):
             listed = np.empty(count, MOVER)
         if count:

@@ -50,9 +50,8 @@ def sense(
     """
     batch = Judgement(snapshot, eyes, keenness, sought)
     stirred = batch.judge(concerns, threads)
-    batch.notice_changes(intervals, threads)
-    if batch.changes:
-        stirred[list(batch.changes)] = True
+    if more := batch.notice_changes(intervals, threads):
+        stirred[more] = True
     source = BatchSource(batch, Rendering(channels, seed, View), stirred)
     source.prepare(stirred, draw, concerns, watched, threads)
     return PerceptBatch(source.sealed(), stirred)

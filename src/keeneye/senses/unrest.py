@@ -38,6 +38,7 @@ from keeneye.senses.targets import kept_for
 
 FAINTEST = 0.1  # the strength of a cue that is not worth a thought
 _NO_TALLIES = np.zeros(0, TALLY)
+_RECENT_ROLES = 3  # tables that are kept, since frames differ in who keeps what
 _FAN_PIXELS = 20_000  # Drawing this many takes about as long as a fan.
 
 
@@ -79,9 +80,10 @@ class Roles(NamedTuple):
 def roles_in(snapshot: Snapshot, sought: Sought) -> Roles:
     """What each entity is to these watchers. A disguise counts, as it does in a sighting."""
     kept = kept_for(snapshot)
-    roles: Roles | None = kept.get((Roles, sought))
-    if roles is not None and roles.keepers is snapshot.keepers:
-        return roles
+    recent: tuple[Roles, ...] = kept.get((Roles, sought), ())
+    for roles in recent:
+        if roles.keepers is snapshot.keepers:
+            return roles
     ids, codes = snapshot.frame.ids, snapshot.kind_codes[:, 1]
     table = np.zeros((len(ids), ROLE_INTS), np.int32)
     role = np.where(codes == kind_code("door"), DOOR, THING)
@@ -102,7 +104,8 @@ def roles_in(snapshot: Snapshot, sought: Sought) -> Roles:
             if role[row_of[keeper]] == BYSTANDER:
                 role[row_of[load]] = ALLIED
     table[:, ROLE], table[:, KIND] = role, codes
-    roles = kept[Roles, sought] = Roles(table.ravel(), table.ctypes.data, snapshot.keepers)
+    roles = Roles(table.ravel(), table.ctypes.data, snapshot.keepers)
+    kept[Roles, sought] = roles, *recent[:_RECENT_ROLES]
     return roles
 
 

@@ -155,6 +155,7 @@ def rehearse_changes() -> None:
         Mesh.box(0.4), kind="npc", position=(0.8, 0, 0.2), velocity=(0, 1, 0), color=(0, 0, 0)
     )
     lamp = world.add_light(PointLight(position=(2, 0, 2), intensity=10))
+    world.add_torch(world.entities[1])
     _ = perceive(world, eye, "npc")[0].lamps
     lamp.intensity = 0
     for place in (1, 2):

@@ -38,7 +38,7 @@ FALLEN = "fallen"  # the tag of a friend's body, and the first word of its kind
 _ALARMS = ("alarm", "explosion", FALLEN, "gunshot", "scream", "vanished")
 USUAL_TAGS = {
     **dict.fromkeys(_ALARMS, Meaning(level="alert", habituates=False)),
-    **dict.fromkeys(("footstep", "theft"), Meaning(habituates=False)),
+    **dict.fromkeys(("footstep", "glare", "theft"), Meaning(habituates=False)),
 }
 
 

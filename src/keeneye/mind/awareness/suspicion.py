@@ -82,7 +82,7 @@ class Suspicion(Strict):
             repeated. A foe, its glimpse or shadow, and a touch always count in full.
         tags: What cues with each tag mean, as a `Meaning` or a dict of its fields. They go on top
             of the usual ones: "alarm", "explosion", "fallen", "gunshot", "scream" and "vanished"
-            alert the guard at once; and those, "footstep" and "theft" never habituate.
+            alert the guard at once; and those, "footstep", "glare" and "theft" never habituate.
     """
 
     friends = _SuspicionSetting[frozenset[str]]("The kinds that never raise a meter.")

@@ -30,6 +30,7 @@ from keeneye.jit.vec3x8 import (
     dot,
     grey,
     load_stored,
+    mean_of,
     scale,
     sine_and_cosine,
     splat3,
@@ -37,6 +38,10 @@ from keeneye.jit.vec3x8 import (
 )
 from keeneye.render.camera import Camera, camera_of
 from keeneye.render.queries.wide_field import bearing_of, in_field, tile_of
+from keeneye.render.shading.direct_light import LitScene, layer_transmittance
+from keeneye.render.shading.glass import LAMP, LightBeam
+from keeneye.render.shading.lit_view import fog_between
+from keeneye.spatial.light_tables import lighting_at
 from keeneye.spatial.ray_query import CASTER, RayQuery, Rays, only, rays_from, sight_query, trace
 from keeneye.spatial.tlas import SOLID_LAYER, Tlas, tlas_at
 
@@ -52,6 +57,7 @@ _PACKET = 4 * LANES  # floats: eight points, and the width of the patch that eac
 _PACKETS_FLOATS = 2 * _RINGS * _RINGS // LANES * _PACKET
 _CLEAR = 0.03  # metres between a point and its surface
 _BULB = 0.12  # metres round a lamp, in which anything is part of it
+_LENS = 0.08  # the share of a spot light's intensity with which its lens glows
 _DROP = 6.0  # metres from a lamp, within which the middle of its pool stands for it
 
 
@@ -151,6 +157,43 @@ def find_pools(
                 seen = _in_sight(tlas, camera, i64(eye["owner"]), periphery[index], to, margin)
                 if bits_of(seen):
                     _widen(windows[index], camera, to, width, seen)
+
+
+@entry
+def find_glare(
+    frame: tuple[int, int], lamps: Records, eyes: Records, periphery: Doubles, out: Doubles
+) -> None:
+    """Writes (eyes, lamps) the light that reaches each eye from each `LIGHT` in its field, whatever
+    the lamp's range. Seen from the front, the lens of a spot light glows outside its cone too.
+
+    `frame` has the addresses of a TLAS and of its lighting.
+    """
+    scene = LitScene(tlas_at(frame[0]), lighting_at(frame[1]), 0)
+    for index in range(len(eyes)):
+        camera, owner = camera_of(eyes[index]), i64(eyes[index]["owner"])
+        for at in range(len(lamps)):
+            lamp, out[index, at] = lamps[at], 0.0
+            to = minus3(triple_of(lamp["position"]), camera.position)
+            square, facing = (
+                max(dot3(to, to), _BULB**2),
+                -dot3(unit3(to), triple_of(lamp["direction"])),
+            )
+            cone = min(max(facing * lamp["cone"][0] + lamp["cone"][1], 0.0), 1.0)
+            share = (
+                max(facing, 0.0)
+                if lamp["area"]
+                else max(cone * cone, _LENS * max(facing, 0.0) ** 2)
+            )
+            bulb = splat(max(lamp["radius"], _BULB))
+            if share and bits_of(
+                _in_sight(scene.tlas, camera, owner, periphery[index], splat3(to), bulb)
+            ):
+                rays = rays_from(camera.position, splat3(unit3(to)), math.sqrt(square) - bulb)
+                passed = fog_between(scene.lighting.fogs, rays, rays.near, rays.far)[1]
+                beam = LightBeam(splat(0.0), splat(0.0), splat(1.0), LAMP)
+                passed *= mean_of(layer_transmittance(scene, rays, beam))
+                power = (lamp["power"][0] + lamp["power"][1] + lamp["power"][2]) / 3
+                out[index, at] = power * share * lane(passed, 0) / square
 
 
 @entry

@@ -29,6 +29,7 @@ _TAGS: dict[tuple[str, str | None], str] = {
     ("sight", "movement"): "saw something move",
     ("sight", "glimpse"): "glimpsed something",
     ("light", "beam"): "saw a beam of light",
+    ("light", "glare"): "saw your torch",
     ("light", "lamp"): "saw a light go out",
     ("light", "flash"): "saw a light come on",
     ("sound", "footstep"): "heard your steps",

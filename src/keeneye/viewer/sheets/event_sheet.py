@@ -48,6 +48,7 @@ _SEEN = {  # by tag
     "movement": "Something moved",
     "glimpse": "Something came and went between two looks",
     "beam": "A pool of light moved",
+    "glare": "A carried light was seen",
     "lamp": "A light went out",
     "flash": "A light came on",
 }

@@ -21,19 +21,23 @@ from keeneye.render.gpu.device import the_gpu
 from keeneye.samples.registry import built_in
 
 BATCH, SOFTWARE_BATCH = 4096, 2
+QUEUED = 8  # batches that stay on the device, before one wait
 
 
 def _speeds(world, count):
     """Views a second for each row of the table."""
     eyes, gpu = level_eyes(world, count), the_gpu()
     batch = ke.Eyes([each.position for each in eyes], [each.forward for each in eyes])
-    opengl = OpenGl(*labelled_triangles(world), eyes)
+    opengl, queued = OpenGl(*labelled_triangles(world), eyes), 1 if gpu.is_software else QUEUED
 
     def on_device(lit):
-        views = ke.see(world, batch, device="gpu")
+        """The next batch is prepared while the device works."""
+        for _ in range(queued):
+            drawing = ke.see(world, batch, device="gpu")._readback._drawing
+            with gpu.working():
+                list(drawing.derived("color", range(count)) if lit else ())
+            del drawing
         with gpu.working():
-            if lit:
-                list(views._readback._drawing.derived("color", range(count)))
             gpu.wait()
 
     def read(device, *channels):
@@ -51,6 +55,7 @@ def _speeds(world, count):
     }
     # One at a time, since each keeps buffers of its own sizes.
     seconds = [median_seconds({0: each}, _rounds(), 0.02)[0] for each in contenders.values()]
+    seconds[:2] = [each / queued for each in seconds[:2]]
     opengl.close()
     rates = {name: f"{count / each:,.0f}" for name, each in zip(contenders, seconds, strict=True)}
     return rates | {"times OpenGL, both read (target: 20)": f"{seconds[-1] / seconds[2]:.1f}"}
@@ -66,14 +71,15 @@ def _uses(count):
 
     world = load_map(MAPS[0])
     figures, eyes = with_posed_figures(world, standing_places(world))
+    usual = ke.visibility(world, eyes, figures, paired=True).pixels.argsort()[FIGURES // 2]
 
     def seeing(views, device):
         batch = level_eyes(world, views)
         return lambda: ke.see(world, batch, device=device).color
 
     def judging(pairs, device):
-        batch = (eyes * pairs)[:pairs], (figures * pairs)[:pairs]
-        return lambda: ke.visibility(world, *batch, paired=True, device=device).stimulus
+        batch = ke.Eyes([eyes[usual].position] * pairs, eyes[usual].forward)
+        return lambda: ke.visibility(world, batch, figures[usual], device=device).stimulus
 
     def stepping(copies, channels, device):
         options = {"channels": channels, "device": device}
@@ -85,7 +91,7 @@ def _uses(count):
     for size in sizes:
         yield f"`color` of {size:,} views", partial(seeing, size)
     for size in (*sizes, count):
-        yield f"`visibility` of {size:,} figures in sight", partial(judging, size)
+        yield f"`visibility` of a figure to {size:,} eyes", partial(judging, size)
     for channels in (("color",), ("ids", "depth")):
         name = f"a step of {sizes[-1]:,} environments, with {' and '.join(channels)}"
         yield name, partial(stepping, sizes[-1], channels)

@@ -2,9 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from keeneye.animation import humanoid_skeleton
 from keeneye.animation.humanoid import figure
@@ -43,12 +45,21 @@ class Figure:
     model: Mesh | Rig | None = None  # by default the built-in one, as tall as `build`
     color: Triple | None = None
 
-    def add(self, world: World, stance: int) -> Entity:
-        """Adds the figure at the origin, holding still in the stance with this index."""
+    def add(
+        self, world: World, stance: int, feet: ArrayLike = (0, 0, 0), yaw: float = 0.0
+    ) -> Entity:
+        """Adds the figure, holding still in the stance with this index."""
         model, scale = self.model or figure(), self.build.height / humanoid_skeleton.HEIGHT
-        entity = world.add(model, kind="player", color=self.color, scale=1 if self.model else scale)
+        entity = world.add(
+            model,
+            kind="player",
+            color=self.color,
+            scale=1 if self.model else scale,
+            position=feet,
+            yaw=yaw,
+        )
         entity.name = "figure"
-        if isinstance(model, Rig) and (clip := self._clip(stance)) != AT_REST:
+        if isinstance(model, Rig) and (clip := self._clips[stance]) != AT_REST:
             entity.play(list(model.clips)[clip], speed=0)
         return entity
 
@@ -64,9 +75,13 @@ class Figure:
 
     def warn_of_stances(self) -> None:
         """Warns if the model has the same pose for both stances."""
-        if self._clip(0) == self._clip(1):
+        if self._clips[0] == self._clips[1]:
             text = "the player's model has no clip named crouch, so it stands in both stances"
             warnings.warn(text, KeeneyeWarning, stacklevel=2)
+
+    @cached_property
+    def _clips(self) -> tuple[int, int]:
+        return self._clip(0), self._clip(1)
 
     def _clip(self, stance: int) -> int:
         return gait_of(self.model or figure(), None).clips[GAITS.index(_CLIPS[stance])]

@@ -1,5 +1,6 @@
 """One job of an audit: puts the figure at some places, and measures it from every guard's gaze."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from keeneye.audit.reaction_times import reaction_times
 from keeneye.batch.serialize import fresh_copy
 from keeneye.core.arrays import Bools, Doubles, Floats, Records
 from keeneye.level.graphs import Indices
-from keeneye.percepts.eye import Eye
+from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.keenness import Keenness
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
 from keeneye.scenefile.expectations import STANCES
-from keeneye.senses.backend import Device
+from keeneye.senses.backend import Device, backend_of
+from keeneye.senses.diff_stages import Comparison, Pairing, Subject
+from keeneye.senses.eye_owner import with_owners
 from keeneye.senses.see import see
-from keeneye.senses.visibility import Visibilities, visibility
+from keeneye.senses.visibility import Visibilities, subjects_of
 
 _MOST_VIEWS_KEPT = 512
 _UP = np.array([0.0, 0.0, 1.0])
@@ -111,30 +114,16 @@ def measure(site: AuditSite, places: Places) -> tuple[Records, list[bytes]]:
 
 def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, list[bytes]]:
     gazes = site.gazes
-    readings, measured = (
-        np.zeros(len(feet), READING),
-        np.zeros((len(feet), len(gazes.eyes)), _MEASURED),
-    )
+    readings = np.zeros(len(feet), READING)
     empty, outline = snapshot_of(site.world).frame, site.figure.outline(stance)
     nearness = _nearness(site, gazes, outline, feet)
     yaws = facings(empty, outline, feet, gazes.projections.positions[nearness.argmax(axis=1)])
     world = fresh_copy(site.world)
-    figure, instances, patches = site.figure.add(world, stance), [], []
-    for index, row in enumerate(measured):
-        figure.position, figure.yaw = feet[index], yaws[index]
-        seen = visibility(
-            world, gazes.eyes, figure, keenness=gazes.keenness, threads=1, device=site.device
-        )
-        instances.append(snapshot_of(world).frame.instances[-1])
-        _store_visibility(seen, gazes, row)
-        keys = nearness[index], row["covered"], row["stimulus"], row["recognized"]
-        best = readings["gaze"][index] = int(np.lexsort(keys)[-1])
-        patches.append(b"")
-        if row["stimulus"][best] or row["covered"][best]:
-            eye = thumbnails.thumbnail_eye(gazes.eyes[best])
-            view = see(world, eye, threads=1, device=site.device)[0]
-            behind = gazes.empty_view(best)
-            patches[-1] = thumbnails.patch_of(view, behind, figure.id, gazes.keenness[best])
+    figures = [site.figure.add(world, stance, *each) for each in zip(feet, yaws, strict=True)]
+    subjects = subjects_of(world, figures)
+    measured = _measure_apart(site, subjects)
+    keys = nearness, measured["covered"], measured["stimulus"], measured["recognized"]
+    readings["gaze"] = np.lexsort(keys)[:, -1]
 
     best_of_each = np.arange(len(feet)), readings["gaze"]
     for name in _OF_VISIBILITY:
@@ -143,10 +132,11 @@ def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, li
     readings["aim"] = np.where(shown[best_of_each][:, None], aims[best_of_each], -1)
     readings["fits"], readings["yaw"] = True, yaws
     readings["guard"] = gazes.guards[readings["gaze"]]
-    verdicts = ray_verdicts(empty, gazes.projections, outline, feet, yaws, np.array(instances))
+    instances = subjects[0].frame.instances[-len(feet) :]
+    verdicts = ray_verdicts(empty, gazes.projections, outline, feet, yaws, instances)
     readings["one_ray"], readings["eight_rays"] = verdicts
     _store_reaction_times(site.patrols, gazes.guards, measured, readings)
-    return readings, patches
+    return readings, _patches(site, subjects, readings)
 
 
 def _nearness(site: AuditSite, gazes: Gazes, outline: Outline, feet: Doubles) -> Doubles:
@@ -159,15 +149,51 @@ def _nearness(site: AuditSite, gazes: Gazes, outline: Outline, feet: Doubles) ->
     return ranks
 
 
-def _store_visibility(seen: Visibilities, gazes: Gazes, row: Records) -> None:
-    """Fills `row`. An unrecognised body and its shadow are two cues, with one meter if near."""
+def _measure_apart(site: AuditSite, figures: Sequence[Subject]) -> Records:
+    """A `_MEASURED` (figures, gazes) of each figure alone, from one batch."""
+    gazes, snapshot, backend = site.gazes, figures[0].snapshot, backend_of(site.device)
+    eyes, pairing = rows_of(gazes.eyes), Pairing(apart=True)
+    comparison = Comparison(snapshot, eyes, gazes.keenness, figures, pairing, 1, backend.measure)
+    pairs = np.arange(len(eyes) * len(figures)).reshape(len(eyes), -1).T
+    seen, measured = (
+        Visibilities(comparison, pairs, gazes.eyes, backend),
+        np.zeros(pairs.shape, _MEASURED),
+    )
     for name in _OF_VISIBILITY:
-        row[name] = getattr(seen, name)
-    row["drive"], parts = row["stimulus"], seen._comparison.stimuli
-    if len(two := np.flatnonzero(~row["recognized"] & (parts.of_body > 0) & (parts.of_shadow > 0))):
-        body, shadow = parts.places[two].transpose(1, 0, 2)
-        apart = two[np.linalg.norm(body - shadow, axis=1) > gazes.reach[two]]
-        row["drive"][apart] = np.maximum(parts.of_body, parts.of_shadow)[apart]
+        measured[name] = getattr(seen, name)
+    # An unrecognised body and its shadow are two cues, with one meter if they are near.
+    parts = comparison.stimuli
+    body, shadow = parts.of_body[pairs], parts.of_shadow[pairs]
+    gaps = np.linalg.norm(parts.places[:, 0] - parts.places[:, 1], axis=1)[pairs]
+    are_two = ~measured["recognized"] & (gaps > gazes.reach)
+    measured["drive"] = np.where(are_two, np.maximum(body, shadow), measured["stimulus"])
+    # As for `visibility`, an eye inside a figure is that figure's own.
+    bounds = snapshot.frame.instances["bounds"][[each.row for each in figures], None]
+    near = ((bounds[..., :3] <= eyes["position"]) & (eyes["position"] <= bounds[..., 3:])).all(
+        axis=2
+    )
+    for index, gaze in np.argwhere(near).tolist():
+        alone = snapshot._replace(figures=(int(snapshot.frame.ids[figures[index].row]),))
+        if alone.figures[0] in snapshot.figures and with_owners(alone, [gazes.eyes[gaze]])[0].owner:
+            measured[index, gaze] = 0
+    return measured
+
+
+def _patches(site: AuditSite, figures: Sequence[Subject], readings: Records) -> list[bytes]:
+    """The thumbnail patch of each figure alone, from the gaze of its reading."""
+    gazes, snapshot, patches = site.gazes, figures[0].snapshot, [b""] * len(figures)
+    rows = np.array([each.row for each in figures])
+    shown = np.flatnonzero((readings["stimulus"] > 0) | (readings["covered"] > 0)).tolist()
+    best = readings["gaze"][shown].tolist()
+    alone = [snapshot._replace(frame=snapshot.frame.hiding(np.delete(rows, e))) for e in shown]
+    eyes = [thumbnails.thumbnail_eye(gazes.eyes[each]) for each in best]
+    views = backend_of(site.device).see(eyes, alone, 1)
+    if site.device == "gpu" and len({each.size for each in eyes}) == 1:
+        _ = views.ids, views.color  # Two reads then serve every view.
+    for index, gaze, view in zip(shown, best, views, strict=True):
+        figure, behind = int(snapshot.frame.ids[rows[index]]), gazes.empty_view(gaze)
+        patches[index] = thumbnails.patch_of(view, behind, figure, gazes.keenness[gaze])
+    return patches
 
 
 def _store_reaction_times(

@@ -21,7 +21,7 @@ from keeneye.render.difference.diff_batch import (
     find_left_out,
     measure,
 )
-from keeneye.render.difference.jobs import FOE
+from keeneye.render.difference.jobs import APART, FOE
 from keeneye.render.difference.stimulus import MEASURES, counted_share
 from keeneye.scene.entity_table import Identity
 from keeneye.scene.snapshot import Snapshot
@@ -104,6 +104,7 @@ class Pairing(NamedTuple):
     among: Sequence[Subject] | None = None
     paired: bool = False
     in_turn: bool = False
+    apart: bool = False  # Each target is judged with none of the others there.
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +160,8 @@ class Comparison:
         self._watching = Watching(snapshot, eyes, table, largest_size(eyes), threads)
         rows = np.array([each.row for each in (*subjects, *(pairing.among or ()))], np.intp)
         self._targets = targets = target_set(snapshot, rows, FOE, pairing.among is not None)
+        if pairing.apart:
+            targets.records["group"] = APART
         candidates = Candidates(targets.records[:count], targets.rows, paired=pairing.paired)
         jobs = find_jobs(frame, eyes, np.arange(len(eyes), dtype=np.int32), candidates, threads)
         self.watchers = self.watched = np.arange(len(eyes))

@@ -44,7 +44,7 @@ class _Readback:
 
     def _read(self, what: int | str, views: range) -> NDArray[Any]:
         if isinstance(what, int):
-            return read_only(self._drawing.planes([what], views)[0])
+            return read_only(self._drawing.planes([what], views).reshape(-1))
         return read_only(self._drawing.channel(what, views, self._palette_of))
 
     def _palette_of(self, index: int) -> Floats:

@@ -12,7 +12,11 @@ import keeneye.rl
 from benchmarks.gpu import agreement
 from benchmarks.levels import load_map, standing_places, with_posed_figures
 from keeneye.cli.main import main
+from keeneye.percepts.eye import rows_of
 from keeneye.render.gpu import difference
+from keeneye.senses.backend import backend_of
+from keeneye.senses.diff_stages import Comparison, Pairing
+from keeneye.senses.visibility import subjects_of
 from tests.audit.sites import yard
 from tests.render.scenery import busy_eyes, busy_world, floor, pane
 from tests.senses.literal import without
@@ -127,6 +131,22 @@ def test_other_targets_are_left_out(grouping, monkeypatch):
     options = {"among": row} if grouping == "among" else {"in_turn": True}
     seen = assert_judged_alike(world, EYE, row, **options)
     assert seen.pixels > ke.visibility(world, EYE, row[0]).pixels
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_targets_that_are_apart_are_each_judged_as_if_alone(device):
+    def judged(*places):
+        world = court()
+        subjects = subjects_of(world, [person(world, *each) for each in places])
+        given = rows_of([EYE]), [ke.Keenness()], subjects, Pairing(apart=True), 1
+        found = Comparison(subjects[0].snapshot, *given, backend_of(device).measure)
+        return found.stimuli.of_body + found.stimuli.of_shadow
+
+    places = (4, 0), (2, 0), (2.3, 0.4)
+    assert judged(*places).tolist() == [judged(each)[0] for each in places]
+    world = court()
+    crowd = [person(world, *each) for each in places]
+    assert ke.visibility(world, EYE, crowd[0]).stimulus < 0.7 * judged(*places)[0]
 
 
 def test_hidden_target_and_no_target():

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import keeneye as ke
-from keeneye.render.gpu import device, drawing, heap
+from keeneye.render.gpu import device, drawing, heap, readback, shaders
 from tests import oracles
 from tests.render.scenery import PROJECTIONS, busy_eyes, busy_world, clutter, random_eye
 
@@ -44,9 +44,55 @@ def test_ids_and_depth_match_plain_ray_casting(seed):
         np.testing.assert_allclose(view.depth[sure], depth[sure], rtol=1e-3)
 
 
-def test_no_ray_slips_out_of_a_closed_mesh():
+@pytest.mark.parametrize("lens", [{"fov": 360, "projection": "panorama"}, {"fov": 170}])
+def test_no_ray_slips_out_of_a_closed_mesh(lens):
     (world := ke.World()).add(ke.Mesh.sphere(3, segments=64), rotation=(1, 2, 3, 4))
-    assert see(world, ke.Eye(fov=360, size=(256, 128), projection="panorama")).ids.all()
+    assert see(world, ke.Eye(size=(256, 128), **lens)).ids.all()
+
+
+def test_thousands_of_boxes_in_one_tile_fit_its_stack():
+    random, world = np.random.default_rng(0), ke.World()
+    corners = random.uniform(-1, 1, (6000, 1, 3)) + random.normal(0, 1, (6000, 3, 3))
+    world.add(ke.Mesh(corners.reshape(-1, 3), np.arange(18000).reshape(-1, 3)))
+    eye = replace(SMALL, fov=50)
+    np.testing.assert_allclose(see(world, eye).depth, ke.see(world, eye).depth, rtol=1e-3)
+
+
+def test_a_deep_hierarchy_gets_a_deeper_stack(gpu, small_heap, monkeypatch):
+    monkeypatch.setattr(shaders, "_USUAL_LEVELS", 1)
+    (world := ke.World()).add(ke.Mesh.sphere(3, segments=16))
+    assert see(world, replace(SMALL, position=(0, 0, 0))).ids.all()
+    assert 1 < gpu.heap.levels < shaders.stack_levels(gpu.heap.levels)
+
+
+@pytest.mark.parametrize("place", [(0, 0, 0), (4e5, -3e6, 2e4)])
+def test_what_is_hidden_changes_no_bit(place):
+    world, eye = ke.World(), ke.Eye(place, size=(70, 40))
+    world.add(ke.Mesh.sphere(3, segments=24), position=place, rotation=(1, 2, 3, 4))
+    before = see(world, eye).depth
+    for each in np.random.default_rng(0).uniform((5, -9, -9), 9, (40, 3)):
+        world.add(ke.Mesh.box(), position=place + each)
+    assert see(world, eye).depth.tobytes() == before.tobytes()
+    np.testing.assert_allclose(before, ke.see(world, eye).depth, rtol=1e-4)
+
+
+@pytest.mark.parametrize("skipped", [0, 300])
+def test_large_reads_are_the_same_as_small_ones(skipped, monkeypatch):
+    """Ids travel as bytes if they fit, and several threads copy to a recycled array."""
+    world, eyes = clutter(np.random.default_rng(0)), [replace(SMALL, size=(21, 13))] * 3
+    for _ in range(skipped):
+        world.remove(world.add(world.entities[0].model))
+    box = world.add(ke.Mesh.box(), position=(-7, 0, 0))
+    small = see(world, eyes)
+    expected = small.ids, small.depth
+    monkeypatch.setattr(drawing, "_WORTH_PACKING", 1)
+    monkeypatch.setattr(readback, "BYTES_WORTH_A_THREAD", 64)
+    monkeypatch.setattr(readback, "_SMALL", 0)
+    large = see(world, eyes)
+    found = large.ids, large.depth
+    assert not see(ke.World(), eyes).ids.any()
+    np.testing.assert_array_equal(found, expected)
+    assert box.id in found[0]
 
 
 def test_empty_world_and_empty_batch():

@@ -279,3 +279,12 @@ def test_a_software_driver_never_gives_up_on_a_pixel_in_silence():
     except ke.DeviceError as error:
         assert "too many steps" in str(error)  # noqa: PT017 - a real GPU finishes
     assert_same_pictures(stage())
+
+
+def test_no_shadow_of_a_crowd_is_culled():
+    """There are more casters than a workgroup has bits for."""
+    light_grid(world := ke.World())
+    pebble = ke.Mesh.box(0.12)
+    for place in np.random.default_rng(0).uniform((-2.5, -2.5, 0.1), (2.5, 2.5, 0.2), (300, 3)):
+        world.add(pebble, kind="crate", position=place)
+    assert_same_pictures(world)

@@ -27,7 +27,7 @@ from keeneye.render.difference.grids import (
     is_small,
     refine,
 )
-from keeneye.render.difference.jobs import EVERY_SOURCE, FOE
+from keeneye.render.difference.jobs import APART, EVERY_SOURCE, FOE
 from keeneye.render.difference.scene_pair import (
     CasterLists,
     ScenePair,
@@ -56,7 +56,7 @@ COUNTS, STILL, MOTION = range(3)
 # A placeholder has the same grey as the walls only by default, which must not count as camouflage.
 # It is also judged in this sRGB grey, as far from theirs as everyday clothes are.
 _PAINT = 0.45
-_LINEAR_PAINT = float(to_linear(_PAINT))
+_LINEAR_PAINT = round(float(to_linear(_PAINT)), 9)  # Its last bit varies by processor.
 _FINEST_RASTER = raster_size(2 * FINEST, 2 * FINEST)
 _NOTHING_MOVES = np.zeros(0, bool)
 
@@ -173,13 +173,14 @@ def _squared_distance(instance: Record, point: Triple) -> float:
 def _leave_out(
     tlas: Tlas, targets: Records, in_turn: int, index: int, eye: Triple, by_group: bool
 ) -> None:
-    row, group = targets[index]["row"], targets[index]["group"] if by_group else 0
+    row, group = targets[index]["row"], targets[index]["group"]
+    group = group if by_group or group == APART else 0
     own = _squared_distance(tlas.instances[row], eye)
     for other in range(len(targets)):
         theirs, farther = targets[other]["row"], False
         if group and targets[other]["group"] == group and theirs != row:
             square = _squared_distance(tlas.instances[theirs], eye)
-            farther = square > own or (square == own and theirs > row)
+            farther = group == APART or square > own or (square == own and theirs > row)
         tlas.absent[theirs] = farther
     for other in range(index + 1, in_turn):
         tlas.absent[targets[other]["row"]] = True

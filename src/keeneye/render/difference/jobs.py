@@ -8,6 +8,7 @@ from keeneye.jit.kernel import kernel
 # keep the watcher curious for ever. Both are drawn out of the picture, and a mere object is not.
 FOE, CLUE, OBJECT = range(3)
 
+APART = -1  # the group of targets that are each judged with none of the others there
 TARGET = np.dtype(
     [
         ("row", "i4"),  # of the instance

@@ -4,6 +4,7 @@ import contextlib
 import os
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -21,12 +22,16 @@ MOST_TASKS = 65535  # in one dispatch, which every device allows
 _CHOICE = "WGPUPY_WGPU_ADAPTER_NAME"  # wgpu's own variable
 _USAGE = wgpu.BufferUsage
 _BINDINGS: list[dict[str, Any]] = [
-    *[{"buffer": {"type": kind}} for kind in ["read-only-storage"] * 3 + ["storage"] * 3],
+    *[{"buffer": {"type": "read-only-storage"}}] * 2,
+    {"buffer": {"type": "read-only-storage", "has_dynamic_offset": True}},
+    *[{"buffer": {"type": "storage"}}] * 3,
     {"texture": {"sample_type": "uint"}},  # only on a software adapter
 ]
 _ALIGNMENT = 256  # bytes: every device can bind a buffer from a multiple of this
-_SPARE_BYTES = 1 << 31  # at most, in buffers that wait to be used again
-_FEW_SPARES = 8
+_LAUNCH = 32  # bytes, with padding
+_MOST_SPARES, _FEW_SPARES = 32, 8  # buffers that wait to be used again
+_SMALLEST_LEASE = 1 << 18  # bytes
+_MOST_GROUPS = 64  # bind groups that are kept
 _SOFTWARE_BYTES = 1 << 27  # The heap then fits in a texture of 8,192 rows.
 
 
@@ -48,12 +53,11 @@ def groups_over(grids: Records, columns: int, rows: int) -> tuple[int, int]:
 class Lease:
     """A buffer with anything in it, which is used again once nothing refers to this."""
 
-    def __init__(self, buffer: wgpu.GPUBuffer, spare: list[wgpu.GPUBuffer]) -> None:
+    def __init__(self, buffer: wgpu.GPUBuffer, spare: deque[wgpu.GPUBuffer]) -> None:
         self.buffer, self._spare = buffer, spare
 
     def __del__(self) -> None:
-        if self.buffer.size + sum(each.size for each in self._spare) <= _SPARE_BYTES:
-            self._spare.append(self.buffer)
+        self._spare.append(self.buffer)  # It may run at any time, so it leaves the rest for later.
 
 
 class Gpu:
@@ -82,7 +86,8 @@ class Gpu:
         self.failure: str | None = None
         self._lock, self._process = threading.RLock(), os.getpid()
         self._cut_short, self._unused = self.new_buffer(4), self.new_buffer(4)
-        self._spare: list[wgpu.GPUBuffer] = []
+        self._spare = deque[wgpu.GPUBuffer](maxlen=_MOST_SPARES)
+        self._groups: dict[tuple[Any, ...], wgpu.GPUBindGroup] = {}
         self._pipelines: dict[tuple[Shader, int], wgpu.GPUComputePipeline] = {}
         self._bindings = self.device.create_bind_group_layout(
             entries=[
@@ -118,11 +123,16 @@ class Gpu:
     def lease(self, size: int) -> Lease:
         """At least `size` bytes. A driver takes longer to allocate them than a shader to fill them,
         so buffers are used again. When none fits, all but the latest few are freed."""
-        if fits := [each for each in self._spare if size <= each.size <= 2 * size]:
-            self._spare.remove(buffer := min(fits, key=lambda each: each.size))
-            return Lease(buffer, self._spare)
-        del self._spare[:-_FEW_SPARES]
-        return Lease(self.new_buffer(size), self._spare)
+        size, spare = max(size, _SMALLEST_LEASE), self._spare
+        waiting = [spare.popleft() for _ in range(len(spare))]
+        if fits := [each for each in waiting if size <= each.size <= 2 * size]:
+            waiting.remove(buffer := min(reversed(fits), key=lambda each: each.size))
+        else:
+            del waiting[:-_FEW_SPARES]
+            self._groups.clear()
+            buffer = self.new_buffer(size)
+        spare.extend(waiting)
+        return Lease(buffer, spare)
 
     def in_parts(self, start: int, stop: int, work: Callable[[int, int], None]) -> None:
         """Calls `work(start, stop)`, which fills the heap and submits. If that does not fit, the
@@ -147,11 +157,11 @@ class Gpu:
         ]
         sent = [self._send(each) for each in parts]
         encoder = self.device.create_command_encoder()
-        mirror = [self.heap.mirrored(encoder).create_view()] if self.is_software else []
+        mirror = [self.heap.mirrored(encoder)] if self.is_software else []
         compute = encoder.begin_compute_pass()
         for (shader, tasks, groups, buffers, _), (_, launch) in zip(parts, sent, strict=True):
             compute.set_pipeline(self._pipeline_of(shader))
-            compute.set_bind_group(0, self._bound(launch, [*buffers, self._unused][:2] + mirror))
+            compute.set_bind_group(0, self._bound([*buffers, self._unused][:2] + mirror), [launch])
             compute.dispatch_workgroups(*groups, len(tasks))
         compute.end()
         self.device.queue.submit([encoder.finish()])
@@ -177,19 +187,26 @@ class Gpu:
 
     def _send(self, dispatch: Dispatch) -> tuple[heap.HeapBlock, int]:
         """Sends a `Launch` and then the tasks, and returns the byte at which that starts."""
-        block = self.heap.allocate(_ALIGNMENT + 32 + dispatch.tasks.nbytes)
+        block = self.heap.allocate(_ALIGNMENT + _LAUNCH + dispatch.tasks.nbytes)
         skipped = -block.address % (_ALIGNMENT // 4)
         start = block.address + skipped
-        launch = np.array([start + 8, 2, *dispatch.numbers, 0, 0, 0], np.uint32)
+        launch = np.array([start + _LAUNCH // 4, 2, *dispatch.numbers, 0, 0, 0], np.uint32)
         self.heap.write(block, np.concatenate([launch, dispatch.tasks.view(np.uint32)]), skipped)
         return block, 4 * start
 
-    def _bound(self, launch: int, others: Sequence[Any]) -> wgpu.GPUBindGroup:
+    def _bound(self, others: Sequence[Any]) -> wgpu.GPUBindGroup:
+        """Making one takes longer than all the rest of a dispatch, so the latest are kept."""
         whole = self.heap.buffer
-        given = {"buffer": whole, "offset": launch, "size": 32}
-        bound = [whole, whole, given, self._cut_short, *others]
-        entries = [{"binding": at, "resource": each} for at, each in enumerate(bound)]
-        return self.device.create_bind_group(layout=self._bindings, entries=entries)
+        if (key := (whole, *others)) not in self._groups:
+            if len(self._groups) == _MOST_GROUPS:
+                self._groups.clear()
+            bound = [whole, whole, {"buffer": whole, "size": _LAUNCH}, self._cut_short, *others[:2]]
+            bound += [each.create_view() for each in others[2:]]
+            entries = [{"binding": at, "resource": each} for at, each in enumerate(bound)]
+            self._groups[key] = self.device.create_bind_group(
+                layout=self._bindings, entries=entries
+            )
+        return self._groups[key]
 
     def _pipeline_of(self, shader: Shader) -> wgpu.GPUComputePipeline:
         """Each is compiled when it is first needed."""

@@ -23,7 +23,7 @@ from keeneye.render.difference.diff_batch import (
     find_left_out,
 )
 from keeneye.render.difference.grids import _FINE, FINEST, TOO_FEW
-from keeneye.render.difference.jobs import GRID_SOURCE, lamp_source
+from keeneye.render.difference.jobs import APART, GRID_SOURCE, lamp_source
 from keeneye.render.difference.stimulus import conclude_all
 from keeneye.render.gpu import records
 from keeneye.render.gpu.device import Dispatch, Gpu, groups_over, the_gpu
@@ -204,10 +204,14 @@ class _Submission:
     def _absent(self, jobs: Indices, by_group: bool) -> NDArray[np.int64] | int:
         """The address of the bits of the rows that each job leaves out, or 0 if none can."""
         batch, targets = self._batch, self._batch.targets.copy()
+        words = math.ceil(len(self._frame.ids) / 32)
+        if (targets["group"] == APART).all():  # A job's own target is there as its stand-in.
+            absent = np.zeros(32 * words, bool)
+            absent[targets["row"]] = True
+            return self._put(np.packbits(absent, bitorder="little"))
         targets["group"] *= by_group
         if not (batch.in_turn or targets["group"].any()):
             return 0
-        words = math.ceil(len(self._frame.ids) / 32)
         bits = np.empty((len(jobs), 4 * words), np.uint8)
         for row, (eye, target) in zip(
             bits, batch.jobs[["eye", "target"]][jobs].tolist(), strict=True
@@ -256,7 +260,8 @@ class _Submission:
         wanted = np.concatenate([each for _, each in groups])
         fixed = np.zeros((np.count_nonzero(wanted), fields), np.int64)
         if len(fixed):
-            buffer, dispatches, first = gpu.new_buffer(fixed.nbytes), [], 0
+            lease, dispatches, first = gpu.lease(fixed.nbytes), [], 0
+            gpu.device.queue.write_buffer(buffer := lease.buffer, 0, fixed)
             shader = Shader("difference", "compare", lights_of([self._frame]))
             for tasks in (tasks[own] for tasks, own in groups if own.any()):
                 tasks["tally"], first = (first + np.arange(len(tasks))) * fields, first + len(tasks)

@@ -73,7 +73,8 @@ fn landing_of(cell: vec2u, is_probe: bool) -> Landing {
             let lights = lighting_at(tlas_at(scene.tlas).lighting).lights;
             let point = ray.origin + ray.direction * hit.distance;
             let lamp = sample_light(light_at(lights + u32(task.lamp) * LIGHT_SIZE), point);
-            leg = Ray(point, -ray.direction, hit.distance - past, lamp.distance * (1 - 1e-5) - 1e-3);
+            let reach = lamp.distance * (1 - 1e-5) - 1e-3;
+            leg = Ray(point, -ray.direction, hit.distance - past, reach);
             if lamp.strength <= 0 || leg.far < leg.near { return Landing(); }
             query.mode = SHADOW;
         }

@@ -5,7 +5,8 @@
 
 // `launch.first_pixel` is the first word to take, and `launch.plane_size` the number to make.
 fn four_words(index: u32) -> vec4u {
-    let at = min(vec4(launch.first_pixel + 4 * index) + vec4(0, 1, 2, 3), vec4(arrayLength(&source) - 1));
+    let last = vec4(arrayLength(&source) - 1);
+    let at = min(launch.first_pixel + 4 * index + vec4u(0, 1, 2, 3), last);
     return vec4(source[at.x], source[at.y], source[at.z], source[at.w]);
 }
 

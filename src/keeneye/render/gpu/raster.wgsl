@@ -24,8 +24,8 @@ var<workgroup> arriving: atomic<u32>;
 var<workgroup> arriving_keys: array<u32, THREADS>;
 var<workgroup> stack_size: u32;
 
-// A triangle's three edges and its inverse depth are `along_x` x + `along_y` y + `at_middle`, at the
-// screen coordinates (x, y).
+// A triangle's three edges and its inverse depth are `along_x` x + `along_y` y + `at_middle`, at
+// the screen coordinates (x, y).
 struct Triangle {
     along_x: vec4f,
     along_y: vec4f,

@@ -59,7 +59,7 @@ class Reader:
             self._empty(*full)
 
     def _stage_of(self, size: int) -> wgpu.GPUBuffer:
-        """One that is in use is not in the list, so an interrupted read leaves none mapped there."""
+        """It leaves the list while in use, so an interrupted read leaves none mapped there."""
         if self._stages and (stage := self._stages.pop()).size >= size:
             return stage
         usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST

@@ -33,7 +33,10 @@ LIGHTMAPS, LAMPS, BAKES_AND_SETS = range(3)
 # Every thread clears a stack for hierarchies, so it is kept short unless one needs more.
 _USUAL_LEVELS, _MOST_LEVELS = 10, bvh.STACK_SIZE // 7
 
-_SHADING = ("scene", "ray_query", "baked_light", "shading")
+_SHADING = (
+    *("scene", "ray_query", "surface", "gloss_and_glass", "direct_light", "fixed_function"),
+    *("baked_light", "shading"),
+)
 _FILES = {
     "raster": ("scene", "planes"),
     "views": (*_SHADING, "planes"),

@@ -205,8 +205,8 @@ def _lightings(
             _table_block(heap, table.fogs, records.FOG),
             _mipmap_block(heap, sky),
             _curve_block(heap, table.display),
-            sets and heap.kept(sets, partial(_send_light_sets, heap, sets)),
-            probes and heap.kept(probes, partial(_send_probes, heap, probes)),
+            heap.kept(sets, partial(_send_light_sets, heap, sets)) if sets else None,
+            heap.kept(probes, partial(_send_probes, heap, probes)) if probes else None,
         )
         baked = _baked_frame(probes).environment.lights if probes else table.lights
         counts = len(table.lights), len(baked), len(table.fogs)

@@ -1,6 +1,8 @@
 # Each target does its own set-up in .venv. Choose another Python with `make PYTHON=python3.12 ...`.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check $(INSTALL_OPTIONS)
+GDSCRIPT := integrations/godot tests/integrations/godot benchmarks/godot .ci
 
 .PHONY: demo test lint docs reference bench pictures dist bundle kernel-list
 .DELETE_ON_ERROR:
@@ -17,6 +19,8 @@ lint: .venv/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/gdlint $(GDSCRIPT)
+	$(BIN)/gdformat --check $(GDSCRIPT)
 
 docs: .venv/docs.installed
 	$(BIN)/python docs/reference/generate.py --check
@@ -47,16 +51,16 @@ kernel-list: .venv/core.installed
 	@touch $@
 
 .venv/core.installed: pyproject.toml .venv/created
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python $(INSTALL) --editable .
 	@touch $@
 
 # Blender as a Python module, for the tests. It needs Python 3.11, and an older NumPy than keeneye.
 .venv/blender/ready: .venv/created
 	$(PYTHON) -m venv .venv/blender
-	.venv/blender/bin/python -m pip install --quiet --disable-pip-version-check 'bpy==4.5.*'
+	.venv/blender/bin/python $(INSTALL) 'bpy==4.5.*'
 	@touch $@
 
 # One stamp for each extra of pyproject.toml.
 .venv/%.installed: pyproject.toml .venv/created
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	$(BIN)/python $(INSTALL) --editable '.[$*]'
 	@touch $@

@@ -32,6 +32,7 @@ SPEED = {
 # These take minutes each. Most measure behaviour over many seeds.
 BENCHMARKS = SPEED | {
     "armies": "guarding.armies",
+    "launching": "launching.launching",
     "paths": "hearing.paths",
     "mazes": "mazes.mazes",
     "wayfinding": "wayfinding.wayfinding",

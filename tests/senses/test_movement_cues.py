@@ -133,6 +133,12 @@ def test_a_crate_that_slides_across_a_lit_room_is_a_cue(way, kind):
     assert Vigil(world, way).run(1.2, sliding(crate)).is_curious
 
 
+def test_a_crate_that_slides_straight_away_is_a_cue_too():
+    crate = block(world := ground(), (3, -0.6, 0), (4, 0.6, 2.5), color=BLACK)
+    move = lambda time: setattr(crate, "position", (3.5 + time, 0, 1.25))  # noqa: E731
+    assert Vigil(world).run(1, move).is_curious
+
+
 def test_a_greybox_crate_is_not_camouflaged():
     world = ke.World()
     world.add(ke.Mesh.box((40, 40, 0.2)), position=(0, 0, -0.1))

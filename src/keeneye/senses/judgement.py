@@ -102,7 +102,7 @@ class Judgement:
         self._glares = [each for each in glares if self.keenness[each.eye % len(self.keenness)]]
         cues = [each.as_cue() for each in add_to_jobs(self._glares, self.jobs, self.table)]
         cues += movement_cues(onlookers, movers, self.jobs) + light_cues(onlookers, switches)
-        for cue in sorted(cues, key=lambda each: (-each.strength, each.position)):
+        for cue in sorted(cues, key=lambda each: (-each.strength, *each.position)):
             if self.keenness[cue.eye % len(self.keenness)]:
                 self.changes[cue.eye] = self.changes.get(cue.eye, b"") + cue.packed()
         return [*self.changes, *[each.eye for each in self._glares]]

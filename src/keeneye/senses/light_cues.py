@@ -51,27 +51,18 @@ def light_cues(onlookers: Onlookers, news: list[LightNews]) -> list[SeenChange]:
     for interval, logged, changes in news:
         for row, fan in _aim(fans, onlookers, interval, logged, changes):
             aimed[row, changes[0].key if changes[0].moved else None].append(fan)
-    if not aimed:
-        return []
-    tallies, cues = fans.cast(), []
+    (_, pulls, places), cues = fans.cast(), []
     for (row, beam), own in aimed.items():
-        darker, brighter = (_strongest(tallies[name], own) for name in ("body", "shadow"))
+        darker, brighter = (
+            max([(pulls[e][side], places[e][side]) for e in own]) for side in (0, 1)
+        )
         # A beam is where its pool has come to, and a light that came on and went off is a flash.
         is_brighter = brighter[0] >= FAINTEST and (beam is not None or brighter[0] > darker[0] / 2)
-        _, fan, patch = brighter if is_brighter else darker
         tag = "beam" if beam is not None else "flash" if is_brighter else "lamp"
         if (strength := max(darker[0], brighter[0])) >= FAINTEST:
-            place = fans.middle_of(fan, patch)
+            place = (brighter if is_brighter else darker)[1]
             cues.append(SeenChange(row, strength, place, _RADIUS, BY_LIGHT, tag))
     return cues
-
-
-def _strongest(patches: Records, fans: list[int]) -> tuple[float, int, Any]:
-    """A change over a square degrees, at full contrast, has the strength sqrt(a)."""
-    own = patches[fans]
-    pulls = np.sqrt(own["stimulus"] * own["contrast"] / np.maximum(own["area"], 1e-300))
-    best = int(pulls.argmax())
-    return float(pulls[best]), fans[best], own[best]
 
 
 def light_changes_in(intervals: Sequence[Interval], sought: Sought) -> list[LightNews]:
@@ -158,8 +149,9 @@ def _aim(
     for chosen, entity, windows, spacing in plans:
         for index in np.flatnonzero(chosen).tolist():
             before = _put_back(logged, changes)
-            frames = (frame.tlas, frame.lighting()), (before.tlas, before.lighting())
-            where = rows[index], eyes[index], RELIT, frames, (entity, NO_PARTS.address, False)
+            frames = frame.tlas, frame.lighting(), before.tlas, before.lighting()
+            eye, target = eyes[index].tobytes(), (entity, NO_PARTS.address, False)
+            where = rows[index], eye, RELIT, frames, target
             yield rows[index], fans.add(*where, window=windows[index], spacing=spacing)
 
 

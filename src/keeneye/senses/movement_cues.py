@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from keeneye.core.arrays import Record, Records
+from keeneye.core.cached_property import lazy
 from keeneye.geometry.mesh import is_unpainted
 from keeneye.percepts.evidence import BY_SIGHT
 from keeneye.percepts.kinds import Sought
-from keeneye.render.difference.contrast import PATCH
 from keeneye.render.difference.stimulus import counted_share
 from keeneye.render.queries.movers import (
     BYSTANDER,
@@ -31,13 +31,14 @@ from keeneye.scene.frame_log import Interval
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.diff_stages import MOTION_SECONDS
 from keeneye.senses.targets import parts_of
-from keeneye.senses.unrest import FAINTEST, Fans, Onlookers, SeenChange, eyes_at, roles_in
+from keeneye.senses.unrest import FAINTEST, Fans, FanSums, Onlookers, SeenChange, eyes_at, roles_in
+from keeneye.spatial.frame import Frame
 
-# Movement draws the eye by its width rather than its area, so it fades slowly with distance: a
-# patch of a square degrees at full contrast has the strength `motion_gain` x this x sqrt(a).
+# Movement over a square degrees, at full contrast, has the strength `motion_gain` x this x sqrt(a).
 _PULL = 2.5
 _MOST_FOR_A_SPECK = 1.0  # all that a foe in the picture gives before it is recognised
 _MOST_FOR_A_GLIMPSE = 3.5  # Something that has gone makes a watcher curious, and no more.
+_SPACING = math.radians(0.8)  # between the rays at a small thing
 _CROWD = math.cos(math.radians(20))
 
 
@@ -84,23 +85,24 @@ def movement_cues(onlookers: Onlookers, movers: list[Movers], jobs: Records) -> 
     return search.cues()
 
 
-@dataclass
+@dataclass(slots=True)
 class _Seen:
     """One entity that one eye may have seen."""
 
     is_foe: bool
+    pictured: float  # its stimulus in the eye's picture
     row: int = -1  # in the present frame, if it is going
-    going: list[int] = field(default_factory=list)  # indices of fans
+    going: tuple[int, ...] = ()  # indices of fans
     underfoot: int | None = None
     # For each earlier frame: the eye then, its way and row, that frame, and the one it started in.
-    passing: list[tuple[Record, int, int, Snapshot, Snapshot]] = field(default_factory=list)
+    passing: list[tuple[bytes, int, int, Snapshot, Snapshot]] = field(default_factory=list)
 
 
 class _MoverSearch:
     def __init__(self, onlookers: Onlookers, jobs: Records) -> None:
         self._onlookers, self._jobs, self._fans = onlookers, jobs, Fans(onlookers)
-        self._judged: dict[tuple[int, int], float] | None = None
-        self._kept: list[object] = []  # what the fans point to
+        self._targets: dict[tuple[int, int], tuple[int, int, bool]] = {}  # by TLAS and row
+        self._parts: list[object] = []  # to which those point
         self._seen: dict[tuple[int, int], _Seen] = {}  # by eye and id
 
     def aim(self, movers: Movers) -> None:
@@ -109,110 +111,119 @@ class _MoverSearch:
         numbers, periphery = listed["frame"].tolist(), onlookers.periphery.take(rows)
         for at in dict.fromkeys(numbers):
             first = numbers.index(at)
-            own, snapshot = listed[first : first + numbers.count(at)], snapshots[at]
+            own, then = listed[first : first + numbers.count(at)], snapshots[at]
             if interval is not None and at < len(snapshots) - 1:
                 eyes = eyes_at(onlookers, interval, interval.frames[at - 1])
             else:
                 eyes = onlookers.eyes.take(rows)
-            marks, roles = (
-                np.empty((len(rows), len(own)), bool),
-                roles_in(snapshot, onlookers.sought),
-            )
-            if pair_movers(snapshot.frame.tlas, roles.table, eyes, periphery, own, marks):
+            marks, roles = np.empty((len(rows), len(own)), bool), roles_in(then, onlookers.sought)
+            if pair_movers(then.frame.tlas, roles.table, eyes, periphery, own, marks):
+                poses, size, found = eyes.tobytes(), eyes.itemsize, own.tolist()
                 for index, which in np.argwhere(marks).tolist():
-                    self._add(rows[index], eyes[index], own[which], snapshot, snapshots[at > 1])
+                    eye = poses[index * size : (index + 1) * size]
+                    self._add(rows[index], eye, found[which], then, snapshots[at > 1])
 
-    def _add(self, row: int, eye: Record, mover: Record, then: Snapshot, start: Snapshot) -> None:
-        _, at, entity, way, role, *_ = mover.item()
-        if self._stimulus_of(row, entity) == math.inf:
+    @lazy
+    def _judged(self) -> dict[tuple[int, int], float]:
+        """By eye and id, what a target gives in the picture, or inf if it is recognised."""
+        jobs, ids = self._jobs, self._onlookers.snapshot.frame.ids
+        given = np.where(jobs["recognized"], math.inf, jobs["stimuli"].sum(axis=1))
+        keys = zip(jobs["eye"].tolist(), ids[jobs["row"]].tolist(), strict=True)
+        return dict(zip(keys, given.tolist(), strict=True))
+
+    def _add(
+        self, row: int, eye: bytes, mover: tuple[int, ...], then: Snapshot, start: Snapshot
+    ) -> None:
+        _, at, entity, way, role, *_ = mover
+        if (pictured := self._judged.get((row, entity), 0.0)) == math.inf:
             return
-        seen = self._seen.setdefault((row, entity), _Seen(role == ENEMY))
+        if (seen := self._seen.get((row, entity))) is None:
+            seen = self._seen[row, entity] = _Seen(role == ENEMY, pictured)
         if way == GOING:
-            seen.row, seen.going = at, self._add_going(self._fans, row, eye, at, not seen.is_foe)
+            seen.row, seen.going = at, self._add_going(self._fans, row, eye, at, seen.is_foe)
         elif way == UNDERFOOT:
-            frames = _addresses(then), (0, 0)
+            frames = *_addresses(then.frame), 0, 0
             seen.underfoot = self._fans.add(row, eye, BELOW, frames, self._target(then, at))
         else:
             seen.passing.append((eye, way, at, then, start))
 
-    def _add_going(self, fans: Fans, row: int, eye: Record, at: int, trails: bool) -> list[int]:
-        """Where it has just come to, and where it has just left. For a figure those are alike."""
+    def _add_going(
+        self, fans: Fans, row: int, eye: bytes, at: int, is_figure: bool
+    ) -> tuple[int, ...]:
+        """Where it has just come to. A thing that goes straight away shows only where it was."""
         now = self._onlookers.snapshot
         earlier, target = now.earlier(MOTION_SECONDS), self._target(now, at)
-        lead = fans.add(row, eye, SWEPT, (_addresses(now), (earlier.tlas,) * 2), target)
-        if not trails:
-            return [lead, lead]
-        frames = (earlier.tlas, earlier.lighting()), (now.frame.tlas,) * 2
-        return [lead, fans.add(row, eye, SWEPT, frames, target, follows=True)]
+        leading = *_addresses(now.frame), earlier.tlas, earlier.tlas
+        if is_figure:
+            return (fans.add(row, eye, SWEPT, leading, target),)
+        trailing = *_addresses(earlier), now.frame.tlas, now.frame.tlas
+        return (
+            fans.add(row, eye, SWEPT, leading, target, spacing=_SPACING),
+            fans.add(row, eye, SWEPT, trailing, target, spacing=_SPACING, follows=True),
+        )
 
     def _target(self, snapshot: Snapshot, row: int) -> tuple[int, int, bool]:
-        identity = snapshot.identities[row]
-        self._kept.append(parts := parts_of(identity))
-        is_plain = snapshot.frame.instances["color"][row, 0] < 0 and is_unpainted(identity.mesh)
-        return row, parts.address, is_plain
-
-    def _stimulus_of(self, row: int, entity: int) -> float:
-        """What a target gives in an eye's picture, or inf if it is recognised."""
-        if self._judged is None:
-            jobs, ids = self._jobs, self._onlookers.snapshot.frame.ids
-            given = np.where(jobs["recognized"], math.inf, jobs["stimuli"].sum(axis=1))
-            keys = zip(jobs["eye"].tolist(), ids[jobs["row"]].tolist(), strict=True)
-            self._judged = dict(zip(keys, given.tolist(), strict=True))
-        return self._judged.get((row, entity), 0.0)
+        if (target := self._targets.get((snapshot.frame.tlas, row))) is None:
+            identity, color = snapshot.identities[row], snapshot.frame.instances["color"][row, 0]
+            self._parts.append(parts := parts_of(identity))
+            target = row, parts.address, bool(color < 0 and is_unpainted(identity.mesh))
+            self._targets[snapshot.frame.tlas, row] = target
+        return target
 
     def cues(self) -> list[SeenChange]:
         """What shows now is not also looked for in earlier frames."""
-        tallies, cues, gone = self._fans.cast(), list[SeenChange](), []
-        shows = _showing(tallies)
+        sums, cues, gone = self._fans.cast(), list[SeenChange](), []
         for (row, entity), seen in self._seen.items():
-            pictured, count = self._stimulus_of(row, entity), len(cues)
-            if seen.underfoot is not None and shows[seen.underfoot]:
-                cues.append(self._underfoot(row, tallies, seen.underfoot))
-            if shown := [each for each in seen.going if shows[each]]:
-                strength = self._going(row, seen, tallies, pictured)
-                cues.append(_cue(self._fans, tallies, shown[0], row, strength, "movement"))
-            if seen.passing and not pictured and len(cues) == count:
+            count = len(cues)
+            if seen.underfoot is not None and any(sums.pulls[seen.underfoot]):
+                cues.append(self._underfoot(row, sums, seen.underfoot))
+            cues += [self._going(row, seen, sums, e) for e in seen.going if any(sums.pulls[e])]
+            if seen.passing and not seen.pictured and len(cues) == count:
                 gone.append((row, entity, seen))
         return [each for each in (*cues, *self._glimpses(gone)) if each.strength >= FAINTEST]
 
-    def _keenness(self, row: int) -> Record:
-        return self._onlookers.keenness[row % len(self._onlookers.keenness)]
+    def _setting(self, row: int, name: str) -> float:
+        table = self._onlookers.keenness
+        value: float = table[name].item(row % len(table))
+        return value
 
-    def _underfoot(self, row: int, tallies: Records, fan: int) -> SeenChange:
-        patch = tallies["body"][fan : fan + 1]
-        share = counted_share(patch, np.array([self._keenness(row)["threshold"]]))
-        return _cue(self._fans, tallies, fan, row, share[0] * patch["stimulus"][0], None)
+    def _underfoot(self, row: int, sums: FanSums, fan: int) -> SeenChange:
+        patch = sums.tallies["body"][fan : fan + 1]
+        share = counted_share(patch, np.array([self._setting(row, "threshold")]))
+        return _cue(sums, fan, row, float(share[0] * patch["stimulus"][0]), None)
 
-    def _going(self, row: int, seen: _Seen, tallies: Records, pictured: float) -> float:
-        """In the picture, a foe's movement only makes up what its stimulus lacks."""
-        keenness, own = self._keenness(row), tallies.take(seen.going)
-        gain = _PULL * keenness["motion_gain"]
-        outside, inside = gain * _pull(own["body"]), gain * _pull(own["shadow"])
+    def _going(self, row: int, seen: _Seen, sums: FanSums, fan: int) -> SeenChange:
+        """A fan has one of the two edges. In the picture, a foe's movement only makes up what its
+        stimulus lacks."""
+        gain = math.sqrt(2) * _PULL * self._setting(row, "motion_gain")
+        outside, inside = gain * sums.pulls[fan][0], gain * sums.pulls[fan][1]
         if seen.is_foe and inside:
-            inside *= self._loneness(row, seen.row, own[0])
-            inside = max(min(inside, keenness["recognition"], _MOST_FOR_A_SPECK) - pictured, 0.0)
-        return math.hypot(outside, inside)
+            inside *= self._loneness(row, seen.row, sums.tallies[fan])
+            most = min(self._setting(row, "recognition"), _MOST_FOR_A_SPECK)
+            inside = max(min(inside, most) - seen.pictured, 0.0)
+        return _cue(sums, fan, row, math.hypot(outside, inside), "movement")
 
     def _glimpses(self, gone: list[tuple[int, int, _Seen]]) -> Iterator[SeenChange]:
         """Each is judged in the frame where it showed most."""
+        if not gone:
+            return
         fans, now, aimed = Fans(self._onlookers), self._onlookers.snapshot, []
         for row, entity, seen in gone:
             own = []
             for eye, way, at, then, start in seen.passing:
                 if way == PASSING:
-                    frames = _addresses(then), (start.frame.tlas, now.frame.tlas)
+                    frames = *_addresses(then.frame), start.frame.tlas, now.frame.tlas
                     own.append(fans.add(row, eye, SWEPT, frames, self._target(then, at)))
                 elif len(back := np.flatnonzero(now.frame.ids == entity)):
-                    frames = _addresses(now), (then.frame.tlas, then.frame.tlas)
-                    own.append(fans.add(row, eye, SWEPT, frames, self._target(now, back[0])))
+                    frames = *_addresses(now.frame), then.frame.tlas, then.frame.tlas
+                    own.append(fans.add(row, eye, SWEPT, frames, self._target(now, int(back[0]))))
             aimed.append((row, own))
-        tallies = fans.cast()
-        shows = _showing(tallies)
+        sums = fans.cast()
         for row, own in aimed:
-            if pulls := {fan: _pull(_patches(tallies[fan])) for fan in own if shows[fan]}:
-                best = max(pulls, key=pulls.__getitem__)
-                strength = _PULL * self._keenness(row)["motion_gain"] * pulls[best]
-                yield _cue(fans, tallies, best, row, min(strength, _MOST_FOR_A_GLIMPSE), "glimpse")
+            pull, best = max([(math.hypot(*sums.pulls[fan]), fan) for fan in own], default=(0, 0))
+            if pull:
+                strength = _PULL * self._setting(row, "motion_gain") * pull
+                yield _cue(sums, best, row, min(strength, _MOST_FOR_A_GLIMPSE), "glimpse")
 
     def _loneness(self, row: int, mover: int, tally: Record) -> float:
         """A foe's share of the movement of the bystanders that the eye sees near it."""
@@ -227,32 +238,15 @@ class _MoverSearch:
             return 1.0
         fans = Fans(onlookers)
         for other in np.flatnonzero(near).tolist():
-            self._add_going(fans, row, eye, other, False)
+            self._add_going(fans, row, eye.tobytes(), other, True)
         own = float(tally["shadow"]["contrast"])
-        return own / (own + math.fsum(fans.cast()["shadow"]["contrast"].tolist()))
+        return own / (own + math.fsum(fans.cast().tallies["shadow"]["contrast"].tolist()))
 
 
-def _addresses(snapshot: Snapshot) -> tuple[int, int]:
-    return snapshot.frame.tlas, snapshot.frame.lighting()
+def _addresses(frame: Frame) -> tuple[int, int]:
+    return frame.tlas, frame.lighting()
 
 
-def _patches(tally: Record) -> Records:
-    return np.frombuffer(tally["body"].tobytes() + tally["shadow"].tobytes(), PATCH)
-
-
-def _showing(tallies: Records) -> list[int]:
-    samples: list[int] = (tallies["body"]["samples"] + tallies["shadow"]["samples"]).tolist()
-    return samples
-
-
-def _cue(
-    fans: Fans, tallies: Records, fan: int, row: int, strength: float, tag: str | None
-) -> SeenChange:
-    patch = max(tallies[fan]["body"], tallies[fan]["shadow"], key=lambda each: each["stimulus"])
-    return SeenChange(row, float(strength), fans.middle_of(fan, patch), 0.0, BY_SIGHT, tag)
-
-
-def _pull(patches: Records) -> float:
-    """The root of their area, after weights and fall-off, times their mean contrast."""
-    stimulus, contrast, area = (sum(patches[k].tolist()) for k in ("stimulus", "contrast", "area"))
-    return math.sqrt(stimulus * contrast / area) if area else 0.0
+def _cue(sums: FanSums, fan: int, row: int, strength: float, tag: str | None) -> SeenChange:
+    first, second = sums.pulls[fan]
+    return SeenChange(row, strength, sums.places[fan][second > first], 0.0, BY_SIGHT, tag)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from keeneye.core import thread_pool
-from keeneye.core.arrays import Doubles, Ints, Record, Records
-from keeneye.core.checks import LARGEST
+from keeneye.core.arrays import Doubles, Ints, Records
 from keeneye.percepts.evidence import (
     GLIMPSED,
     MOMENTARY_TAGS,
@@ -30,14 +29,13 @@ from keeneye.render.queries.movers import (
     ROLE_INTS,
     THING,
 )
-from keeneye.render.queries.ray_fans import FAN, cast_fans
+from keeneye.render.queries.ray_fans import FAN, cast_fans, pack_fan
 from keeneye.render.queries.wide_field import eyes_between
 from keeneye.scene.frame_log import Interval, LoggedFrame
 from keeneye.scene.snapshot import Snapshot
 from keeneye.senses.targets import kept_for
 
 FAINTEST = 0.1  # the strength of a cue that is not worth a thought
-_NO_TALLIES = np.zeros(0, TALLY)
 _RECENT_ROLES = 3  # tables that are kept, since frames differ in who keeps what
 _FAN_PIXELS = 20_000  # Drawing this many takes about as long as a fan.
 
@@ -58,7 +56,7 @@ class SeenChange(NamedTuple):
 
     eye: int
     strength: float
-    position: tuple[float, ...]
+    position: Sequence[float]
     radius: float
     cause: int
     tag: str | None
@@ -120,57 +118,63 @@ def eyes_at(onlookers: Onlookers, interval: Interval, logged: LoggedFrame) -> Re
     return eyes_between(interval.eyes_then(), eyes, share, frames)
 
 
+class FanSums(NamedTuple):
+    """What some fans saw. Each list has a pair for each fan: one for each patch of its tally."""
+
+    tallies: Records
+    # The root of the patch's area, after weights and fall-off, times its mean contrast. A change
+    # draws the eye by its width rather than its area, so it fades slowly with distance.
+    pulls: list[list[float]]
+    places: list[list[list[float]]]  # its middle, in the world
+
+
 class Fans:
     """Fans for `cast_fans`, each from one of the onlookers' eyes as it was at some time."""
 
     def __init__(self, onlookers: Onlookers) -> None:
-        self._onlookers = onlookers
-        self._fans: list[tuple[Any, ...]] = []
+        self._onlookers, self._periphery = onlookers, onlookers.periphery.tolist()
+        self._fans: list[bytes] = []
         self._rows: list[int] = []
         self._eyes: list[bytes] = []
 
     def add(
         self,
         row: int,
-        eye: Record,
+        eye: bytes,
         mode: int,
-        frames: tuple[Sequence[int], Sequence[int]],
+        frames: tuple[int, int, int, int],
         target: tuple[int, int, bool],
         *,
         follows: bool = False,
         window: Sequence[float] = (0, 0, 0, 0),
-        spacing: float = 1.0,
+        spacing: float = 0.0,
     ) -> int:
         """`target` is an entity's row, its parts, and whether it is a placeholder. The other
         arguments are as in a `FAN`. Returns its index."""
-        periphery = self._onlookers.periphery[row]
-        self._fans.append(
-            (mode, target[0], *frames, *target[1:], follows, periphery, window, spacing)
-        )
+        entity, parts, is_plain = target
+        rest = is_plain, follows, self._periphery[row], *window, spacing
+        self._fans.append(pack_fan(mode, entity, *frames, parts, *rest))
         self._rows.append(row)
-        self._eyes.append(eye.tobytes())
+        self._eyes.append(eye)
         return len(self._rows) - 1
 
-    def cast(self) -> Records:
-        """A `TALLY` for each. The frames must still be alive."""
+    def cast(self) -> FanSums:
+        """The frames must still be alive."""
         (_, _, eyes, table, _, threads), count = self._onlookers, len(self._rows)
         if not count:
-            return _NO_TALLIES
-        self._cast_from = eyes = np.frombuffer(bytearray().join(self._eyes), eyes.dtype)
-        fans, tallies = np.array(self._fans, FAN), np.zeros(count, TALLY)
+            return _NO_SUMS
+        eyes = np.frombuffer(bytearray().join(self._eyes), eyes.dtype)
+        fans, tallies = np.frombuffer(bytearray().join(self._fans), FAN), np.zeros(count, TALLY)
         keenness, follows = table.take(self._rows, mode="wrap"), [*fans["follows"].tolist(), 0]
+        summary = np.zeros((count, 2, 4))
 
         def work(start: int, stop: int) -> None:
             own = slice(start + follows[start], stop + follows[stop])
-            cast_fans(fans[own], eyes[own], keenness[own], tallies[own])
+            cast_fans(fans[own], eyes[own], keenness[own], tallies[own], summary[own])
 
         threads = thread_pool.thread_count(threads, count, count * _FAN_PIXELS)
         thread_pool.deal(work, count, threads)
-        return tallies
+        return FanSums(tallies, summary[:, :, 0].tolist(), summary[:, :, 1:].tolist())
 
-    def middle_of(self, index: int, patch: Record) -> tuple[float, ...]:
-        """Where in the world a patch of one fan's tally lies."""
-        place = self._cast_from["position"][index] + patch["moment"] / max(
-            patch["stimulus"], 1e-300
-        )
-        return tuple(place.clip(-LARGEST, LARGEST).tolist())
+
+_NO_SUMS = FanSums(np.zeros(0, TALLY), [], [])

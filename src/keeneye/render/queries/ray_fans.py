@@ -5,10 +5,12 @@ contrast is summed as for a stimulus: with and without the entity, or under two 
 """
 
 import math
+import struct
 
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Record, Records
+from keeneye.core.checks import LARGEST
 from keeneye.core.color import to_linear
 from keeneye.jit.kernel import entry, i64, kernel, subroutine
 from keeneye.jit.simd import (
@@ -76,17 +78,18 @@ FAN = np.dtype(
         ("others", "i8", 2),  # of two more TLASes; or if RELIT, of one and of its lighting
         ("parts", "i8"),
         ("placeholder", "i4"),  # as in `TARGET`
-        ("follows", "i4"),  # whether it counts only if the fan before it saw its entity
+        ("follows", "i4"),  # whether it is only for an entity that the last fan met, unchanged
         ("periphery", "f8"),  # radians
         ("window", "f8", 4),  # the least and greatest azimuth, and likewise the dip
         ("spacing", "f8"),  # radians between its rays, unless that would make too many
     ]
 )
+pack_fan = struct.Struct("=2i5q2i6d").pack
 
 # A change must be this many times the threshold, since it is not looked at squarely.
 _DULLNESS = 2.0
 _BESIDE_FEET = math.cos(math.radians(70))
-_SIDE = 16  # samples across an entity
+_SIDE = 16  # samples across an entity; half as many if that keeps to the fan's spacing
 _MOST_COLUMNS, _MOST_ROWS = 32, 20  # of a window
 _SKY_DISTANCE = 30.0  # metres at which a change in the sky is placed
 _REPAINT = round(_LINEAR_PAINT - float(to_linear(0.8)), 9)  # from the albedo of a placeholder
@@ -99,7 +102,7 @@ def _reach_along(axis: tuple[float, float, float], box: Doubles) -> float:
 
 
 @kernel
-def _grid_round(eye: Camera, instance: Record) -> tuple[RayGrid, int, int]:
+def _grid_round(eye: Camera, instance: Record, spacing: float) -> tuple[RayGrid, int, int]:
     """A grid that holds the instance's box, and its columns and rows."""
     offset, box = minus3(centre_of(instance), eye.position), instance["bounds"]
     forward = unit3(offset) if dot3(offset, offset) > 0 else eye.forward
@@ -110,13 +113,14 @@ def _grid_round(eye: Camera, instance: Record) -> tuple[RayGrid, int, int]:
     if nearest > 0:
         wide = math.atan(_reach_along(right, box) / nearest)
         tall, side = math.atan(_reach_along(down, box) / nearest), _SIDE
+        side //= 2 if 4 * max(wide, tall) < _SIDE * spacing else 1
     return RayGrid(forward, right, down, -wide, -tall, 2 * wide / side, 2 * tall / side), side, side
 
 
 @kernel
 def _grid_of(eye: Camera, fan: Record) -> tuple[RayGrid, int, int]:
     if fan["row"] >= 0:
-        return _grid_round(eye, tlas_at(fan["frame"][0]).instances[fan["row"]])
+        return _grid_round(eye, tlas_at(fan["frame"][0]).instances[fan["row"]], fan["spacing"])
     left, right, top, bottom = (
         fan["window"][0],
         fan["window"][1],
@@ -214,15 +218,29 @@ def _sample(fan: Record, observer: DiffObserver, owner: int, rays: Rays, size: F
     add_to_patch(tally["shadow"], wanted & second, area, factors, direction, distance)
 
 
+@kernel
+def _sum_up(patch: Record, eye: Camera, out: Doubles) -> None:
+    if patch["stimulus"] > 0:
+        out[0] = math.sqrt(patch["stimulus"] * patch["contrast"] / patch["area"])
+        for axis in range(3):
+            place = eye.position[axis] + patch["moment"][axis] / patch["stimulus"]
+            out[1 + axis] = min(max(place, -LARGEST), LARGEST)
+
+
 @entry
-def cast_fans(fans: Records, eyes: Records, keenness: Records, tallies: Records) -> None:
-    """Each `FAN` has its own `EYE`, `KEENNESS` and blank `TALLY`. That one's "covered" is above 0
-    if any of its entity is in a line of sight."""
+def cast_fans(
+    fans: Records, eyes: Records, keenness: Records, tallies: Records, summary: Doubles
+) -> None:
+    """Each `FAN` has its own `EYE`, `KEENNESS` and blank `TALLY`, whose "covered" will be above 0
+    if any of its entity is in a line of sight. `summary` (fans, 2, 4) is blank too. For each patch,
+    it gets the root of its stimulus times its mean contrast, and then its middle."""
     no_counts = local_ints(1)[:0]
     for index in range(len(fans)):
         fan, camera = fans[index], camera_of(eyes[index])
-        if fan["follows"] and not tallies[index - 1]["covered"]:
-            continue
+        if fan["follows"]:
+            shown = summary[index - 1, 0, 0] + summary[index - 1, 1, 0]
+            if shown or not tallies[index - 1]["covered"]:
+                continue
         parts = parts_at(fan["parts"])
         observer = DiffObserver(camera, keenness[index], parts, tallies[index], no_counts)
         grid, columns, rows = _grid_of(camera, fan)
@@ -235,3 +253,5 @@ def cast_fans(fans: Records, eyes: Records, keenness: Records, tallies: Records)
                 if bits_of(wanted):
                     rays = rays_from(camera.position, direction, splat(min(camera.far, FARTHEST)))
                     _sample(fan, observer, i64(eyes[index]["owner"]), only(rays, wanted), size)
+        _sum_up(tallies[index]["body"], camera, summary[index, 0])
+        _sum_up(tallies[index]["shadow"], camera, summary[index, 1])

@@ -117,6 +117,7 @@ def test_splitting_a_batch_changes_nothing(span, monkeypatch):
     whole = see(world, eyes)
     monkeypatch.setattr(drawing, "SPAN", span)
     monkeypatch.setattr(device, "MOST_TASKS", 2)
+    monkeypatch.setattr(device, "MOST_WORKGROUPS", 9)
     for ours, theirs in zip(see(world, eyes), whole, strict=True):
         assert (
             ours.depth.tobytes() + ours.dynamic.tobytes()
@@ -176,6 +177,13 @@ def test_blocks_never_overlap_and_free_spans_join(steps):
         assert np.all(np.diff([1, *np.ravel(spans)]) >= 0)
     blocks.clear()
     assert own.put(np.zeros((1 << 20) - 4, np.int32)).address == 4
+
+
+@pytest.mark.parametrize("module", ["raster", "views", "difference", "pack"])
+def test_shaders_for_real_hardware_are_valid(module, gpu):
+    source = shaders.source_of(shaders.Shader(module, "", shaders.BAKES_AND_SETS), 10, False)
+    assert "texture_2d" not in source
+    gpu.device.create_shader_module(code=source)
 
 
 def test_threads_share_the_device():

@@ -19,6 +19,8 @@ from keeneye.render.gpu.readback import Reader, Span
 from keeneye.render.gpu.shaders import Shader, source_of, stack_levels
 
 MOST_TASKS = 65535  # in one dispatch, which every device allows
+# In one submission. A system resets a GPU that spends a few seconds on one.
+MOST_WORKGROUPS = 1 << 18
 _CHOICE = "WGPUPY_WGPU_ADAPTER_NAME"  # wgpu's own variable
 _USAGE = wgpu.BufferUsage
 _BINDINGS: list[dict[str, Any]] = [
@@ -30,8 +32,8 @@ _BINDINGS: list[dict[str, Any]] = [
 _ALIGNMENT = 256  # bytes: every device can bind a buffer from a multiple of this
 _LAUNCH = 32  # bytes, with padding
 _MOST_SPARES, _FEW_SPARES = 32, 8  # buffers that wait to be used again
-_SMALLEST_LEASE = 1 << 18  # bytes
-_MOST_GROUPS = 64  # bind groups that are kept
+_SMALLEST_LEASE = 1 << 16  # bytes
+_MOST_BIND_GROUPS = 64  # that are kept
 _SOFTWARE_BYTES = 1 << 27  # The heap then fits in a texture of 8,192 rows.
 
 
@@ -148,23 +150,19 @@ class Gpu:
         return self.in_parts((start + stop) // 2, stop, work)
 
     def submit(self, dispatches: Sequence[Dispatch]) -> None:
-        """Queues them as one submission, and does not wait."""
-        # All is sent before anything is bound, since the heap's buffer is replaced as it grows.
-        parts = [
-            each._replace(tasks=each.tasks[first : first + MOST_TASKS])
-            for each in dispatches
-            for first in range(0, len(each.tasks), MOST_TASKS)
-        ]
-        sent = [self._send(each) for each in parts]
-        encoder = self.device.create_command_encoder()
-        mirror = [self.heap.mirrored(encoder)] if self.is_software else []
-        compute = encoder.begin_compute_pass()
-        for (shader, tasks, groups, buffers, _), (_, launch) in zip(parts, sent, strict=True):
-            compute.set_pipeline(self._pipeline_of(shader))
-            compute.set_bind_group(0, self._bound([*buffers, self._unused][:2] + mirror), [launch])
-            compute.dispatch_workgroups(*groups, len(tasks))
-        compute.end()
-        self.device.queue.submit([encoder.finish()])
+        """Queues them, and does not wait."""
+        parts, groups = list[Dispatch](), 0
+        for whole in dispatches:
+            each = whole.groups[0] * whole.groups[1]
+            most = min(max(MOST_WORKGROUPS // each, 1), MOST_TASKS)
+            for first in range(0, len(whole.tasks), most):
+                part = whole._replace(tasks=whole.tasks[first : first + most])
+                if parts and groups + each * len(part.tasks) > MOST_WORKGROUPS:
+                    self._submit(parts)
+                    parts, groups = [], 0
+                parts.append(part)
+                groups += each * len(part.tasks)
+        self._submit(parts)
 
     def read(self, spans: Iterable[Span], out: NDArray[Any]) -> None:
         """Waits for all that is queued, and copies `spans`, end to end, to `out`. See `Reader`."""
@@ -185,6 +183,19 @@ class Gpu:
         self._reader.read([Span(self._cut_short, 0, 1, flag.dtype)], flag)
         return bool(flag[0])
 
+    def _submit(self, dispatches: Sequence[Dispatch]) -> None:
+        # All is sent before anything is bound, since the heap's buffer is replaced as it grows.
+        sent = [self._send(each) for each in dispatches]
+        encoder = self.device.create_command_encoder()
+        mirror = [self.heap.mirrored(encoder)] if self.is_software else []
+        compute = encoder.begin_compute_pass()
+        for (shader, tasks, groups, buffers, _), (_, launch) in zip(dispatches, sent, strict=True):
+            compute.set_pipeline(self._pipeline_of(shader))
+            compute.set_bind_group(0, self._bound([*buffers, self._unused][:2] + mirror), [launch])
+            compute.dispatch_workgroups(*groups, len(tasks))
+        compute.end()
+        self.device.queue.submit([encoder.finish()])
+
     def _send(self, dispatch: Dispatch) -> tuple[heap.HeapBlock, int]:
         """Sends a `Launch` and then the tasks, and returns the byte at which that starts."""
         block = self.heap.allocate(_ALIGNMENT + _LAUNCH + dispatch.tasks.nbytes)
@@ -198,7 +209,7 @@ class Gpu:
         """Making one takes longer than all the rest of a dispatch, so the latest are kept."""
         whole = self.heap.buffer
         if (key := (whole, *others)) not in self._groups:
-            if len(self._groups) == _MOST_GROUPS:
+            if len(self._groups) == _MOST_BIND_GROUPS:
                 self._groups.clear()
             bound = [whole, whole, {"buffer": whole, "size": _LAUNCH}, self._cut_short, *others[:2]]
             bound += [each.create_view() for each in others[2:]]

@@ -15,6 +15,7 @@ SPEED = {
     "guards": "guarding.guards",
     "army": "guarding.army",
     "watchers": "watching.watchers",
+    "serving": "serving.serving",
     "hearing": "hearing.costs",
     "growth": "growing.growth",
     "visibility": "noticing.visibility",
@@ -33,6 +34,7 @@ SPEED = {
 BENCHMARKS = SPEED | {
     "armies": "guarding.armies",
     "launching": "launching.launching",
+    "hour": "serving.an_hour",
     "paths": "hearing.paths",
     "mazes": "mazes.mazes",
     "wayfinding": "wayfinding.wayfinding",

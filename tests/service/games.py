@@ -111,6 +111,7 @@ class Stage:
         """Returns the answers."""
         earlier = len(self.sent)
         self.worker.work_through(messages)
+        self.game.searches.mapping.wait()
         return self.sent[earlier:]
 
     def play(self, seconds, *first, moves=None):

@@ -194,7 +194,7 @@ def test_a_bake_comes_while_the_senses_go_on():
     stage = Stage.with_thief(2.5, 0.6, more=small)
     assert view(stage)[0][46, 32].max() == 0
     stage.play(0.1, message(Type.BAKE))
-    stage.game.lighting._bake.result()
+    stage.game.lighting.bake.wait()
     stage.play(0.1)
     assert view(stage)[0][46, 32].min() > 50
 

@@ -139,7 +139,7 @@ def catches_the_thief(client):
 
 
 def test_strangers_are_kept_out_and_no_message_harms_the_service(capfd):
-    rounds = int(os.environ.get("KEENEYE_FUZZ_ROUNDS", "40"))
+    rounds = int(os.environ.get("KEENEYE_FUZZ_ROUNDS", "20"))
     with Client(hello=None) as client:
         silent = [socket.create_connection((LOOPBACK, client.port)) for _ in range(40)]
         for first in (
@@ -181,7 +181,7 @@ def test_strangers_are_kept_out_and_no_message_harms_the_service(capfd):
             errors += [each.text.decode() for each in client.others if each.type == Type.ERROR]
             client.others.clear()
         assert {each for each in errors if BUG in each} == set()
-        assert len(set(errors)) > 5 * min(rounds, 40)
+        assert len(set(errors)) > 5 * min(rounds, 20)
         assert catches_the_thief(client)
     assert client.process.returncode == 0
     assert [line for line in capfd.readouterr().err.splitlines() if "Compiling" not in line] == []

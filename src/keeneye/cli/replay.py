@@ -76,9 +76,9 @@ def replay(
         raise InputError(f"no sensor's name has {sensor!r}; {suggest(sensor, sorted(run.names))}")
     span, doubts = (max(run.start, since), min(run.time, until)), list(_doubts(run))
     notes = [_summary(run, span)]
-    if (rises := sum(each["rising"] for each in run.records)) > len(run.pictures):
+    if run.drawable > len(run.pictures):
         notes.append(
-            f"{len(run.pictures)} of {rises} rises are drawn; "
+            f"{len(run.pictures)} of {run.drawable} rises are drawn; "
             "choose others with --start, --sensor or --pictures."
         )
     page = page_of_replay(source.name, [*notes, *doubts], span, run)

@@ -1,5 +1,6 @@
 """`level_map`: a map that starts with a level's own geometry, as a guard knows its building."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -62,6 +63,13 @@ def level_map(world: World, build: Build | None = None) -> Map:
         if (level := survey.levels.get(build)) is None:
             level = survey.levels[build] = shared_level(build, _shapes_of(survey.parts))
     return Map._of_level(level)
+
+
+def level_mapper(world: World) -> Callable[[], Map]:
+    """Notes the level as it is now, and returns the slow part of `level_map` for any thread."""
+    with world._table.lock:
+        parts = _parts_of(world._table)
+    return lambda: Map._of_level(shared_level(HUMAN, _shapes_of(parts)))
 
 
 def _parts_of(table: EntityTable) -> _LevelParts:

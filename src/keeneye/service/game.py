@@ -36,6 +36,7 @@ from keeneye.service.sensors import MirroredSensors
 from keeneye.sim.level_events import LevelEvent
 from keeneye.sim.watch_result import WatchResult
 
+BAKED, MAPPED = 1, 2  # flags of the slow jobs
 EXPLAINABLE = 64  # of the latest changes of level, each of which keeps a snapshot alive
 _MOST_REPORTED = 4096  # ids of bad rows that are remembered, so that each is reported once
 _CODES = {"level": protocol.LEVEL_CODES, "overall": protocol.LEVEL_CODES}
@@ -80,8 +81,13 @@ class ServedGame:
         except KeeneyeError as error:
             self._send(error_message(message.serial, f"{name_of(message.type)}: {error}"))
 
-    def step(self, with_bake: bool = False) -> FrameResult | None:
-        """Works on the waiting frame. `with_bake` first waits for a bake, and brings it in."""
+    @property
+    def finished_jobs(self) -> int:
+        """Which slow jobs a step could bring in without waiting."""
+        return BAKED * self.lighting.bake.is_done + MAPPED * self.searches.mapping.is_done
+
+    def step(self, jobs: int = 0) -> FrameResult | None:
+        """Works on the waiting frame. It first waits for these slow jobs, and brings them in."""
         if self.waiting is None:
             return None
         (self._serial, game_time), self.waiting = self.waiting, None
@@ -89,8 +95,10 @@ class ServedGame:
             self._offset = 0.0 if self._time is None else self._time - game_time
         self._time = max(game_time + self._offset, -math.inf if self._time is None else self._time)
         moved, jumped, self._moved, self._jumped = self._moved, self._jumped, {}, set()
-        if with_bake:
+        if jobs & BAKED:
             self.lighting.take_bake()
+        if jobs & MAPPED:
+            self.searches.take_map()
         self.sensors.name_owners()
         self.entities.apply(moved, self._matrices, jumped)
         self._assets.changed.clear()

@@ -1,15 +1,14 @@
 """A game's lights, environment and bake in a `World`."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from keeneye.core.errors import KeeneyeError
+from keeneye.core.thread_pool import MAX_THREADS
 from keeneye.geometry.texture import Texture
 from keeneye.geometry.transform import normalized
 from keeneye.lighting.baked_light import BakedLight
@@ -29,6 +28,7 @@ from keeneye.service.assets import Assets, Slot
 from keeneye.service.axes import GameAxes
 from keeneye.service.entities import MirroredEntities
 from keeneye.service.schema import Arguments, EnvironmentText, LightText, built, require_room
+from keeneye.service.slow_jobs import SlowJob
 from keeneye.spatial.display import Display
 
 MAX_LIGHTS = 4096
@@ -59,13 +59,13 @@ class MirroredLighting:
         self._redefined: dict[int, None] = {}
         self._carried_as_of = -1
         self._has_baked = self._wants_bake = False
-        self._bake: Future[BakedLight] | None = None
+        self.bake = SlowJob[BakedLight]()
 
     def begin(self, world: World) -> None:
         """Starts again in an empty world."""
         for name in _SETTINGS:
             setattr(world, name, getattr(self._world, name))
-        self._world, self._bake = world, None
+        self._world, self.bake = world, SlowJob()
         self._wants_bake |= self._has_baked
         for each in self.by_id.values():
             each.is_placed = False
@@ -113,16 +113,10 @@ class MirroredLighting:
     def request_bake(self) -> None:
         self._wants_bake = True
 
-    @property
-    def has_new_bake(self) -> bool:
-        return self._bake is not None and self._bake.done()
-
     def take_bake(self) -> None:
         """Waits for the bake that is under way, and starts to use it."""
-        bake, self._bake = self._bake, None
         try:
-            if bake is not None:
-                self._world._bake = bake.result()
+            self._world._bake = self.bake.take() or self._world._bake
         except KeeneyeError as error:
             self._report(f"the light could not be baked: {error}")
 
@@ -142,7 +136,7 @@ class MirroredLighting:
                 can_be_held = each.is_placed and not isinstance(lamp, SunLight)
                 if can_be_held and self._world.carrier_of(lamp) is not carrier:
                     self._world.carry(lamp, carrier)
-        if self._wants_bake and self._bake is None:
+        if self._wants_bake and self.bake.is_idle:
             self._start_bake()
 
     def _move(self, keys: list[int], given: bytes) -> bool:
@@ -167,12 +161,4 @@ class MirroredLighting:
             world._table, world._doors, world.lights, world.sky, world.sky_intensity
         )
         gain, threads = 2**world.display.exposure, max((os.cpu_count() or 1) // 2, 1)
-        bake = self._bake = Future[BakedLight]()
-
-        def work() -> None:
-            try:
-                bake.set_result(BakedLight(scene, gain, 0, min(threads, 256)))
-            except Exception as error:
-                bake.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
+        self.bake.start(lambda: BakedLight(scene, gain, 0, min(threads, MAX_THREADS)))

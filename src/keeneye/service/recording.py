@@ -16,7 +16,7 @@ from keeneye.service.protocol import HEADER, MAX_DATA, MAX_TEXT, Message, Type
 
 SUFFIX = ".keeneye"
 MAGIC, VERSION = b"keeneye stream\n\0", 1
-# Types that only a recording has. A step's serial says whether a bake came in, and its data is the
+# Types that only a recording has. A step's serial says which slow jobs came in, and its data is the
 # table of its events. A changed frame's data is XORed with that of the frame before.
 STEP, CHANGED_FRAME = 128, 129
 

@@ -2,7 +2,7 @@
 
 from keeneye.geometry.mesh import Mesh
 from keeneye.service.client import KEENEYE_AXES, frame_message, matrix, mesh_message, message
-from keeneye.service.game import ServedGame
+from keeneye.service.game import MAPPED, ServedGame
 from keeneye.service.protocol import VERSION, Type
 from keeneye.service.schema import HelloText, checked_text
 
@@ -43,5 +43,5 @@ def rehearse_service() -> None:
             game.take(message(Type.REMOVE, ids=[_THIEF]))
         pose = {_THIEF: matrix((0, 0, 0.01 * tick))}
         game.take(frame_message(0.1 * tick, moves, pose, {_LAMP: shade}))
-        game.step()
+        game.step(MAPPED)
         game.review()

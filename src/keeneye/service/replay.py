@@ -60,7 +60,7 @@ class Replay:
 
     Attributes:
         records: Each change of level that is wanted, as `keeneye replay --json` gives it.
-        pictures: PNG files, by the numbers of their events.
+        pictures: PNG files, by the numbers of their events, of the `drawable` so many.
         curves: By the sensor's key.
         frames: How many the game sent, of which the service `worked` on so many.
         recorded_by: The version of keeneye that made the recording.
@@ -85,7 +85,7 @@ class Replay:
         self.names, self.errors = set[str](), list[str]()
         self.differs_from: float | None = None
         self.start = self.time = self._shift = 0.0
-        self.frames = self.worked = 0
+        self.frames = self.worked = self.drawable = 0
         self._world, self._viewed_at = self._game.world, dict[str, float]()
 
     def steps(self, rerun: Path | None = None) -> Iterator[FrameResult]:
@@ -116,7 +116,7 @@ class Replay:
             self.frames += message.type == Type.FRAME
             with suppress(Exception):  # It failed in the game too, or else the events will differ.
                 if message.type == STEP:
-                    result = game.step(bool(message.serial))
+                    result = game.step(message.serial)
                     game.review()
                 else:
                     game.take(message)
@@ -143,13 +143,19 @@ class Replay:
             if self._choice.wants(name):
                 curve = self.curves.setdefault(sensor.key, MeterCurve(name))
                 curve.add(self.time, *highest.get(key, (0.0, 0)))
-        for row in result.events[result.events["kind"] == _LEVEL]:
+        changes = result.events[result.events["kind"] == _LEVEL]
+        # A meter may pass several levels at once, and only the last is drawn.
+        moments = changes[["sensor", "target", "time"]].tolist()
+        last = set(dict(zip(moments, changes["number"].tolist(), strict=True)).values())
+        for row in changes:
             event = self._game.explainable[number := int(row["number"])]
             record, (_, since, until, most) = self._record(row, event), self._choice
             if self._choice.wants(record["sensor"]) and since <= record["time"] <= until:
                 self.records.append(record)
-                if record["rising"] and len(self.pictures) < most:
-                    self.pictures[number] = sheet_for(event)
+                if record["rising"] and number in last:
+                    self.drawable += 1
+                    if len(self.pictures) < most:
+                        self.pictures[number] = sheet_for(event)
 
     def _record(self, row: np.void, event: dict[str, Any]) -> dict[str, Any]:
         sensor = self._game.sensors.by_id[int(row["sensor"])]

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from keeneye.core.arrays import Doubles, Records, Triple
-from keeneye.level.level_map import level_map
+from keeneye.level.level_map import level_mapper
 from keeneye.mind.guard.search import Search
+from keeneye.mind.navigation.map import Map
 from keeneye.percepts.moment import Moment
 from keeneye.service.axes import GameAxes
 from keeneye.service.protocol import PLACE_BYTES
 from keeneye.service.sensors import MirroredSensor, MirroredSensors
+from keeneye.service.slow_jobs import SlowJob
 
 _PERIOD = 0.4  # seconds between a searcher's reviews of its view
 _MOST_REVIEWS = 2  # for each 1/60 s since the last step, so that an alarm does not delay events
@@ -19,6 +21,7 @@ _MOST_AT_ONCE = 8
 _EARSHOT = 20.0  # metres within which searchers share out the ground
 _EYE_HEIGHT = 1.65  # metres, of a sensor that has no body
 _MOST_PLACES, _NEAR = 4, 2.0  # for each searcher, and the metres that a place stands for
+_REMAP = 20.0  # seconds after which a new search has the level mapped again, for the next
 _SAME_CLUE = 1.0  # metres that a meter must move for its search to begin again
 
 
@@ -33,12 +36,19 @@ class Searcher:
 
 
 class SensorSearches:
-    """Calm sensors cost nothing."""
+    """Calm sensors cost nothing. Until the level is mapped, a place is the last known position."""
 
     def __init__(self, axes: GameAxes, sensors: MirroredSensors) -> None:
         self._axes, self._sensors, self._time = axes, sensors, -math.inf
         self.by_number: dict[int, Searcher] = {}
         self._leads: dict[int, np.void] = {}  # the meter that each one follows
+        self.mapping = SlowJob[Map]()
+        self._map: Map | None = None  # All share it, since a search never changes a level's map.
+        self._mapped_at = -math.inf
+
+    def take_map(self) -> None:
+        """Waits for the map that is under way."""
+        self._map = self.mapping.take() or self._map
 
     def follow(self, meters: Records) -> Records:
         """Starts and ends searches by the highest meters, and returns the latest places."""
@@ -70,12 +80,17 @@ class SensorSearches:
         search, meter = searcher.search, self._leads[sensor.number]
         searcher.reviewed_at = time
         if searcher.origin is None or math.dist(searcher.origin, meter["position"]) > _SAME_CLUE:
-            searcher.origin = tuple(meter["position"].tolist())
-            search.map = search.map or level_map(self._sensors.watchers.world)
+            if time >= self._mapped_at + _REMAP and self.mapping.is_idle:
+                self._mapped_at = time
+                self.mapping.start(level_mapper(self._sensors.watchers.world))
+            if self._map is None:
+                searcher.places = self._rows(sensor, meter["position"][None], np.ones(1))
+                return
+            searcher.origin, search.map = tuple(meter["position"].tolist()), self._map
             search.begin(meter["position"], float(meter["time"]), velocity=meter["velocity"])
         if self._sensors.watchers.suspicion(sensor.number).blinded:
             return
-        percept = self._sensors.percept_of(sensor)
+        percept = self._sensors.percept_of(sensor, cues=False)
         x, y, z = percept.eye.position
         floor = self._sensors.lowest_point_of(sensor)
         feet = searcher.feet = x, y, z - _EYE_HEIGHT if floor is None else floor
@@ -89,10 +104,13 @@ class SensorSearches:
             )
             if other is not searcher and is_near and is_ally:
                 other.calls = [*other.calls[-2 * len(self.by_number) :], *told]
-        places, chances = _best_places(goal, *search.likelihood)
-        searcher.places = rows = np.zeros(len(chances), PLACE_BYTES)
+        searcher.places = self._rows(sensor, *_best_places(goal, *search.likelihood))
+
+    def _rows(self, sensor: MirroredSensor, places: Doubles, chances: Doubles) -> Records:
+        rows = np.zeros(len(chances), PLACE_BYTES)
         rows["sensor"], rows["chance"] = sensor.text.id, chances
         rows["position"] = self._axes.game_points(places)
+        return rows
 
 
 def _best_places(goal: Triple | None, places: Doubles, chances: Doubles) -> tuple[Doubles, Doubles]:

@@ -13,7 +13,7 @@ from keeneye.geometry.transform import normalized
 from keeneye.mind.awareness.suspicion import Suspicion
 from keeneye.percepts.eye import Eye, rows_of
 from keeneye.percepts.keenness import Keenness
-from keeneye.percepts.kinds import refuse_slips
+from keeneye.percepts.kinds import Sought, refuse_slips
 from keeneye.percepts.percept import Percept
 from keeneye.scene.snapshot import snapshot_of
 from keeneye.scene.world import World
@@ -154,11 +154,16 @@ class MirroredSensors:
         suspicions = {each.key: self.watchers.suspicion(each.number) for each in present}
         return self._saved | {key: each._state.to_data() for key, each in suspicions.items()}
 
-    def percept_of(self, sensor: MirroredSensor) -> Percept:
-        """What a watcher notices now. Unlike `perceive`, this leaves no trace in the world."""
+    def percept_of(self, sensor: MirroredSensor, *, cues: bool = True) -> Percept:
+        """What a watcher notices now. Unlike `perceive`, this leaves no trace in the world.
+
+        Without `cues` it is quicker: foes are judged as clues are, which gives the same picture.
+        """
         eyes = rows_of([self.watchers.eye(sensor.number)])
         _, keenness, suspicion, _ = sensor.profile.value
-        given = snapshot_of(self.watchers.world), eyes, suspicion._sought, keenness
+        sought = suspicion._sought
+        sought = sought if cues else Sought(frozenset(), sought.foes | sought.clues)
+        given = snapshot_of(self.watchers.world), eyes, sought, keenness
         return sense(*given, frozenset(), self._hello.seed, 1, np.ones(1, bool))[0]
 
     def lowest_point_of(self, sensor: MirroredSensor) -> float | None:

@@ -64,11 +64,11 @@ class GameWorker:
     def _step(self) -> None:
         if (frame := self.game.waiting) is None:
             return
-        with_bake, result = self.game.lighting.has_new_bake, None
+        jobs, result = self.game.finished_jobs, None
         with self._guarded(Message(Type.FRAME, frame.serial)):
-            result = self.game.step(with_bake)
+            result = self.game.step(jobs)
             self.game.review()
-        self._record(Message(STEP, with_bake, b"", result.events.tobytes() if result else b""))
+        self._record(Message(STEP, jobs, b"", result.events.tobytes() if result else b""))
 
     def _record(self, message: Message) -> None:
         try:

@@ -121,9 +121,10 @@ def test_a_patrol_point_that_cannot_be_reached_gets_a_warning(tmp_path):
         audited(tmp_path, text, spacing=20)
 
 
-def test_a_guard_sees_through_a_door_that_its_patrol_leaves_open(tmp_path):
+@pytest.mark.parametrize("shuts", ["false", "true"])
+def test_a_guard_sees_through_a_door_only_if_its_patrol_leaves_it_open(tmp_path, shuts):
     text = yard().replace("ambient = 0.002", "ambient = 0.5")
-    text += "patrol = [[0.5, 0, 0], [5.5, 0, 0]]\n"
+    text += f"patrol = [[0.5, 0, 0], [5.5, 0, 0]]\nsettings.shuts_doors = {shuts}\n"
     for y, width, kind in ((1.8, 2.4, ""), (-1.8, 2.4, ""), (0, 1.2, 'kind = "door"')):
         text += f'[[props]]\nshape = "box"\nsize = [0.1, {width}, 2.4]\n'
         text += f"position = [4, {y}, 1.2]\n{kind}\n"
@@ -131,7 +132,7 @@ def test_a_guard_sees_through_a_door_that_its_patrol_leaves_open(tmp_path):
         tmp_path, text + "[[expectations]]\nat = [7, 0, 0]\nseen_within = 60", spacing=20
     )
     standing = found.readings[-1, 0]
-    assert standing["share"] > 0.3  # It is 0.125 with the door shut.
+    assert standing["share"] > 0.3 if shuts == "false" else standing["share"] < 0.2
 
 
 def test_the_rules_of_rays_are_those_of_the_example():

@@ -2,12 +2,13 @@
 
 import math
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from keeneye.core.arrays import Triple
+from keeneye.core.arrays import Quaternion, Triple
 from keeneye.core.errors import KeeneyeWarning
 from keeneye.geometry.transform import heading
 from keeneye.level.floor import NoFloorError
@@ -17,6 +18,7 @@ from keeneye.mind.awareness.config import SuspicionConfig
 from keeneye.mind.guard import Guard
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
+from keeneye.scene.world import World
 from keeneye.scenefile.expectations import HORIZON
 from keeneye.sim.character import Character, suspicion_of
 from keeneye.sim.simulation import Simulation
@@ -53,6 +55,27 @@ class Patrol:
         lens = replace(self.lens, up=None, owner=0)
         aims = ((each.position, heading(each.yaw, each.pitch)) for each in self.gazes)
         return [replace(lens, position=at, forward=ahead) for at, ahead in aims]
+
+
+class DoorLog:
+    """A rule that notes how each door stands for most of the time, as guards open and shut it."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        doors = [each for each in simulation.world.entities if each.kind == "door"]
+        self._poses = {door: defaultdict[tuple[Triple, Quaternion], float](float) for door in doors}
+
+    def __call__(self, simulation: Simulation) -> None:
+        # Later steps count for more, since it is the second round that is recorded.
+        for door, poses in self._poses.items():
+            if door in simulation.world:
+                poses[door.position, door.rotation] += simulation.time
+
+    def apply_to(self, world: World) -> None:
+        """Puts the doors of a copy of the world like that."""
+        for door, poses in self._poses.items():
+            if len(poses) > 1:
+                leaf = world.entity(door.id)
+                leaf.position, leaf.rotation = max(poses, key=poses.__getitem__)
 
 
 def suspicion_config_of(character: Character) -> SuspicionConfig | None:

@@ -12,7 +12,7 @@ from keeneye.audit.findings import Findings
 from keeneye.audit.flood_seeds import flood_seeds
 from keeneye.audit.guard_posts import posts_for
 from keeneye.audit.measuring import AuditSite, Places, measure
-from keeneye.audit.patrols import record_patrols, suspicion_config_of
+from keeneye.audit.patrols import DoorLog, record_patrols, suspicion_config_of
 from keeneye.audit.region import covered_floor
 from keeneye.audit.verdicts import Scope, points_of, scope_of, verdict_on
 from keeneye.batch.runner import BatchRunner
@@ -74,12 +74,10 @@ def survey(
     scopes = [scope_of(each, world, ground, floor) for each in expectations]
     for post in [] if guards else posts_for(world, floor, settings.guards):
         simulation.add(Guard(), post.position, yaw=post.yaw)
+    simulation.rules.append(doors := DoorLog(simulation))
     with user_code_errors():
         rounds = record_patrols(simulation, settings.interval, scenario.seconds)
-    # A door that a guard opens stays open, so it is open in the round that was recorded.
-    for door in simulation.world.entities:
-        if door.kind == "door" and door.properties != (leaf := world.entity(door.id)).properties:
-            leaf.position, leaf.rotation = door.position, door.rotation
+    doors.apply_to(world)
     site = AuditSite(world, target, tuple(rounds), device)
 
     everywhere, rows = _with_spots(floor, scopes)

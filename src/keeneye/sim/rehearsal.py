@@ -76,7 +76,7 @@ class _Movers:
             for row, hit, depth in zip(rows, views.ids.flat, views.depth.flat, strict=True):
                 if hit and hit not in world._table.figures:
                     speed = float(np.linalg.norm(self._rates[row]))
-                    self._until[row] = max(depth - _RADIUS, 0) / speed
+                    self._until[row] = max(float(depth) - _RADIUS, 0.0) / speed
 
     def move(self, passed: float) -> dict[int, Any]:
         """Puts them where they are after so many seconds, and returns how far each has gone."""

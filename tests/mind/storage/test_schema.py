@@ -40,7 +40,7 @@ KEYS = {
         floor likelihood spot chosen_at balked_at called_at allies doors homes looked_yaw alone
         shuts_doors wary glance glances_until alarmed_at seen_at seen_from out_of_reach held_for
         vantage checked_at falls_back errand errand_since errand_begun shut_at bodies lamps in_view
-        doorways left_open unshut tended claims untold heard_within""",
+        doorways left_open unshut tended claims untold heard_within lead offers""",
     "data.watch.likelihood": """origin velocity lost_at steps surveyed_at looked_at places links
         depths chances linked spread_at""",
     "data.counters": "time health ammo frames reloading fetching sulking failures",

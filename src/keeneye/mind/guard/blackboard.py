@@ -18,6 +18,8 @@ ON_ITS_ROUND: frozenset[State] = frozenset(["patrolling", "returning"])
 _Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
 _Angle: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]  # radians
 
+Lead: TypeAlias = tuple[Point, Time, _Amount]  # where and when, and a sound's strength or 0
+
 
 class Blackboard(SavedState):
     """A guard's orders, its state, and the evidence that it last acted on."""
@@ -65,6 +67,10 @@ class Blackboard(SavedState):
     blocked_at: float = saved("balked_at", math.inf)  # when a walk ended, with no move since
     called_at: float = saved("called_at", -math.inf)
 
+    # Its own lead, while it may go and look; and allies' leads, with their distances and times.
+    lead: Lead | None = saved("lead", None)
+    offers: list[tuple[Lead, _Amount, Time]] = saved("offers", list)
+
     # Keeping watch on a foe.
     seen_at: float = saved("seen_at", -math.inf)  # when it last had the foe in sight itself
     seen_from: tuple[Point, ...] = saved("seen_from", ())  # two recent places, or none
@@ -93,6 +99,7 @@ class Blackboard(SavedState):
             self.progress_at = self.blocked_at = math.inf
             self.seen_from, self.held_for, self.falls_back = (), None, False
             self.out_of_reach &= state == "searching"
+            self.lead = self.lead if state in ("turning", "investigating") else None
             if state in ON_ITS_ROUND:
                 self.foe = self.intruder = self.hurried = False
             else:

@@ -18,6 +18,7 @@ from keeneye.mind.guard.clues import ClueCall, Clues, vanishing_clues
 from keeneye.mind.guard.destination import floor_beyond_barrier, floor_past
 from keeneye.mind.guard.errand import shut_door, take_up_door
 from keeneye.mind.guard.friends import friends_in
+from keeneye.mind.guard.leads import note_leads, note_offers
 from keeneye.mind.guard.legs import Legs
 from keeneye.mind.guard.rest import NEW_VIEW, rest_after
 from keeneye.mind.guard.search import Search, SearchState
@@ -188,17 +189,20 @@ class Guard(Navigator):
         )
         if viewed is not None:
             clues += self._review(viewed)
+            if turn == "always":  # Otherwise a simulation says when to compare views.
+                clues += self._clues._vanished(viewed.percept, viewed.time)
             in_the_way = self._note_company(moment)
         elif self._changes:
             self._changes = ()
         routine = turn == "due" and calm and not (hindered or in_the_way)
         clear = routine and can_coast(nav, moment)
         updater = self._learn(moment) if has_turn and not clear else None
-        before = board.state, board.rank
+        before = board.state, board.rank, board.stopped_at
         self._weigh(moment, moment.percept, clues)
         self.memory._time = moment.time  # so that a restored guard knows its clock
         legs = Legs(board, nav, cast(Map, self.map), work, moment, self._learn, updater)
-        intent = self._act(legs, before == (board.state, board.rank), viewed is not None)
+        is_settled = before == (board.state, board.rank, board.stopped_at)
+        intent = self._act(legs, is_settled, viewed is not None)
         intent = with_calls(
             board, self._clues, self._search, moment, intent, tended, viewed is not None
         )
@@ -212,8 +216,6 @@ class Guard(Navigator):
         self._look(viewed)
         board.looked_yaw, board.wary = viewed.yaw, self.suspicion._state.edge > _ON_EDGE
         clues = self._clues._amiss(percept, viewed.time, self._changes)
-        if viewed._turn == "always":
-            clues += self._clues._vanished(percept, viewed.time)
         if clues:
             board.intruder |= any(each.tag == "theft" for each in clues)
         if self._changes and may_block(self._changes, self.passable):
@@ -228,11 +230,14 @@ class Guard(Navigator):
         suspicion.update(
             percept, time, sounds=sounds, touches=moment.touches, clues=clues, reports=reports
         )
+        if moment.messages and not suspicion._state.stunned_at(time):
+            note_offers(board, moment.messages, time)
         if suspicion._state.stood_down_at == time:
             stand_down(board, time)
             self._nav.coasts_until = -math.inf
         if (meters := suspicion.meters) or board.state != "patrolling":
-            choose_state(board, meters, reports, time, lambda meter: self._floor_of(meter, moment))
+            note_leads(board, meters, sounds, suspicion._state.config)
+            choose_state(board, meters, reports, moment, lambda each: self._floor_of(each, moment))
             if board.state != "searching":
                 self._search.end()
 
@@ -275,6 +280,7 @@ class Guard(Navigator):
         if is_stunned:
             return STILL
         intent = STILL if board.state in ON_ITS_ROUND else legs.turn_to(board.last_known)
+        board.lead = None  # It cannot go and look.
         return with_calls(board, self._clues, self._search, moment, intent, tended, False)
 
     def _compare(self, before: Moment, now: Moment, ids: Set[int]) -> None:

@@ -43,7 +43,7 @@ def offices(random):
 
 
 def search(kind, seed, seconds=_SECONDS):
-    """An alarm in an empty building, with the guards in one room.
+    """A theft in an empty building, with the guards in one room.
 
     Returns when each of 200 hiding places was first in plain view of a guard within 8 m, or inf;
     and the share of the time that a guard was beside an ally.
@@ -59,9 +59,8 @@ def search(kind, seed, seconds=_SECONDS):
     ]
     simulation.step()
     for each in guards:
-        each.mind.suspicion.update(None, simulation.time, clues=[ke.Cue(middle, 40)])
-        each.mind._blackboard.intruder = True
-    while guards[0].mind.state != "searching":
+        each.mind.suspicion.update(None, simulation.time, clues=[ke.Cue(middle, 40, tag="theft")])
+    while guards[0].mind.state != "searching" and simulation.time < seconds:
         simulation.step()
     seen, beside = np.full(len(places), np.inf), []
     for tick in range(4 * seconds):

@@ -216,8 +216,6 @@ class Guard(Navigator):
         self._look(viewed)
         board.looked_yaw, board.wary = viewed.yaw, self.suspicion._state.edge > _ON_EDGE
         clues = self._clues._amiss(percept, viewed.time, self._changes)
-        if clues:
-            board.intruder |= any(each.tag == "theft" for each in clues)
         if self._changes and may_block(self._changes, self.passable):
             self._nav.coasts_until = -math.inf
         return clues

@@ -68,7 +68,7 @@ def _take_up(board: Blackboard, meter: Meter, floor: Triple | None, time: float)
     board.heard_within = meter.radius if meter.cause == "sound" else None
     board.sensed_at, board.reacted_at, board.rank = meter.time, time, LEVELS.index(meter.level)
     board.foe, board.stopped_at = meter.target is not None, None
-    is_someone = board.foe or meter.cause == "touch" or meter.tag == "beam"
+    is_someone = board.foe or meter.cause == "touch" or meter.tag in ("beam", "theft")
     board.intruder |= is_someone and board.rank >= _SEARCHING and board.state != "turning"
     if board.rank == _ALERT:
         board.alarmed_at = time

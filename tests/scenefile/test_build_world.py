@@ -219,7 +219,9 @@ def test_the_sky_may_be_an_image(save):
 
 def test_arguments_of_load_replace_the_keys_of_level(save, monkeypatch):
     calls = []
-    monkeypatch.setattr(dispatch, "read_world", lambda *call: calls.append(call) or ke.World())
+    monkeypatch.setattr(
+        dispatch, "read_level", lambda *call: calls.append(call) or (ke.World(), None)
+    )
     stored = {"map": "a", "scale": 2, "up": "z", "kinds": {"a": "b"}, "hide": ("c",)}
     stored |= {"light_scale": 3, "cull_backfaces": True}
     path = save(

@@ -11,7 +11,7 @@ import numpy as np
 
 import keeneye
 from keeneye.cli.console import remark
-from keeneye.cli.options import DEMO, LevelOptions, parse_path
+from keeneye.cli.options import DEMO, LevelOptions
 from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError, KeeneyeError, suggest
 from keeneye.level.up_axis import lies_on_its_side
@@ -21,6 +21,7 @@ from keeneye.samples.registry import BUILT_IN
 from keeneye.scene.world import World
 from keeneye.scenefile.build_world import LoadedScene, read_scene
 from keeneye.scenefile.load_options import checked_options
+from keeneye.scenefile.loading import checked_path
 
 _SHORTEST, _LONGEST = 0.25, 5000.0  # metres, of a plausible level's longest side
 _TALLEST = 150.0  # metres; a room in centimetres is taller, and wide ground in metres is not
@@ -30,23 +31,27 @@ _NEARBY = 10.0  # metres, from which anything may be looked at on purpose
 def load_world(name: str, how: LevelOptions) -> World:
     """The level or scene file at the path `name`, or the built-in demo."""
     given = how.for_reader()
-    # A folder called demo is common, and is a level only if it holds PK3s.
-    if name != DEMO or Path(DEMO).is_file() or any(Path(DEMO).glob("*.[pP][kK]3")):
+    if not _is_demo(name):
         return keeneye.load(name, **given, trust=how.trust)
     how.refuse_for(DEMO)
     return demo_world()
 
 
 def load_scene(name: str, how: LevelOptions, *, check_units: bool = True) -> LoadedScene:
-    """The same, with a scene file's characters and audit settings."""
-    if name.lower().endswith(".toml"):
-        return read_scene(parse_path(name), checked_options(**how.for_reader()), how.trust)
+    """The same, with its characters, expectations and audit settings."""
     if name.isidentifier() and name != DEMO and not os.path.exists(name):  # noqa: PTH110
         raise InputError(f"there is no scenario or file {name!r}; {suggest(name, BUILT_IN)}")
-    world = load_world(name, how)
-    if check_units:
-        warn_of_units(world, Eye(), {}, "in a scene file's [level], such as scale =")
-    return LoadedScene(world)
+    if _is_demo(name):
+        return LoadedScene(load_world(name, how))
+    scene = read_scene(checked_path(name), checked_options(**how.for_reader()), how.trust)
+    if check_units and not name.lower().endswith(".toml"):
+        warn_of_units(scene.world, Eye(), {}, "in a scene file's [level], such as scale =")
+    return scene
+
+
+def _is_demo(name: str) -> bool:
+    """A folder called demo is common, and is a level only if it holds PK3s."""
+    return name == DEMO and not (Path(DEMO).is_file() or any(Path(DEMO).glob("*.[pP][kK]3")))
 
 
 def upright_axis(world: World, name: str, how: LevelOptions) -> str | None:

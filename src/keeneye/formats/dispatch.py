@@ -13,6 +13,7 @@ from keeneye.core.errors import FileError
 from keeneye.formats.blend import reader as blend
 from keeneye.formats.files import ANYWHERE, ReadScope, read_bytes, reading
 from keeneye.formats.gltf import reader as gltf
+from keeneye.formats.gltf.markers import Markers
 from keeneye.formats.mocap import reader as mocap
 from keeneye.formats.obj import reader as obj
 from keeneye.formats.options import Options
@@ -24,12 +25,12 @@ from keeneye.scene.world import World
 
 
 class _Reader(NamedTuple):
-    world: Callable[[Path, Options], World]
+    level: Callable[[Path, Options], World | tuple[World, Markers]]
     model: Callable[[Path, Options], Mesh | Rig] | None
 
 
-_GLTF = _Reader(gltf.read_world, gltf.read_model)
-_BLEND = _Reader(blend.read_world, blend.read_model)
+_GLTF = _Reader(gltf.read_level, gltf.read_model)
+_BLEND = _Reader(blend.read_level, blend.read_model)
 _QUAKE3 = _Reader(quake3.read_world, None)
 _BY_SUFFIX = {
     ".glb": _GLTF,
@@ -58,10 +59,11 @@ def scope_of(path: Path, trust: bool) -> ReadScope:
         return ReadScope.around(own_folder(folder) if is_map else folder)
 
 
-def read_world(path: Path, options: Options) -> World:
-    """The level in the file or folder at `path`."""
+def read_level(path: Path, options: Options) -> tuple[World, Markers | None]:
+    """The level in the file or folder at `path`, and its markers if its format has any."""
     with reading(path):
-        return _reader_for(path, options).world(path, options)
+        level = _reader_for(path, options).level(path, options)
+    return (level, None) if isinstance(level, World) else level
 
 
 def read_model(path: Path, options: Options, turn: float = 0.0) -> Mesh | Rig:

@@ -1,4 +1,4 @@
-"""Builds the world that a TOML scene file describes: a level, and what is added to it."""
+"""Builds what a level or a TOML scene file describes: a world, and who is in it."""
 
 import dataclasses
 import functools
@@ -19,10 +19,11 @@ from keeneye.scene.lights import AreaLight, Fog, Lamp, PointLight, SpotLight, Su
 from keeneye.scene.world import Spawn, World
 from keeneye.scenefile import schema
 from keeneye.scenefile.character_spec import CharacterSpec, checked_character, with_positions
+from keeneye.scenefile.empties import Empties, names_places
 from keeneye.scenefile.expectations import Expectation, checked_expectation, checked_settings
 from keeneye.scenefile.load_options import checked_options
 from keeneye.scenefile.parsing import read_document, resolve_path
-from keeneye.scenefile.schema import Keys, Table, blaming, checked, construct
+from keeneye.scenefile.schema import Keys, Table, blaming, checked, construct, listed
 from keeneye.scenefile.timed_sounds import TimedSound, checked_sound
 
 MAX_SCENE_DEPTH = 16  # scene files, each the level of the one before
@@ -49,7 +50,7 @@ def read_scene(
 
     No code of the user's is imported. With a `bake` of None, the files decide.
     """
-    scene = _SceneReader(path, trust, dispatch.scope_of(path, trust)).read(given)
+    scene, _ = _SceneReader(path, trust, dispatch.scope_of(path, trust)).read(given)
     if scene.world._wants_bake if bake is None else bake:
         with reading(path):
             scene.world.bake_light()
@@ -73,27 +74,31 @@ class _SceneReader(NamedTuple):
     within: tuple[Path, ...] = ()  # the scene files that lead to this one
     relit: bool = False  # whether one of those gives light
 
-    def read(self, given: Table) -> LoadedScene:
+    def read(self, given: Table) -> tuple[LoadedScene, Empties | None]:
+        """With the empties of the level that it is, or that it builds on."""
         if not _is_scene_file(self.path):
-            options = Options(**given, relit=self.relit, scope=self.scope)
-            return LoadedScene(dispatch.read_world(self.path, options))
+            return self._read_level(given)
         with reading(self.path):
             scene = checked(read_document(self.path), schema.SCENE)
             if any(self.path.samefile(outer) for outer in self.within):
                 raise FileError("a scene file cannot be its own level")
             limits.require_within(len(self.within) + 1, MAX_SCENE_DEPTH, "nested scene files")
-            # A level may take seconds to load, so mistakes in the rest are looked for first.
-            lights = [_light(table, where) for table, where in _listed(scene, "lights")]
-            fog = [construct(Fog, schema.FOG, *each) for each in _listed(scene, "fog")]
-            spawns = [construct(Spawn, schema.SPAWN, *each) for each in _listed(scene, "spawns")]
-            props = [(schema.checked_prop(*each), each[1]) for each in _listed(scene, "props")]
+            # A level may take seconds to load, so if it can wait, mistakes are looked for first.
+            level, empties = self._level(scene, given) if names_places(scene) else (None, None)
+            if empties:
+                empties.resolve(scene)
+            lights = [_light(table, where) for table, where in listed(scene, "lights")]
+            fog = [construct(Fog, schema.FOG, *each) for each in listed(scene, "fog")]
+            spawns = [construct(Spawn, schema.SPAWN, *each) for each in listed(scene, "spawns")]
+            props = [(schema.checked_prop(*each), each[1]) for each in listed(scene, "props")]
             colors = schema.checked_colors(scene.get("class_colors", {}))
-            specs = [self._character(*each) for each in _listed(scene, "characters")]
+            specs = [self._character(*each) for each in listed(scene, "characters")]
             seconds = checks.positive("seconds", scene["seconds"]) if "seconds" in scene else None
             audit = checked_settings(scene.get("audit", {}))
-            tables = _listed(scene, "expectations")
+            tables = listed(scene, "expectations")
             expected = [checked_expectation(self.path, *each) for each in tables]
-            level = self._level(scene, given)
+            if level is None:
+                level, empties = self._level(scene, given)
             world = level.world
             self._set_atmosphere(world, scene, fog)
             for kind, color in colors.items():
@@ -107,17 +112,30 @@ class _SceneReader(NamedTuple):
                 if carrier is not None:
                     with blaming(f"{where}.carrier"):
                         world.carry(light, carrier)
-            sounds = *level.sounds, *[checked_sound(world, *e) for e in _listed(scene, "sounds")]
-            characters = (*level.specs, *with_positions(specs, world.spawns, level.specs))
+            sounds = *level.sounds, *[checked_sound(world, *e) for e in listed(scene, "sounds")]
+            names = {each.body.get("name") for each in specs}
+            kept = [e for e in level.specs if _is_scene_file(e.file) or e.body["name"] not in names]
+            characters = (*kept, *with_positions(specs, world.spawns, kept))
             audit, expected = {**level.audit, **audit}, [*level.expectations, *expected]
             seconds = seconds or level.seconds
-            return LoadedScene(world, characters, seconds, audit, tuple(expected), sounds)
+            return LoadedScene(world, characters, seconds, audit, tuple(expected), sounds), empties
 
-    def _level(self, scene: Table, given: Table) -> LoadedScene:
+    def _read_level(self, given: Table) -> tuple[LoadedScene, Empties | None]:
+        options = Options(**given, relit=self.relit, scope=self.scope)
+        world, markers = dispatch.read_level(self.path, options)
+        if markers is None:
+            return LoadedScene(world), None
+        with reading(self.path):
+            empties = Empties(self.path, markers, [each.name for each in world.entities])
+            expected = [checked_expectation(self.path, *each) for each in empties.expectations()]
+            specs = [self._character(*each) for each in empties.characters()]
+        return LoadedScene(world, tuple(specs), expectations=tuple(expected)), empties
+
+    def _level(self, scene: Table, given: Table) -> tuple[LoadedScene, Empties | None]:
         if "level" not in scene:
             if given:
                 warn(f"{self.path}: it has no level, so it ignores {' and '.join(given)}")
-            return LoadedScene(World())
+            return LoadedScene(World()), None
         level, table = self._named_file(scene["level"], schema.LEVEL, "level")
         with blaming("level", schema.LEVEL):
             options = checked_options(**table)
@@ -202,14 +220,6 @@ class _SceneReader(NamedTuple):
 
 def _is_scene_file(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
-
-
-def _listed(scene: Table, key: str) -> list[tuple[Table, str]]:
-    """Each table under `key`, with its full name."""
-    tables = scene.get(key, [])
-    if isinstance(tables, dict):
-        return [(tables, key)]
-    return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
 
 
 def _light(table: Table, where: str) -> tuple[Lamp, str | None, str]:

@@ -32,8 +32,8 @@ def load(
 ) -> World:
     """Reads a level as a world.
 
-    In a scene file, each argument that is given replaces the same key of `[level]`. Its characters
-    become standing figures, and none of its code is run.
+    In a scene file, each argument that is given replaces the same key of `[level]`. The characters
+    of a scene file, or of a level's empties, become standing figures. None of their code is run.
 
     Args:
         path: A Blender, glTF, GLB, OBJ, BVH, BSP, PK3 or TOML scene file, or a folder of PK3s. It

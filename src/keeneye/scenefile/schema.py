@@ -256,6 +256,14 @@ def construct(make: Any, keys: Keys, table: Table, where: str) -> Any:
         return make(**arguments)
 
 
+def listed(scene: Table, key: str) -> list[tuple[Table, str]]:
+    """Each table under `key`, with its full name."""
+    tables = scene.get(key, [])
+    if isinstance(tables, dict):
+        return [(tables, key)]
+    return [(table, f"{key}[{index}]") for index, table in enumerate(tables)]
+
+
 def key_at(where: str, name: str) -> str:
     """The full name of a key, quoted where TOML would need that."""
     spelled = name if re.fullmatch(r"[\w-]{1,60}", name) else reprlib.repr(name)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
-from keeneye.formats.gltf.reader import read_world
+from keeneye.formats.gltf.reader import read_level
 from keeneye.formats.options import Options
 from tests.formats.gltf.builder import turn
 
@@ -57,7 +57,7 @@ def test_older_godot_wrote_colours_in_srgb(floor, version, green):
 def test_an_engines_level_is_not_baked(floor, generator):
     floor.json["asset"]["generator"] = generator
     floor.light(type="spot", spot={"innerConeAngle": 0.5, "outerConeAngle": 0.5})
-    world = read_world(floor.glb(), Options())
+    world, _ = read_level(floor.glb(), Options())
     assert (world._wants_bake, world.ambient, world.display) == (False, (0, 0, 0), ke.Display())
 
 

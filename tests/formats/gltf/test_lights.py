@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
-from keeneye.formats.gltf.reader import read_world
+from keeneye.formats.gltf.reader import read_level
 from keeneye.formats.options import Options
 from tests.formats.gltf.builder import turn
 
@@ -76,7 +76,7 @@ def test_blenders_lighting_mode_is_found_at_any_power(room, kind, mode):
     for watts in np.float32([0.1, 1.5, 8, 5000, *dragged]).tolist():
         exported = {"standard": watts / spread * 683, "unitless": watts / spread, "raw": watts}
         stored["intensity"] = exported[mode]
-        (light,) = read_world(room.glb(), Options()).lights
+        (light,) = read_level(room.glb(), Options())[0].lights
         assert light.intensity == pytest.approx(watts / spread / math.pi)
 
 
@@ -100,10 +100,10 @@ def test_faint_blender_lights_in_no_known_mode_are_standard_with_a_warning(room)
 )
 def test_a_lit_level_takes_its_exporters_display_and_asks_for_a_bake(room, generator, curve):
     room.json["asset"]["generator"] = generator
-    unlit = read_world(room.glb(), Options())
+    unlit, _ = read_level(room.glb(), Options())
     assert (unlit.display, unlit._wants_bake) == (ke.Display(), False)
     room.light(type="point", intensity=40)
-    lit = read_world(room.glb(), Options())
+    lit, _ = read_level(room.glb(), Options())
     assert (lit.display, lit._wants_bake) == (ke.Display(curve=curve), True)
 
 

@@ -25,6 +25,7 @@ from keeneye.formats.files import (
     why_missing,
 )
 from keeneye.formats.gltf import reader as gltf
+from keeneye.formats.gltf.markers import Markers
 from keeneye.formats.options import Options
 from keeneye.geometry.mesh import Mesh
 from keeneye.scene.world import World
@@ -40,9 +41,9 @@ class _Conversion(NamedTuple):
     glb: bytes
 
 
-def read_world(path: Path, options: Options) -> World:
+def read_level(path: Path, options: Options) -> tuple[World, Markers]:
     """What Blender would render: the file's active scene, at its current frame."""
-    return gltf.read_world(path, _for_glb(options), to_glb(path, options.scope))
+    return gltf.read_level(path, _for_glb(options), to_glb(path, options.scope))
 
 
 def read_model(path: Path, options: Options) -> Mesh | Rig:

@@ -29,8 +29,13 @@ _INSTANCE_COLUMNS = {"TRANSLATION": (0, 3), "ROTATION": (3, 4), "SCALE": (7, 3)}
 class DefaultScene:
     """An opened file, with the meshes that it shows read and within the limits."""
 
-    def __init__(self, path: Path, options: Options, data: bytes | None = None) -> None:
-        """`data` stands in for the contents of a file that was converted to glTF."""
+    def __init__(
+        self, path: Path, options: Options, data: bytes | None = None, *, is_level: bool = False
+    ) -> None:
+        """`data` stands in for the contents of a file that was converted to glTF.
+
+        In a level, the meshes under a character only stand in for it. They would wall it in.
+        """
         self.accessors = Accessors(path, options.scope, data)
         self.document = self.accessors.document
         lighting = self.document.extensions.lighting
@@ -38,7 +43,8 @@ class DefaultScene:
         self.tree = NodeTree(self.document, self.space)
         self.labels = NodeLabels(self.accessors, self.tree, options)
         self.visible = [node for node in self.tree.scene if node not in self.labels.hidden]
-        self.shown = self._meshes_within_limits()  # node -> mesh, for those with triangles
+        stand_ins = self.labels.in_characters if is_level else set()
+        self.shown = self._meshes_within_limits(stand_ins)  # node -> mesh, if it has triangles
         self.materials = GltfMaterials(self.accessors, options.cull_backfaces)
         self.primitives = self._read_meshes()
         self._morph_counts = {
@@ -98,13 +104,13 @@ class DefaultScene:
         accessors = self._instance_attributes(node).values()
         return max((self.accessors.accessor(index).count for index in accessors), default=1)
 
-    def _meshes_within_limits(self) -> dict[int, int]:
+    def _meshes_within_limits(self, left_out: set[int]) -> dict[int, int]:
         sizes: dict[int, int] = {}
         shown = {}
         triangles = entities = 0
         for node in self.visible:
             mesh = self.tree.nodes[node].mesh
-            if mesh is None:
+            if mesh is None or node in left_out:
                 continue
             if mesh not in sizes:
                 primitives = item(self.document.meshes, mesh, "mesh").primitives

@@ -98,6 +98,7 @@ class NodeLabels:
         self._accessors = accessors
         self._tree = tree
         self.hidden: set[int] = set()
+        self.in_characters: set[int] = set()  # each empty that has a mind, and all under it
         self.chosen_kinds: dict[int, str] = {}  # by the user's patterns
         self._stored_kinds: dict[int, str] = {}  # by the nodes' extras
         for node in tree.order:
@@ -107,7 +108,10 @@ class NodeLabels:
                 self.hidden.add(node)
             if kind := options.kind_of(name) or self.chosen_kinds.get(parent):
                 self.chosen_kinds[node] = kind
-            if kind := kind_in(self._extras(source.extras)) or self._stored_kinds.get(parent):
+            extras = self.extras(node)
+            if parent in self.in_characters or ("mind" in extras and source.is_empty):
+                self.in_characters.add(node)
+            if kind := kind_in(extras) or self._stored_kinds.get(parent):
                 self._stored_kinds[node] = kind
         options.warn_of_unmatched_patterns(accessors.path, map(self.own_name, tree.scene))
 
@@ -125,7 +129,11 @@ class NodeLabels:
         properties = self._extras(self._mesh(node).extras)
         if node in self._stored_kinds:
             properties["kind"] = self._stored_kinds[node]
-        return properties | self._extras(self._tree.nodes[node].extras)
+        return properties | self.extras(node)
+
+    def extras(self, node: int) -> dict[str, Any]:
+        """A fresh copy of its own extras."""
+        return self._extras(self._tree.nodes[node].extras)
 
     def kind(self, node: int) -> str | None:
         """The kind from the user's patterns, or else from the file."""

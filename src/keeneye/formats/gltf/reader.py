@@ -15,6 +15,7 @@ from keeneye.formats.gltf.animations import AnimatedGroup, Animations, whole_sce
 from keeneye.formats.gltf.default_scene import DefaultScene
 from keeneye.formats.gltf.keeneye_extension import add_lighting
 from keeneye.formats.gltf.lights import add_lights, choose_lighting
+from keeneye.formats.gltf.markers import MARKER, Markers
 from keeneye.formats.gltf.node_tree import kind_in
 from keeneye.formats.gltf.rigs import build_rig
 from keeneye.formats.options import Options
@@ -26,9 +27,9 @@ _SPAWN_PREFIXES = ("spawn", "playerstart", "info_player")
 _NO_ROTATION_OR_SCALE = (*NO_ROTATION, 1.0, 1.0, 1.0)
 
 
-def read_world(path: Path, options: Options, data: bytes | None = None) -> World:
+def read_level(path: Path, options: Options, data: bytes | None = None) -> tuple[World, Markers]:
     """An entity for each still mesh node and for each set of nodes that move together."""
-    scene = DefaultScene(path, options, data)
+    scene = DefaultScene(path, options, data, is_level=True)
     lighting = scene.document.extensions.lighting
     convention = None if lighting else choose_lighting(scene, options)
     world = _EntityBuilder(scene).build()
@@ -37,7 +38,7 @@ def read_world(path: Path, options: Options, data: bytes | None = None) -> World
     elif convention:
         add_lights(scene, world, convention)
     world.spawns.extend(_spawns(scene))
-    return world
+    return world, Markers(scene)
 
 
 def read_model(path: Path, options: Options, data: bytes | None = None) -> Mesh | Rig:
@@ -68,7 +69,7 @@ def _is_spawn(scene: DefaultScene, node: int) -> bool:
     """A group such as "Spawns" or "SpawnRoom" is not itself a place to stand."""
     nodes = scene.tree.nodes
     source = nodes[node]
-    if source.mesh is not None or source.camera is not None or source.extensions.light:
+    if not source.is_empty:
         return False
     if scene.labels.kind(node) == "spawn":
         return all(nodes[child].mesh is not None for child in source.children)
@@ -140,6 +141,7 @@ class _EntityBuilder:
         properties: dict[str, Any] = {}
         for node in [*skinned, *body, wrapper, top]:
             properties |= labels.properties(node)
+        properties.pop(MARKER, None)
         kind_sources = [*body, top, wrapper, *skinned]
         chosen = next(filter(None, map(labels.chosen_kinds.get, kind_sources)), None)
         self._warn_of_kinds_on_parts(group, chosen)

@@ -282,6 +282,10 @@ class Node(Json, frozen=True):
     extras: Raw = NO_EXTRAS
     extensions: NodeExtensions = NodeExtensions()
 
+    @property
+    def is_empty(self) -> bool:
+        return self.mesh is None and self.camera is None and not self.extensions.light
+
 
 class Scene(Json, frozen=True):
     nodes: tuple[Index, ...] = ()

@@ -12,8 +12,9 @@ import bpy
 
 from .glb import Glb
 from .lamps import add_lamps, lamps_for_unseen, lamps_of
+from .markers import prepare_markers, warn_of_lost
 from .materials import PortableMaterials
-from .objects import rendered_objects, show_as_rendered
+from .objects import make_editable, name_of, rendered_objects, show_as_rendered
 from .side_files import RefusedError, SideFiles
 from .sky import add_sky
 from .volumes import add_fog
@@ -69,9 +70,12 @@ def _open(level: str) -> None:
 
 def _export(path: Path) -> None:
     scene = bpy.context.scene
+    make_editable()
+    wanted = prepare_markers(scene)
     show_as_rendered(scene)
     lamps = lamps_of(scene)
     objects = rendered_objects(scene)
+    warn_of_lost(wanted, {name_of(each) for each in objects.markers + objects.meshes})
     glb = Glb()
     glb.lighting.update(
         display=_display(scene), clamp=scene.cycles.sample_clamp_indirect or _UNCLAMPED

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import bpy
 
 from .glb import TRUE_NAME
+from .markers import is_described
 
 _RAYS = ("visible_camera", "visible_shadow", "visible_diffuse")
 _SMOOTH_ENOUGH = 2  # levels of subdivision, after which a shape barely changes
+_UNUSED = 2**31 - 1  # pads a `persistent_id`
 _WITHOUT_FACES = {"VOLUME", "CURVES", "POINTCLOUD", "GPENCIL", "GREASEPENCIL"}
 
 
@@ -25,15 +27,19 @@ class RenderedObjects(NamedTuple):
     lamps: list[Any]
 
 
-def show_as_rendered(scene: Any) -> None:
-    """Makes the viewport show what a render would, and all linked data editable."""
+def make_editable() -> None:
+    """Leaves Edit Mode, and makes all linked data local."""
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     if bpy.data.libraries:
         bpy.ops.object.make_local(type="ALL")
+
+
+def show_as_rendered(scene: Any) -> None:
+    """Makes the viewport show what a render would."""
     # A spawn point is no less one for being kept out of renders.
     for each in list(bpy.context.view_layer.objects):
-        if each.type == "ARMATURE" or (each.type == "EMPTY" and not each.is_instancer):
+        if each.type == "ARMATURE" or (each.type == "EMPTY" and each.instance_type == "NONE"):
             each.hide_render = False
             _link(scene, each)
     for each in [*bpy.data.collections, *bpy.data.objects]:
@@ -102,6 +108,7 @@ def rendered_objects(scene: Any) -> RenderedObjects:
             for slot in each.material_slots:
                 slot.link = "DATA"
     made = [each.make(scene, stand_ins) for each in copies]
+    _reunite_markers(copies, made)
     markers += [*stand_ins.values(), *(each for each in made if each.type == "EMPTY")]
     surfaces = [each for each, _ in kept] + [each for each in made if each.type == "MESH"]
     bpy.context.view_layer.update()
@@ -118,11 +125,13 @@ class _Copy(NamedTuple):
     data: Any
     parent: Any
     matrix: Any
+    path: tuple[int, ...]  # its index in its collection, then that of each instancer above it
 
     @staticmethod
     def of(instance: Any, data: Any) -> "_Copy":
         parent = instance.parent.original if instance.is_instance else None
-        return _Copy(instance.object.original, data, parent, instance.matrix_world.copy())
+        path = tuple(each for each in instance.persistent_id if each != _UNUSED)
+        return _Copy(instance.object.original, data, parent, instance.matrix_world.copy(), path)
 
     def make(self, scene: Any, stand_ins: dict[Any, Any]) -> Any:
         made = bpy.data.objects.new(self.source.name, self.data)
@@ -137,6 +146,29 @@ class _Copy(NamedTuple):
             made.parent = stand_ins.get(self.parent, self.parent)
             made.matrix_parent_inverse = self.parent.matrix_world.inverted()
         return made
+
+
+def _reunite_markers(copies: list[_Copy], made: list[Any]) -> None:
+    """Instances come flat. This puts back under a character, or a group of stops, what it holds."""
+    pairs = [(copy, each) for copy, each in zip(copies, made, strict=True) if copy.parent]
+    empties = [(copy, each) for copy, each in pairs if each.type == "EMPTY"]
+    beside = {(copy.parent, copy.path[1:], copy.source): (copy, each) for copy, each in empties}
+    above = {(copy.parent, copy.path): (copy, each) for copy, each in empties}
+
+    def holder(copy: _Copy) -> tuple[_Copy, Any] | None:
+        parent = copy.source.parent
+        while parent and (copy.parent, copy.path[1:], parent) not in beside:
+            parent = parent.parent
+        place = copy.parent, copy.path[1:]
+        return beside[(*place, parent)] if parent else above.get(place)
+
+    for copy, each in pairs:
+        found = top = holder(copy)
+        while top and not is_described(top[0].source):
+            top = holder(top[0])
+        is_marker = each.type == "EMPTY" and not copy.source.is_instancer
+        if found and (top or is_marker) and found[0].matrix.determinant():
+            each.parent, each.matrix_parent_inverse = found[1], found[0].matrix.inverted()
 
 
 def _stand_in(scene: Any, instancer: Any) -> Any:

@@ -112,6 +112,11 @@ class Crowd:
         pairs = zip(self._eyes, self._bodies, strict=False)
         self.made += [message(Type.SENSOR, id=eye, owner=body) for eye, body in pairs]
 
+    def footstep(self, moves):
+        """Of one intruder."""
+        place = np.frombuffer(moves[self._figures[-1]], "<f4")[9:] + (0, 0, 0.1)
+        return message(Type.SOUND, position=place.tolist(), loudness=8, tag="footstep")
+
     def tables(self, now):
         share = (1.4 * now / self._lengths + np.arange(MOVERS) * 0.618) % 2
         place, rows = np.minimum(share, 2 - share) * 62.999, np.arange(MOVERS)
@@ -162,6 +167,8 @@ def played(crowd, rate, seconds, options=()):
                 sensors, worked = noticings(results.get())["sensor"].tolist(), worked + 1
                 delays += [now - shown_at.pop(each) for each in sensors if each in shown_at]
             (moves, poses), news, jumps = crowd.tables(now), [], []
+            if tick % (rate // 2) == 0:
+                news.append(crowd.footstep(moves))
             for probe in range(PROBES):
                 shows = now > 1 and (now / _PERIOD + probe / PROBES) % 1 < _SHOWN / _PERIOD
                 starts_late = (now / _PERIOD + probe / PROBES) % 1 > 0.2

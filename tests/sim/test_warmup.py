@@ -8,6 +8,7 @@ import importlib, pkgutil, sys
 import keeneye as ke
 from keeneye.jit.kernel_cache import _KernelCache
 from keeneye.samples.registry import built_in
+from keeneye.service.rehearsal import rehearse_service
 
 ke.compile_ahead()
 late = []
@@ -22,6 +23,7 @@ load = _KernelCache.load_overload
 _KernelCache.load_overload = lambda *given: late.append(given[0]._function) or load(*given)
 for name in ("heist", "maze", "arena"):
     built_in(name)(0).simulation.run(3)
+rehearse_service()
 world = ke.load(sys.argv[1])
 figure = world.add(ke.load_model(sys.argv[2]), kind="npc", position=(3, 0, 0))
 figure.play("Walk", 0.2)

@@ -90,7 +90,7 @@ class _Allowance:
         self._used -= size
 
 
-class _Paint(NamedTuple):
+class _SurfacePaint(NamedTuple):
     """A material, with what it does to a surface's arrays. Equal ones give equal models."""
 
     material: Material = Material()
@@ -100,12 +100,12 @@ class _Paint(NamedTuple):
 
 
 class _Recipe(NamedTuple):
-    """A `_Paint` whose textures may yet be defined again."""
+    """A `_SurfacePaint` whose textures may yet be defined again."""
 
-    paint: _Paint
+    paint: _SurfacePaint
     textures: tuple[tuple[str, Slot[Texture]], ...]
 
-    def mixed(self) -> _Paint:
+    def mixed(self) -> _SurfacePaint:
         if not self.textures:
             return self.paint
         textures: Any = {name: slot.value for name, slot in self.textures}
@@ -179,7 +179,7 @@ class Assets:
         material = built(Material, arguments | flags)
         ids = {name: getattr(text, name) for name in TEXTURES}
         textures = tuple((name, self.textures[key]) for name, key in ids.items() if key)
-        paint = _Paint(material, text.uv_scale, text.uv_offset, text.vertex_colors)
+        paint = _SurfacePaint(material, text.uv_scale, text.uv_offset, text.vertex_colors)
         self._materials.define(text.id, _Recipe(paint, textures))
 
     def define_mesh(self, text: MeshText, data: bytes) -> None:
@@ -262,16 +262,16 @@ def _finite(values: Floats) -> Floats:
     return np.where(np.abs(values) <= checks.LARGEST, values, np.float32(0))
 
 
-def _paints_of(part: Part) -> tuple[_Paint, ...]:
+def _paints_of(part: Part) -> tuple[_SurfacePaint, ...]:
     count = len(part.mesh.value.surfaces)
     slots = (*part.materials, *[None] * count)[:count]
-    paints = [each.value.mixed() if each else _Paint() for each in slots]
+    paints = [each.value.mixed() if each else _SurfacePaint() for each in slots]
     if not part.shadows:
         paints = [e._replace(material=replace(e.material, shadows=False)) for e in paints]
     return tuple(paints)
 
 
-def _painted(bare: Surface, paint: _Paint) -> Surface:
+def _painted(bare: Surface, paint: _SurfacePaint) -> Surface:
     uvs, colors = bare.uvs, None if paint.vertex_colors == "none" else bare.colors
     if uvs is not None and (paint.uv_scale, paint.uv_offset) != ((1, 1), (0, 0)):
         uvs = _finite((uvs * paint.uv_scale + paint.uv_offset).astype(np.float32))

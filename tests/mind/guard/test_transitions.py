@@ -142,6 +142,16 @@ def test_a_sound_from_an_opening_or_over_a_wall_leads_it_to_the_other_side(start
     assert max(x for x, _, _ in run.places) > 4.9
 
 
+def test_a_sound_in_the_air_over_a_drop_leads_it_down_by_the_stairs():
+    world = room(-3, -6, 14, 6)
+    wall(world, -3, -6, 3, 6, height=4)
+    for step in range(9):
+        wall(world, 3 + 0.6 * step, 4, 3.6 + 0.6 * step, 6, height=3.6 - 0.4 * step)
+    run = GuardRun(world, position=(0, -3, 4)).run(0.5)
+    run.sim.sound(ke.Sound((6, -3, 5), 40))
+    assert math.dist(run.run(16).places[-1], (6, -3, 0)) < 2.5
+
+
 def alarmed_earlier(guard):
     run = hall(guard)
     run.guard.raise_alarm((2, 0, 0))

@@ -15,7 +15,7 @@ from keeneye.mind.navigation.grid.walkable import ASSUMED, KNOWN, footing_at
 from keeneye.mind.navigation.map import Map
 from keeneye.mind.navigation.obstacles import box_of, touching
 
-_PAST = 0.8  # heights of its body
+_PAST, _DEEPEST = 0.8, 8  # heights of its body
 _PEEK = 4  # links of a search's floor
 # Offsets in cells, the nearest first. The first _NEAR are within two cells.
 _AROUND = [(x, y, 0.0) for x in range(-4, 5) for y in range(-4, 5)]
@@ -50,7 +50,7 @@ def floor_beyond_barrier(map: Map, memory: Memory, own: Triple, meter: Meter) ->
 
 def floor_past(map: Map, point: Triple, own: Triple) -> Triple:
     """Room for feet a little beyond a sound, which may have come out of an opening there."""
-    x, y, z = start = floor_under(map, point, own)
+    x, y, z = start = _floor_far_under(map, point, own)
     share = _PAST * map.build.height / max(math.dist(start[:2], own[:2]), map.cell)
     end = x + (x - own[0]) * share, y + (y - own[1]) * share, z
     place = map._grid.last_known_along(start, end, 8)
@@ -58,6 +58,16 @@ def floor_past(map: Map, point: Triple, own: Triple) -> Triple:
         below = end[0], end[1], own[2]  # It has come over the top of a wall.
         return below if map._grid.kind_at(below) <= ASSUMED else place
     return place
+
+
+def _floor_far_under(map: Map, point: Triple, own: Triple) -> Triple:
+    """As `floor_under`, for a point that may be in the air over a drop."""
+    (x, y, z), first = point, floor_under(map, point, own)
+    for storey in range(_DEEPEST if map._knows_level else 0):
+        place = floor_under(map, (x, y, z - storey * map.build.height), own) if storey else first
+        if map._grid.kind_at(place) == KNOWN:
+            return place
+    return first
 
 
 def floor_round_corner(map: Map, point: Triple, radius: float, own: Triple) -> Triple | None:

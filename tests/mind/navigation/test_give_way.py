@@ -101,3 +101,17 @@ def test_mind_saved_while_it_gives_way_continues_identically(tmp_path):
     for _ in range(130):
         simulation.step()
         assert twin.think(walker.moment) == walker.intent
+
+
+@pytest.mark.parametrize("heading", [180, 150, 90])
+def test_guards_that_learn_the_ground_by_sight_swerve_past_each_other(heading):
+    world, way = ke.World(), np.array(transform.heading(heading))
+    world.add(ke.Mesh.box((60, 60, 0.2)), position=(0, 0, -0.1))
+    simulation, meeting, eye = ke.Simulation(world), np.array([4, 0, 0]), ke.Eye(size=(80, 60))
+    first = simulation.add(ke.Guard([(20, 0, 0)], map=ke.Map()), (0, 0, 0), eye=eye)
+    other = ke.Guard([meeting + 15 * way], map=ke.Map())
+    second = simulation.add(other, meeting - 4 * way, yaw=heading, eye=eye)
+    for _ in range(160):
+        simulation.step()
+        assert math.dist(first.body.position, second.body.position) > 0.75
+    assert first.body.position[0] > 5

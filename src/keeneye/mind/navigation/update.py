@@ -78,12 +78,14 @@ class NavUpdate:
             nav.doubts_until = moment.time + _DOUBT
         self._marks.review()
 
-    def steer(self, *, nearest: bool = False, short: float = 0.0, swerves: bool = True) -> Intent:
+    def steer(
+        self, *, nearest: bool = False, short: float = 0.0, swerves: bool | None = None
+    ) -> Intent:
         """With `nearest`, it goes as near as it can to a goal before reporting it unreachable.
 
         `short` is the metres before the end of the path at which it must steer again. A walk that
-        stops short is after something, and checks the map as it sets off. On a level's
-        map it `swerves` from those who walk toward it.
+        stops short is after something, and checks the map as it sets off. It `swerves` from those
+        who walk toward it: by default, only on a level's map.
         """
         nav, moment = self._nav, self._moment
         nav.coasts_until = -math.inf
@@ -97,7 +99,7 @@ class NavUpdate:
             x, y, _ = nav.gives_way_to
             return Intent(look_at=(x, y, moment.percept.eye.position[2]))
         passers = []
-        if swerves and self._obstacles.moving and self._grid.knows_level:
+        if self._obstacles.moving and (self._grid.knows_level if swerves is None else swerves):
             passers = self._give_way().passers()
         self._crowd = [
             held for held in self._obstacles.moving if not any(held is e for e in passers)

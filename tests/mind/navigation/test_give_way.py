@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import keeneye as ke
+from keeneye.geometry import transform
 from keeneye.mind.navigation.grid import voxels
 from tests.mind.levels import level, room, wall
 

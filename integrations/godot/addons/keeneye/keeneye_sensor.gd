@@ -16,6 +16,7 @@ signal lost(target: Node3D, position: Vector3, cause: String)
 signal heard(position: Vector3, strength: float, tag: String)
 
 const KeLink := preload("service/link.gd")
+const KePicture := preload("service/picture.gd")
 const KeWorlds := preload("worlds.gd")
 
 ## A sensor that is off, or whose processing is disabled, senses nothing and forgets everything.
@@ -27,7 +28,7 @@ const KeWorlds := preload("worlds.gd")
 		body = value
 		var world := KeWorlds.world_of(self)
 		if world:
-			world._renew(self)
+			world.refresh(self)
 
 @export_group("Sight")
 ## The width of its view. Beyond that it notices only movement.
@@ -114,6 +115,11 @@ func raise_alarm(place: Vector3, foe: Node3D = null) -> void:
 	_order({order = "raise_alarm", position = place, target = foe})
 
 
+## Takes a place out of [member search_places], once the guard is there or cannot get there.
+func rule_out(place: Vector3) -> void:
+	_order({order = "rule_out", position = place})
+
+
 ## Empties its meters.
 func stand_down() -> void:
 	_order({order = "stand_down"})
@@ -144,13 +150,21 @@ func touch(toucher: Node3D) -> void:
 ## stands out of a foe is yellow, what blends in is purple, and its shadow is blue.
 func get_view(marked := false, size := Vector2i.ZERO) -> Image:
 	var world := KeWorlds.world_of(self)
-	return await world._view(self, marked, size) if world else null
+	var fields := {sensor = _id, size = [size.x, size.y]} if size else {sensor = _id}
+	var answer: KeLink.KeMessage = await world._ask(KeLink.KeType.VIEW, fields) if world else null
+	return KePicture.image_of(answer.data, marked) if answer else null
 
 
 ## Await it for why its level last changed: a "text" and an "image", or neither if it is not known.
 func explain() -> Dictionary:
 	var world := KeWorlds.world_of(self)
-	return await world._explain(_last_change) if world and _last_change else {}
+	if not world or not _last_change:
+		return {}
+	var answer: KeLink.KeMessage = await world._ask(KeLink.KeType.EXPLAIN, {event = _last_change})
+	var image := Image.new()
+	if not answer or image.load_png_from_buffer(answer.data) != OK:
+		return {}
+	return {text = answer.text, image = image}
 
 
 func _order(fields: Dictionary) -> void:

@@ -21,7 +21,7 @@ const KeWorlds := preload("worlds.gd")
 		show_collision_shapes = value
 		var world := KeWorlds.world_of(self)
 		if world:
-			world._renew(self)
+			world.refresh(self)
 
 
 func _get_configuration_warnings() -> PackedStringArray:

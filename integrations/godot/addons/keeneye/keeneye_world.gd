@@ -26,7 +26,6 @@ const _MOST_FAILURES := 3  # in a row, after which the service is not started ag
 const _HEALTHY := 10_000  # milliseconds of work after which a service's death is not "in a row"
 const _MOST_NEWS := 4096
 const _STALE := 1.0  # seconds after which a sound that no service was there for is dropped
-const _MARKS: Array[Color] = [Color.BLACK, Color.YELLOW, Color.DODGER_BLUE, Color.MEDIUM_PURPLE]
 
 # A service outlives its scene, so that the next one need not wait for another to start.
 static var _spare: KeLink
@@ -114,7 +113,7 @@ func save_state() -> PackedByteArray:
 	if _must_restore:
 		return _backup
 	var known := _backup
-	var answer := await _ask(KeLink.KeType.SAVE, {})
+	var answer: KeLink.KeMessage = await _ask(KeLink.KeType.SAVE, {})
 	return answer.data if answer else known
 
 
@@ -130,6 +129,13 @@ func restore_state(state: PackedByteArray) -> void:
 ## or a baked [LightmapGI] or [VoxelGI], is baked once with no call.
 func bake_light() -> void:
 	_post(KeLink.KeType.BAKE, {})
+
+
+## Has a node's look sent with the next frame. In a large level, a new mesh or material on a piece
+## of scenery can otherwise take a second or two to be found.
+func refresh(node: Node) -> void:
+	if _mirror:
+		_mirror.note(node)
 
 
 ## The sensors that are sensing.
@@ -304,7 +310,7 @@ func _disconnect() -> void:
 	_must_restore = not _backup.is_empty()
 	_results.clear()
 	for request: KeRequest in _requests.values():
-		request.answered.emit.call_deferred(null)
+		_refuse.call_deferred(request)
 	_requests.clear()
 
 
@@ -326,46 +332,17 @@ func _post(type: KeLink.KeType, fields: Dictionary) -> void:
 	_news.append([type, fields, time])
 
 
-func _renew(node: Node) -> void:
-	if _mirror:
-		_mirror.note(node)
-
-
-func _ask(type: KeLink.KeType, fields: Dictionary) -> KeLink.KeMessage:
-	if not is_running:
-		return null
+## A signal that gives the answer, or null if there is none. An await of another coroutine would
+## leak if its caller were freed meanwhile.
+func _ask(type: KeLink.KeType, fields: Dictionary) -> Signal:
 	var request := KeRequest.new()
-	_requests[_link.send(type, fields)] = request
-	_link.flush()
-	return await request.answered
+	if is_running and fields.get("sensor") != 0:
+		_requests[_link.send(type, fields)] = request
+		_link.flush()
+	else:
+		_refuse.call_deferred(request)
+	return request.answered
 
 
-func _view(sensor: KeSensor, marked: bool, size: Vector2i) -> Image:
-	if not is_running or not _sensor_id(sensor):
-		return null
-	var fields := {sensor = sensor._id}
-	var answer := await _ask(
-		KeLink.KeType.VIEW, fields.merged({size = [size.x, size.y]}) if size else fields
-	)
-	if not answer:
-		return null
-	var width := answer.data.decode_u32(8)
-	var height := answer.data.decode_u32(12)
-	var marks := answer.data.slice(16 + 3 * width * height)
-	var colors := answer.data.slice(16, 16 + 3 * width * height)
-	var image := Image.create_from_data(width, height, false, Image.FORMAT_RGB8, colors)
-	for mark: int in [1, 2, 3] if marked else []:
-		var at := marks.find(mark)
-		while at >= 0:
-			@warning_ignore("integer_division")
-			image.set_pixel(at % width, at / width, _MARKS[mark])
-			at = marks.find(mark, at + 1)
-	return image
-
-
-func _explain(event: int) -> Dictionary:
-	var answer := await _ask(KeLink.KeType.EXPLAIN, {event = event})
-	var image := Image.new()
-	if not answer or image.load_png_from_buffer(answer.data) != OK:
-		return {}
-	return {text = answer.text, image = image}
+static func _refuse(request: KeRequest) -> void:
+	request.answered.emit(null)

@@ -1,6 +1,8 @@
 extends CanvasLayer
 ## Shows the views and meters of its parent world's sensors, the most suspicious first.
 
+const KeLink := preload("service/link.gd")
+const KePicture := preload("service/picture.gd")
 const KeSensor := preload("keeneye_sensor.gd")
 
 const _TILE := Vector2(200, 150)
@@ -55,10 +57,12 @@ func _fetch(sensor: KeSensor) -> void:
 	var key := sensor.get_instance_id()
 	_asking = true
 	_asked = Time.get_ticks_msec()
-	var image: Image = await get_parent()._view(sensor, true, Vector2i.ZERO)
+	var answer: KeLink.KeMessage = await get_parent()._ask(
+		KeLink.KeType.VIEW, {sensor = sensor._id}
+	)
 	_asking = false
-	if image:
-		_views[key] = ImageTexture.create_from_image(image)
+	if answer:
+		_views[key] = ImageTexture.create_from_image(KePicture.image_of(answer.data, true))
 	for old: int in _views.keys():
 		if not is_instance_id_valid(old):
 			_views.erase(old)

@@ -29,8 +29,16 @@ var _link: KeLink
 var _mirror: KeMirror
 var _seats: Dictionary[int, KeSeat] = {}  # by the instance id of the sensor
 var _by_id: Dictionary[int, KeSeat] = {}  # by its own id and by its profile's
-var _settings := KeSweep.new(30.0)
-var _aware: Dictionary[KeSeat, bool] = {}
+var _settings := KeSweep.new(10.0)
+var _readings := KeSweep.new(45.0)
+var _frames := 0
+# The latest result: its number, the sensor of each of its rows, and who has been given theirs.
+var _result := PackedByteArray()
+var _results := 0
+var _places := 0
+var _meter_owners := PackedInt64Array()
+var _place_owners := PackedInt64Array()
+var _read: Array[KeSeat] = []
 
 
 ## What the service has been told of one sensor.
@@ -42,6 +50,8 @@ class KeSeat:
 	var body: KeEntity
 	var transform: Transform3D
 	var touched := -INF
+	var read := 0  # the number of the result that it was last given
+	var level := 0  # in that result
 
 
 func _init(world: Node, link: KeLink, mirror: KeMirror) -> void:
@@ -73,30 +83,27 @@ func update(frame: KeFrame, paused: bool) -> void:
 			_settings.add(seat)
 			if seat.id:
 				_define(seat)
+			_follow(seat, frame, paused)
 		elif is_instance_valid(sensor):
 			_unseat(sensor.get_instance_id())
 	_mirror.departures.clear()
 	_mirror.arrivals.clear()
-	for seat: KeSeat in _seats.values():
-		var sensor := seat.sensor
-		var transform := sensor.global_transform
-		if not (sensor.enabled and (paused or sensor.can_process())):
-			_switch_off(seat)
-		elif not seat.id or transform != seat.transform:
-			if not seat.id:
-				_switch_on(seat)
-			seat.transform = transform
-			frame.move(seat.id, transform)
-	_settings.run(_retune)
+	var seats := _seats.values()
+	var stride := _mirror.get_stride()
+	_frames += 1
+	for at: int in range(_frames % stride, seats.size(), stride):
+		_follow(seats[at], frame, paused)
+	if _mirror.is_turn(0):
+		_settings.run(_retune)
 
 
 ## Reports each foe that a guard has walked into, or that has walked into a guard.
 func feel(time: float) -> void:
-	for figure: KeEntity in _mirror.figures.values():
-		var body := figure.root as CharacterBody3D if is_instance_valid(figure.root) else null
-		if not body or not (figure.target or body.is_on_wall()):
+	for body: Variant in _mirror.walkers:
+		if not is_instance_valid(body) or not body.is_on_wall() or not body.is_inside_tree():
 			continue
-		for at in body.get_slide_collision_count():
+		var figure := _mirror.figure_of(body)
+		for at: int in body.get_slide_collision_count():
 			var collider := body.get_slide_collision(at).get_collider() as Node3D
 			var other := _mirror.figure_of(collider) if collider is not StaticBody3D else null
 			# A body keeps its last collisions until it moves again, however far the other has gone.
@@ -105,16 +112,22 @@ func feel(time: float) -> void:
 				_touch(other, figure, time)
 
 
-## Takes a result's meters and places, and then emits its signals.
+## Takes a result's meters and places, and then emits its signals. In a crowd, a sensor that has no
+## signal may wait a few frames for its meter.
 func take(result: PackedByteArray) -> void:
 	var events := _HEADER + _METER * result.decode_u32(8)
 	var sounds := events + _EVENT * result.decode_u32(12)
 	var places := sounds + _HEARD * result.decode_u32(16)
-	var levels := _take_meters(result, events)
-	for at: int in range(places, places + _PLACE * result.decode_u32(20), _PLACE):
-		var sensor := _listener(result.decode_s64(at))
-		if sensor:
-			sensor.search_places.append(_vector(result, at + 8))
+	_result = result
+	_results += 1
+	_places = places
+	_meter_owners = _owners(_HEADER, events, _METER)
+	_place_owners = _owners(places, result.size(), _PLACE)
+	_read.clear()
+	for id in _owners(events, sounds, _EVENT) + _owners(sounds, places, _HEARD):
+		if id in _by_id:
+			_read_out(_by_id[id])
+	_readings.run(_read_out)
 	for at: int in range(sounds, places, _HEARD):
 		var sensor := _listener(result.decode_s64(at))
 		if sensor:
@@ -122,8 +135,21 @@ func take(result: PackedByteArray) -> void:
 			sensor.heard.emit(place, result.decode_float(at + 40), _tag(result, at + 48))
 	for at: int in range(events, sounds, _EVENT):
 		_take_event(result, at)
-	for id: int in levels:  # A restored state brings its levels with no events.
-		_set_level(_listener(id), levels[id])
+	for seat in _read:  # A restored state brings its levels with no events.
+		if is_instance_valid(seat.sensor) and seat.sensor.level != _LEVELS[seat.level]:
+			_set_level(_listener(seat.id), seat.level)
+
+
+func _follow(seat: KeSeat, frame: KeFrame, paused: bool) -> void:
+	var sensor := seat.sensor
+	var transform := sensor.global_transform
+	if not (sensor.enabled and (paused or sensor.can_process())):
+		_switch_off(seat)
+	elif not seat.id or transform != seat.transform:
+		if not seat.id:
+			_switch_on(seat)
+		seat.transform = transform
+		frame.move(seat.id, transform)
 
 
 func _are_in_contact(body: CharacterBody3D, other: Node3D) -> bool:
@@ -150,9 +176,10 @@ func _switch_on(seat: KeSeat) -> void:
 	seat.id = KeLink.new_id()
 	seat.profile_id = KeLink.new_id()
 	seat.sensor._id = seat.id
+	seat.sensor._last_change = 0
 	_by_id[seat.id] = seat
 	_by_id[seat.profile_id] = seat
-	_aware[seat] = true
+	_readings.add(seat)
 	# With defaults first, a setting that is refused does not leave the guard blind.
 	_link.send(KeLink.KeType.PROFILE, {id = seat.profile_id})
 	seat.profile = {}
@@ -185,7 +212,7 @@ func _switch_off(seat: KeSeat) -> void:
 	_link.send(KeLink.KeType.REMOVE, {ids = [seat.id, seat.profile_id]})
 	_by_id.erase(seat.id)
 	_by_id.erase(seat.profile_id)
-	_aware.erase(seat)
+	_readings.erase(seat)
 	if is_instance_valid(seat.sensor) and seat.sensor._id == seat.id:
 		var sensor := seat.sensor
 		sensor._id = 0
@@ -204,33 +231,44 @@ func _unseat(instance_id: int) -> void:
 		_seats.erase(instance_id)
 
 
-## Returns the level of each sensor that is or was aware, by its id.
-func _take_meters(result: PackedByteArray, end: int) -> Dictionary[int, int]:
-	var levels: Dictionary[int, int] = {}
-	for seat: KeSeat in _aware:
-		if is_instance_valid(seat.sensor):
-			_clear(seat.sensor)
-			levels[seat.id] = 0
-	_aware.clear()
-	var previous := 0
-	for at: int in range(_HEADER, end, _METER):
-		var id := result.decode_s64(at)
-		var sensor := _listener(id)
-		if not sensor:
-			continue
-		levels[id] = maxi(levels.get(id, 0), result[at + 20])
-		if id != previous:  # A sensor's highest meter comes first.
-			previous = id
-			_aware[_by_id[id]] = true
-			sensor.target = _mirror.node_of(result.decode_s64(at + 8))
-			sensor.meter = result.decode_float(at + 16)
-			sensor.in_sight = result[at + 21] != 0
-			sensor.cause = _CAUSES[result[at + 22]]
-			sensor.last_known_position = _vector(result, at + 24)
-			sensor.uncertainty = result.decode_float(at + 36)
-			sensor.last_known_velocity = _vector(result, at + 40)
-			sensor.tag = _tag(result, at + 56)
-	return levels
+## Gives a sensor its rows of the latest result. Returns the cost, for a sweep.
+func _read_out(seat: KeSeat) -> float:
+	var sensor := _listener(seat.id)
+	if not sensor or seat.read == _results:
+		return 0.0
+	seat.read = _results
+	_clear(sensor)
+	var row := _meter_owners.find(seat.id)
+	seat.level = 0
+	if row >= 0:  # A sensor's highest meter comes first.
+		var at := _HEADER + _METER * row
+		sensor.target = _mirror.node_of(_result.decode_s64(at + 8))
+		sensor.meter = _result.decode_float(at + 16)
+		sensor.in_sight = _result[at + 21] != 0
+		sensor.cause = _CAUSES[_result[at + 22]]
+		sensor.last_known_position = _vector(_result, at + 24)
+		sensor.uncertainty = _result.decode_float(at + 36)
+		sensor.last_known_velocity = _vector(_result, at + 40)
+		sensor.tag = _tag(_result, at + 56)
+	var cost := 1.0 if row < 0 else 5.0
+	while row >= 0:
+		seat.level = maxi(seat.level, _result[_HEADER + _METER * row + 20])
+		row = _meter_owners.find(seat.id, row + 1)
+	row = _place_owners.find(seat.id)
+	while row >= 0:
+		sensor.search_places.append(_vector(_result, _places + _PLACE * row + 8))
+		row = _place_owners.find(seat.id, row + 1)
+		cost += 1.0
+	_read.append(seat)
+	return cost
+
+
+## The sensor of each row of a table.
+func _owners(start: int, end: int, size: int) -> PackedInt64Array:
+	var owners := PackedInt64Array()
+	for at: int in range(start, end, size):
+		owners.append(_result.decode_s64(at))
+	return owners
 
 
 func _take_event(result: PackedByteArray, at: int) -> void:

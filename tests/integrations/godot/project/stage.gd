@@ -90,6 +90,33 @@ func guard(at := Vector3.ZERO, parent: Node = self) -> KeeneyeSensor:
 	return put(KeeneyeSensor.new(), Vector3(0, 1.6, 0), person(at, parent))
 
 
+## Gives a body a chain of bones, and a black cube that follows the second, which is "hand".
+func skinned(body: Node3D, bones: int) -> Skeleton3D:
+	var skeleton: Skeleton3D = put(Skeleton3D.new(), Vector3.ZERO, body)
+	for bone in bones:
+		skeleton.add_bone("hand" if bone == 1 else "bone%d" % bone)
+		skeleton.set_bone_parent(bone, bone - 1)
+	skeleton.set_bone_rest(1, Transform3D(Basis(), Vector3(0, 1.6, 0)))
+	skeleton.reset_bone_poses()
+	var arrays := BoxMesh.new().get_mesh_arrays()
+	arrays[Mesh.ARRAY_BONES] = PackedInt32Array()
+	arrays[Mesh.ARRAY_WEIGHTS] = PackedFloat32Array()
+	for _vertex: Vector3 in arrays[Mesh.ARRAY_VERTEX]:
+		arrays[Mesh.ARRAY_BONES].append_array([0, 0, 0, 0])
+		arrays[Mesh.ARRAY_WEIGHTS].append_array([1, 0, 0, 0])
+	var node := MeshInstance3D.new()
+	node.mesh = ArrayMesh.new()
+	node.mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
+	node.material_override = paint(Color.BLACK)
+	node.skin = Skin.new()
+	node.skin.add_named_bind("hand", Transform3D.IDENTITY)
+	for bone: int in range(2, bones):
+		node.skin.add_bind(bone, Transform3D.IDENTITY)
+	node.skeleton = ".."
+	skeleton.add_child(node)
+	return skeleton
+
+
 ## An array that gets the arguments of each emission.
 func record(emitted: Signal) -> Array:
 	var calls := []

@@ -7,10 +7,12 @@ const KeSweep := preload("sweep.gd")
 
 const _LARGEST_TEXTURE := 256  # pixels a side, which is more than a sensor's view has
 const _LARGEST_CUTOUT := 512
+const _LONGEST_GAP := 30.0  # physics frames between the sendings of an asset that is animated
+const _CALM := 30.0  # and those with no change, after which the next is sent at once
 
 var _link: KeLink
 var _assets: Dictionary[Array, KeAsset] = {}
-var _materials := KeSweep.new(60.0)
+var _materials := KeSweep.new(12.0)
 var _edited := KeSweep.new(100.0)
 var _released := PackedInt64Array()
 
@@ -24,6 +26,17 @@ class KeAsset:
 	var fields := {}  # of a material, as last described
 	var textures: Array[KeAsset] = []
 	var edited: WeakRef  # to the sweep that it joins when its resource changes
+	var _sent := -INF  # the physics frame in which it last was
+	var _gap := 0.0
+
+	## The service rebuilds whatever uses it, so one that keeps changing is sent less and less often.
+	func may_send() -> bool:
+		var since := Engine.get_physics_frames() - _sent
+		if since < _gap:
+			return false
+		_gap = minf(2.0 * _gap + 1.0, _LONGEST_GAP) if since < _gap + _CALM else 0.0
+		_sent = Engine.get_physics_frames()
+		return true
 
 	func note_edit() -> void:
 		edited.get_ref().add(self)
@@ -59,6 +72,13 @@ func release(used: Array[KeAsset]) -> void:
 			release(asset.textures)
 
 
+## Looks at the materials among these out of their turn.
+func review(used: Array[KeAsset]) -> void:
+	for asset in used:
+		if asset.type == KeLink.KeType.MATERIAL:
+			_send_material(asset)
+
+
 ## Sends what has been edited, and frees what has lost its last user.
 func update() -> void:
 	_materials.run(_send_material)
@@ -90,6 +110,8 @@ func _use(type: KeLink.KeType, resource: Resource, options: Dictionary) -> KeAss
 
 
 func _send_edited(asset: KeAsset) -> float:
+	if not asset.may_send():
+		return 1.0
 	if asset.type == KeLink.KeType.MESH:
 		_send_mesh(asset)
 	else:
@@ -100,7 +122,7 @@ func _send_edited(asset: KeAsset) -> float:
 
 func _send_material(asset: KeAsset) -> float:
 	var fields := KeMaterials.describe(asset.resource)
-	if fields != asset.fields:
+	if fields != asset.fields and asset.may_send():
 		asset.fields = fields
 		fields = fields.merged({id = asset.id})
 		var sampling: Dictionary = fields.get("sampling", {})

@@ -21,6 +21,8 @@ var target: Node
 ## The nodes that it draws, whether they are visible or not.
 var sources: Array[Node3D] = []
 var is_defined := false
+## Whether some sensor is looking for its kind. If so, it is followed more closely.
+var is_foe := false
 
 var _signature := []
 var _used: Array[KeAssets.KeAsset] = []
@@ -57,7 +59,7 @@ func shows(node: Node3D, layers: int) -> bool:
 func review(link: KeLink, assets: KeAssets, frame: KeFrame, layers: int) -> float:
 	var signature := []
 	var shown: Array[Node3D] = []
-	var cost := 1.0
+	var cost := 2.0
 	if is_figure:
 		signature = [kind if not target else target.kind, _jointed]
 		if target:
@@ -70,7 +72,14 @@ func review(link: KeLink, assets: KeAssets, frame: KeFrame, layers: int) -> floa
 	if signature != _signature or (is_figure and not is_defined):
 		_signature = signature
 		_define(link, assets, frame, shown)
+	if is_foe:
+		var turn := Engine.get_process_frames() % maxi(_used.size(), 1)
+		assets.review(_used.slice(turn, turn + 1))
 	return cost
+
+
+func review_materials(assets: KeAssets) -> void:
+	assets.review(_used)
 
 
 func remove(link: KeLink, assets: KeAssets) -> void:
@@ -86,17 +95,25 @@ func forget() -> void:
 	_signature = [null]
 
 
+## Sends where it is, if it has moved.
+func follow(frame: KeFrame) -> void:
+	if transform != root.global_transform:
+		transform = root.global_transform
+		if is_defined:
+			frame.move(id, transform)
+
+
 func can_pose() -> bool:
 	return not _limbs.is_empty()
 
 
 ## Asks its skeletons for their next poses. Returns the cost of reading and sending them.
 func want_pose() -> float:
-	var cost := 1.0 + 0.2 * _chain.size()
+	var cost := 2.0 + 0.3 * _chain.size()
 	for limb in _limbs:
 		if limb.skinning:
 			limb.skinning.want()
-		cost += limb.skinning.joints.size() if limb.skinning else 0.5
+		cost += limb.skinning.joints.size() if limb.skinning else 1.0
 	return cost
 
 

@@ -6,17 +6,22 @@ extends RefCounted
 const KeFrame := preload("../service/frame.gd")
 const KeLink := preload("../service/link.gd")
 const KeMaterials := preload("materials.gd")
+const KePasses := preload("passes.gd")
 const KeSweep := preload("sweep.gd")
 
 const _LARGEST_BULB := 0.6  # metres across any mesh that is taken for one
 const _LARGEST_HOLLOW := 2.5  # and across a primitive, which is known to be convex
+# keeneye's gloss takes 4% or more from a lamp's diffuse light, and Godot's takes none.
+const _DIFFUSE_GAIN := 1.045
+const _USUAL_COSINE := 0.6  # at which a lamp's light meets a surface
 
 ## Multiplies physical units of light.
 var exposure := 1.0
+var passes := KePasses.new()
 
 var _link: KeLink
 var _lamps: Dictionary[int, KeLamp] = {}  # by the instance ids of their nodes
-var _shapes := KeSweep.new(40.0)
+var _shapes := KeSweep.new(6.0)
 var _physical: bool = ProjectSettings.get_setting(
 	"rendering/lights_and_shadows/use_physical_light_units"
 )
@@ -92,7 +97,9 @@ func _review(lamp: KeLamp) -> float:
 		fields.falloff.rim_exponent = clampf(1.0 / node.spot_angle_attenuation, 0.0, 128.0)
 	if node is not DirectionalLight3D:
 		fields.merge({radius = lamp.radius, carrier = lamp.carrier})
-	var gain := _gain_of(node)
+	var gain := _gain_of(node) * _DIFFUSE_GAIN
+	if node.shadow_enabled and KePasses.are_used():
+		gain *= _pass_gain(node, gain, fields)
 	if fields != lamp.fields or gain != lamp.gain:
 		lamp.fields = fields
 		lamp.gain = gain
@@ -103,6 +110,22 @@ func _review(lamp: KeLamp) -> float:
 		fields = fields.merged({color = KeMaterials.rgb(light), intensity = light.a})
 		_link.send(KeLink.KeType.LIGHT, fields)
 	return 6.0
+
+
+## It is matched on a floor under a sun, or half way to a lamp's range. A lamp's falloff in
+## [param fields] is flattened to suit.
+func _pass_gain(node: Light3D, gain: float, fields: Dictionary) -> float:
+	var light := node.light_color.srgb_to_linear().get_luminance() * node.light_energy * gain
+	if node is DirectionalLight3D:
+		return passes.gain_for(maxf(light * maxf(snappedf(node.global_basis.z.y, 0.1), 0.3), 1e-6))
+	var attenuation := node.get_param(Light3D.PARAM_ATTENUATION)
+	var distance := minf(fields.range / 2.0, 5.0)
+	var share: float = (1.0 - (distance / fields.range) ** 4) ** 2 / distance ** attenuation
+	light = maxf(light * share * _USUAL_COSINE, 1e-6)
+	var power := passes.power_for(light)
+	fields.falloff.merge(_reach(fields.range, attenuation * power).falloff, true)
+	fields.falloff.merge({range_exponent = 2.0 * power, cone_exponent = power}, true)
+	return passes.gain_for(light) * share ** (1.0 - power)
 
 
 func _light_of(lamp: KeLamp) -> Color:

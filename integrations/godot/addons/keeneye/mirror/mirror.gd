@@ -17,18 +17,22 @@ const IGNORED := &"keeneye_ignore"
 
 const _PERSON := Vector3(2.0, 3.2, 2.0)  # metres: the most that is taken for a guard by its size
 const _WARMTH := 120  # frames for which a node that has moved is looked at in every one
+const _BETWEEN_SURROUNDINGS := 3  # frames
+const _MOVING_A_FRAME := 64  # With more, they take turns, of up to three frames.
 const _STILL_A_FRAME := 1024  # nodes at rest that are looked at in each frame
 const _SLICE := 4000  # microseconds of a frame that new nodes may take
 
 ## The render layers that sensors see.
 var layers := 0xFFFFF
 ## The kinds whose poses go first, as a set.
-var foes := {}
+var foes := {player = true, npc = true}
 ## The sensors that have come, or have changed body, and the instance ids of those that have gone.
 var arrivals: Array[KeSensor] = []
 var departures: Array[int] = []
 ## By the instance id of its root.
 var figures: Dictionary[int, KeEntity] = {}
+## The roots of those that are characters.
+var walkers: Array = []
 ## What nodes are called in a saved state, by their instance ids.
 var keys: Dictionary[int, String] = {}
 
@@ -47,14 +51,16 @@ var _pending_claims: Dictionary[int, bool] = {}
 var _dirty: Dictionary[KeEntity, bool] = {}
 var _taken_keys: Dictionary[String, bool] = {}
 var _starved := 0
+var _count := 0  # of frames
 var _moving: Array[KeEntity] = []
 var _still: Array[KeEntity] = []
 var _still_places: Dictionary[KeEntity, int] = {}
 var _next_still := 0
-var _prop_looks := KeSweep.new(120.0)
-var _figure_looks := KeSweep.new(60.0)
-var _foe_poses := KeSweep.new(200.0)
-var _other_poses := KeSweep.new(150.0)
+var _prop_looks := KeSweep.new(24.0)
+var _foe_looks := KeSweep.new(20.0)
+var _other_looks := KeSweep.new(8.0)
+var _foe_poses := KeSweep.new(120.0)
+var _other_poses := KeSweep.new(24.0)
 var _posing: Array[KeEntity] = []
 
 
@@ -83,18 +89,32 @@ func note(node: Node) -> void:
 func update() -> KeFrame:
 	if not _take_in_nodes():
 		return null
-	_prop_looks.run(_review)
-	_figure_looks.run(_review)
+	if is_turn(1):
+		_prop_looks.run(_review)
+		_assets.update()
+	if is_turn(2):
+		_foe_looks.run(_review)
+		_other_looks.run(_review)
 	_follow_moves()
 	_follow_poses()
-	var viewport: Viewport = _root if _root is Viewport else _root.get_viewport()
-	_surroundings.update(viewport, _lights.sun, _frame)
-	_lights.exposure = _surroundings.exposure
-	_lights.update(_frame)
-	_assets.update()
+	if _count % _BETWEEN_SURROUNDINGS == 0:
+		_surroundings.update(_root.get_viewport(), _lights, _frame)
+	if is_turn(0):
+		_lights.update(_frame)
+	_count += 1
 	var frame := _frame
 	_frame = KeFrame.new()
 	return frame
+
+
+## The frames between one look at a moving node and the next.
+func get_stride() -> int:
+	return clampi(ceili(float(_moving.size()) / _MOVING_A_FRAME), 1, 3)
+
+
+## In a busy scene, jobs take turns as moving nodes do.
+func is_turn(job: int) -> bool:
+	return (_count - job) % get_stride() == 0
 
 
 ## The figure whose eye a sensor is, or null.
@@ -181,6 +201,7 @@ func _take_in_nodes() -> bool:
 			return false
 	for entity: KeEntity in _dirty.keys():
 		_dirty.erase(entity)
+		entity.review_materials(_assets)
 		if entity.is_figure:
 			_gather(entity)
 		_review(entity)
@@ -229,6 +250,10 @@ func _update_figure(root_id: int) -> void:
 		_claimants.erase(root_id)
 	if figure and (not root or claimants.is_empty()):
 		figures.erase(root_id)
+		walkers = walkers.filter(
+			func(each: Variant) -> bool:
+				return is_instance_valid(each) and each.get_instance_id() != root_id
+		)
 		_drop(figure)
 		_release_key(root_id)
 	elif root and claimants:
@@ -237,7 +262,8 @@ func _update_figure(root_id: int) -> void:
 			figure.is_figure = true
 			figure.kind = "guard"
 			figures[root_id] = figure
-			_figure_looks.add(figure)
+			if root is CharacterBody3D:
+				walkers.append(root)
 			_warm(figure)
 		var targets := claimants.filter(_is_target)
 		figure.target = instance_from_id(targets[0]) if targets else null
@@ -369,23 +395,26 @@ func _drop(entity: KeEntity) -> void:
 	_by_id.erase(entity.id)
 	_dirty.erase(entity)
 	_posing.erase(entity)
-	for sweep: KeSweep in [_prop_looks, _figure_looks, _foe_poses, _other_poses]:
+	for sweep: KeSweep in [_prop_looks, _foe_looks, _other_looks, _foe_poses, _other_poses]:
 		sweep.erase(entity)
 	if not _unrest(entity):
 		_moving.erase(entity)
 
 
 func _review(entity: KeEntity) -> float:
+	entity.is_foe = entity.target != null and entity.target.kind in foes
 	var cost := entity.review(_link, _assets, _frame, layers)
+	if entity.is_figure:
+		(_other_looks if entity.is_foe else _foe_looks).erase(entity)
+		(_foe_looks if entity.is_foe else _other_looks).add(entity)
 	if entity.is_figure or entity.can_pose():
-		var is_foe: bool = entity.target != null and entity.target.kind in foes
-		(_other_poses if is_foe else _foe_poses).erase(entity)
-		(_foe_poses if is_foe else _other_poses).add(entity)
+		(_other_poses if entity.is_foe else _foe_poses).erase(entity)
+		(_foe_poses if entity.is_foe else _other_poses).add(entity)
 	return cost
 
 
 func _follow_moves() -> void:
-	for _turn in mini(_still.size(), _STILL_A_FRAME):
+	for _turn in mini(_still.size(), mini(32 + (_still.size() >> 3), _STILL_A_FRAME)):
 		_next_still = (_next_still if _next_still > 0 else _still.size()) - 1
 		var entity := _still[mini(_next_still, _still.size() - 1)]
 		if entity.root.global_transform != entity.transform:
@@ -393,7 +422,9 @@ func _follow_moves() -> void:
 			if _still.is_empty():
 				break
 	var cooled: Array[KeEntity] = []
-	for entity in _moving:
+	var stride := get_stride()
+	for at: int in range(_count % stride, _moving.size(), stride):
+		var entity := _moving[at]
 		var transform := entity.root.global_transform
 		if transform != entity.transform:
 			entity.transform = transform
@@ -401,7 +432,7 @@ func _follow_moves() -> void:
 			if entity.is_defined:
 				_frame.move(entity.id, transform)
 		elif not entity.is_figure:
-			entity.warmth -= 1
+			entity.warmth -= stride
 			if entity.warmth <= 0:
 				cooled.append(entity)
 	for entity in cooled:
@@ -412,6 +443,8 @@ func _follow_moves() -> void:
 func _warm(entity: KeEntity) -> void:
 	_unrest(entity)
 	_moving.append(entity)
+	entity.warmth = _WARMTH
+	entity.follow(_frame)
 
 
 func _rest(entity: KeEntity) -> void:
@@ -440,4 +473,6 @@ func _follow_poses() -> void:
 
 func _want_pose(entity: KeEntity) -> float:
 	_posing.append(entity)
+	if entity.is_foe:
+		entity.follow(_frame)
 	return entity.want_pose()

@@ -2,26 +2,27 @@ extends RefCounted
 ## Follows the [Environment] that the player's camera shows: ambient light, sky, fog and display.
 
 const KeFrame := preload("../service/frame.gd")
+const KeLights := preload("lights.gd")
 const KeLink := preload("../service/link.gd")
 const KeMaterials := preload("materials.gd")
 const KePanorama := preload("sky.gd")
+const KePasses := preload("passes.gd")
 
 const _CURVES: Array[String] = ["srgb", "reinhard", "godot-filmic", "aces", "godot-agx"]
-const _FRAMES_BETWEEN_SKIES := 20
+const _BETWEEN_SKIES := 10  # updates
 
-## What a camera multiplies physical units of light by.
-var exposure := 1.0
 var fog_volumes: Dictionary[int, FogVolume] = {}
 ## The instance ids of the nodes that hold bounced light.
 var bakes: Dictionary[int, bool] = {}
 
 var _link: KeLink
+var _exposure := 1.0  # the camera's
 var _fields := {}
 var _sky_id := KeLink.new_id()
 var _sky_signature := []
 var _sky_wait := 0
 var _sky_peak := 1.0
-var _sky_light: Array[Color] = [Color.BLACK, Color.BLACK, Color.BLACK]  # facing up, sideways, down
+var _sky_light: Array[Color] = [Color.BLACK, Color.BLACK]  # facing up, and sideways
 var _fill_id := KeLink.new_id()
 var _fill := Color(0, 0, 0, 0)
 var _bounces := false
@@ -35,23 +36,24 @@ func _init(link: KeLink) -> void:
 	_link = link
 
 
-func update(viewport: Viewport, sun: Callable, frame: KeFrame) -> void:
+func update(viewport: Viewport, lights: KeLights, frame: KeFrame) -> void:
 	var camera := viewport.get_camera_3d()
 	var world := viewport.find_world_3d()
 	var environment := camera.environment if camera and camera.environment else world.environment
 	if not environment:
 		environment = world.fallback_environment if world.fallback_environment else _default
-	exposure = _exposure_of(
+	_exposure = _exposure_of(
 		camera.attributes if camera and camera.attributes else world.camera_attributes
 	)
 	var energy := environment.background_energy_multiplier
 	if _physical:
-		energy *= environment.background_intensity * exposure
+		energy *= environment.background_intensity * _exposure
 	if environment.sky or _sky_signature:
-		_follow_sky(environment, sun.call())
+		_follow_sky(environment, lights.sun())
 	var ambient := _ambient(environment, energy)
 	var bounces := not bakes.is_empty() or (environment.sdfgi_enabled and _draws_volumes())
-	if bounces:  # That light takes the place of the ambient light, in Godot too.
+	# Bounced light takes the place of ambient light. Only some renderers have that by default.
+	if bounces or (environment == _default and KePasses.are_used()):
 		ambient = [Color.BLACK, Color.BLACK]
 	var fields := {
 		ambient = [ambient[1].r, ambient[1].g, ambient[1].b],
@@ -62,6 +64,8 @@ func update(viewport: Viewport, sun: Callable, frame: KeFrame) -> void:
 	if fields != _fields:
 		_fields = fields
 		_link.send(KeLink.KeType.ENVIRONMENT, fields)
+		lights.passes.set_scene(ambient[0].lerp(ambient[1], 0.5), fields.display)
+	lights.exposure = _exposure
 	_send_fill(ambient[0] - ambient[1], frame)
 	if bounces and not _bounces:
 		_link.send(KeLink.KeType.BAKE)
@@ -74,9 +78,9 @@ func _follow_sky(environment: Environment, sun: DirectionalLight3D) -> void:
 	if signature == _sky_signature or _sky_wait > 0:
 		return
 	_sky_signature = signature
-	_sky_wait = _FRAMES_BETWEEN_SKIES
+	_sky_wait = _BETWEEN_SKIES
 	var panorama := KePanorama.panorama_of(environment, sun)
-	_sky_light = KePanorama.light_from(panorama)
+	_sky_light = KePanorama.light_from(panorama, KePasses.are_used())
 	var values := panorama.get_data().to_float32_array()
 	values.sort()
 	_sky_peak = maxf(values[int(0.99 * values.size())], 1e-6)  # A sun would take up all 8 bits.
@@ -97,9 +101,14 @@ func _backdrop(environment: Environment) -> Color:
 
 func _background(environment: Environment, energy: float) -> Dictionary:
 	if environment.background_mode == Environment.BG_SKY and environment.sky:
-		return {sky_texture = _sky_id, sky_intensity = maxf(_sky_peak * energy, 0.0)}
+		return {sky_texture = _sky_id, sky_intensity = maxf(_sky_peak * _sky_gain(energy), 0.0)}
 	var color := KeMaterials.split(_backdrop(environment) * energy)
 	return {sky = KeMaterials.rgb(color), sky_intensity = color.a}
+
+
+## The Compatibility renderer multiplies the sky's screen values.
+func _sky_gain(energy: float) -> float:
+	return energy ** 2.2 if KePasses.are_used() and not _physical else energy
 
 
 ## The ambient light on a surface that faces up, and on one that faces sideways.
@@ -115,6 +124,8 @@ func _ambient(environment: Environment, energy: float) -> Array[Color]:
 		if source == Environment.AMBIENT_SOURCE_BG and mode != Environment.BG_SKY:
 			return [Color.BLACK, Color.BLACK]
 		var share := environment.ambient_light_sky_contribution
+		# Godot applies the multiplier as it draws the sky, and again as the sky lights things.
+		energy = _sky_gain(energy) * environment.background_energy_multiplier
 		return [own.lerp(_sky_light[0] * energy, share), own.lerp(_sky_light[1] * energy, share)]
 	return [own, own]
 
@@ -172,7 +183,7 @@ func _volume(volume: FogVolume, glow: Color) -> Dictionary:
 
 
 func _display(environment: Environment) -> Dictionary:
-	var gain := environment.tonemap_exposure * (1.0 if _physical else exposure)
+	var gain := environment.tonemap_exposure * (1.0 if _physical else _exposure)
 	var display := {
 		curve = _CURVES[environment.tonemap_mode],
 		exposure = clampf(log(maxf(gain, 1e-12)) / log(2.0), -40.0, 40.0),

@@ -2,7 +2,10 @@ extends RefCounted
 ## Takes items in turn, as many in each frame as a budget allows.
 ##
 ## Godot has no signal for most changes, so they are found by looking. In a small scene every item
-## is looked at in every frame. In a large one the cost of a frame stays the same.
+## is looked at in every frame. In a large one, a round takes longer and a frame hardly does.
+
+const _DOUBLED_AT := 500.0  # items, at which the budget is twice as large
+const _MOST_GROWTH := 5.0
 
 var _budget: float
 var _credit := 0.0
@@ -34,7 +37,8 @@ func erase(item: RefCounted) -> void:
 
 ## Calls [param look] with each item whose turn it is. It returns its cost, and may erase the item.
 func run(look: Callable) -> void:
-	_credit = minf(_credit + _budget, _budget)
+	var budget := _budget * minf(1.0 + _items.size() / _DOUBLED_AT, _MOST_GROWTH)
+	_credit = minf(_credit + budget, budget)
 	for _turn in _items.size():
 		if _credit <= 0.0:
 			return

@@ -37,6 +37,7 @@ const KeProcess := preload("process.gd")
 const _HEADER := 16  # bytes
 const _CHUNK := 1 << 18  # bytes that are offered to the socket at a time
 const _MOST_IN_FLIGHT := 12  # frames
+const _BETWEEN_POLLS := 30  # frames. Once it is connected, the socket tells of its death.
 const _PATIENCE := 60_000  # milliseconds with a frame unanswered, after which the service has hung
 
 static var _last_id := 0
@@ -56,6 +57,7 @@ var _outbox: Array[PackedByteArray] = []
 var _inbox := PackedByteArray()
 var _in_flight: Array[int] = []  # the serials of frames with no answer yet
 var _waiting_since := 0
+var _calls := 0
 
 
 class KeMessage:
@@ -124,7 +126,8 @@ func receive() -> Array[KeMessage]:
 	var messages: Array[KeMessage] = []
 	if failure:
 		return messages
-	if not _process.poll():
+	_calls += 1
+	if (not _connected or _calls % _BETWEEN_POLLS == 0) and not _process.poll():
 		failure = _process.report("has stopped")
 	elif _process.port and not _connected:
 		_connect()
@@ -147,12 +150,12 @@ func _connect() -> void:
 
 
 func _read(messages: Array[KeMessage]) -> void:
-	_socket.poll()
-	if _socket.get_status() != StreamPeerTCP.STATUS_CONNECTED:
-		_give_up("has stopped")
-		return
-	var waiting := _socket.get_available_bytes()
+	var is_open := _socket.get_status() == StreamPeerTCP.STATUS_CONNECTED
+	var waiting := _socket.get_available_bytes() if is_open else 0
 	if waiting <= 0:
+		_socket.poll()
+		if _socket.get_status() != StreamPeerTCP.STATUS_CONNECTED:
+			_give_up("has stopped")
 		return
 	_inbox.append_array(_socket.get_partial_data(waiting)[1])
 	_waiting_since = Time.get_ticks_msec()

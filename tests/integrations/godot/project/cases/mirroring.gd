@@ -144,10 +144,10 @@ func test_lamp_follows_godots_formula_as_it_changes() -> void:
 	environment.ambient_light_energy = 0.0
 	var sensor := guard()
 	var screen := box(Vector3(9, 9, 1), Vector3(0, 1.6, -3.5), self, 1.0)
-	screen.mesh.material.metallic_specular = 0.0
 	var lamp: OmniLight3D = put(OmniLight3D.new(), Vector3(0, 1.6, -1))
 	lamp.shadow_enabled = true
-	var window := (1.0 - (2.0 / 5.0) ** 4) ** 2
+	var gloss := 1.045  # which a white surface adds
+	var window := gloss * (1.0 - (2.0 / 5.0) ** 4) ** 2
 	check_near(await middle(sensor), window / 2.0, 0.01, "at 2 m")
 	box(Vector3.ONE * 0.02, Vector3.ZERO, lamp)
 	lamp.reparent(put(Node3D.new()))
@@ -160,7 +160,7 @@ func test_lamp_follows_godots_formula_as_it_changes() -> void:
 	check_near(await middle(sensor), 0.0, 0.001, "out of range")
 	var sun: DirectionalLight3D = put(DirectionalLight3D.new())
 	sun.rotate_y(PI / 3)
-	check_near(await middle(sensor), 0.5, 0.01, "a sun at 60 degrees")
+	check_near(await middle(sensor), gloss * 0.5, 0.01, "a sun at 60 degrees")
 	sun.hide()
 	check_near(await middle(sensor), 0.0, 0.001, "the sun hidden")
 
@@ -243,27 +243,7 @@ func skinned_thief() -> Skeleton3D:
 	wall()
 	var body := put(Node3D.new(), AHEAD)
 	body.add_child(KeeneyeTarget.new())
-	var skeleton: Skeleton3D = put(Skeleton3D.new(), Vector3.ZERO, body)
-	skeleton.add_bone("hips")
-	skeleton.add_bone("hand")
-	skeleton.set_bone_parent(1, 0)
-	skeleton.set_bone_rest(1, Transform3D(Basis(), Vector3(0, 1.6, 0)))
-	skeleton.reset_bone_poses()
-	var arrays := BoxMesh.new().get_mesh_arrays()
-	arrays[Mesh.ARRAY_BONES] = PackedInt32Array()
-	arrays[Mesh.ARRAY_WEIGHTS] = PackedFloat32Array()
-	for _vertex: Vector3 in arrays[Mesh.ARRAY_VERTEX]:
-		arrays[Mesh.ARRAY_BONES].append_array([0, 0, 0, 0])
-		arrays[Mesh.ARRAY_WEIGHTS].append_array([1, 0, 0, 0])
-	var node := MeshInstance3D.new()
-	node.mesh = ArrayMesh.new()
-	node.mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
-	node.material_override = paint(Color.BLACK)
-	node.skin = Skin.new()
-	node.skin.add_named_bind("hand", Transform3D.IDENTITY)
-	node.skeleton = ".."
-	skeleton.add_child(node)
-	return skeleton
+	return skinned(body, 2)
 
 
 func test_skeleton_is_seen_as_posed() -> void:

@@ -31,6 +31,10 @@ func test_lost_thief_is_searched_for_where_it_was_seen_and_not_where_it_went() -
 	check_equal([losses.size(), losses[0][0], sensor.in_sight], [1, body, false], "lost")
 	check_near(sensor.last_known_position, Vector3(2, 0.9, -6), 1.0, "position")
 	check_near(sensor.search_places[0], Vector3(2, 0, -6), 10.0, "the best place")
+	var best := sensor.search_places[0]
+	sensor.rule_out(best)
+	await play(0.6)
+	check(best not in sensor.search_places, "a place that is ruled out")
 
 
 func test_only_foes_raise_the_meter_and_settings_apply_at_once() -> void:

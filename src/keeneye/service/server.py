@@ -3,6 +3,7 @@
 The senses are imported and rehearsed on the worker's thread while the game connects.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -121,6 +122,8 @@ class Server:
             from keeneye.service.worker import GameWorker
 
             rehearse_service()
+            gc.collect()
+            gc.freeze()  # Or each full collection would walk the compiler's objects, for 0.1 s.
             if (guest := self._guest.result()) is None:
                 return
             connection = guest.connection

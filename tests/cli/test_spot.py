@@ -40,6 +40,41 @@ def test_demo_prints_the_measures_and_ends_by_naming_the_picture(run):
     assert out.splitlines()[-1] == "Wrote spot.png"
 
 
+def test_guard_is_the_chosen_one_at_the_best_moment_of_its_round(spot, run):
+    Path("yard.toml").write_text("""
+        version = 1
+        props = [{ shape = "box", size = [30, 30, 0.2], position = [0, 0, -0.1] }]
+        characters = [
+            { name = "walker", mind = "guard", position = [0, 0, 0], patrol = [[0,0,0], [4,0,0]] },
+            { name = "dozer", mind = "guard", position = [0, 5, 0], eye = { fov = 40 } },
+            { kind = "player", position = [9, 9, 0], color = [1, 0, 0] },
+        ]
+    """)
+    walker, dozer = (
+        spot("yard.toml", "--guard", name, "--figure", "-6,0,0") for name in ("walker", "dozer")
+    )
+    assert walker["verdict"] == "seen and recognised"  # though it starts with its back turned
+    assert walker["eye"]["position"][0] < 1
+    assert abs(walker["eye"]["yaw"]) > 135
+    assert (dozer["covered"], dozer["stimulus"], dozer["eye"]["fov"]) == (0, 0, 40)
+    for flags, message in [
+        (["--guard", "wlaker", "--figure", "0,0,0"], "did you mean 'walker'?"),
+        (["--guard", "walker"], "--guard needs --figure"),
+        (["--guard", "walker", "--fov", 30], "give --guard or --fov, not both"),
+    ]:
+        status, _, err = run("spot", "yard.toml", *flags)
+        assert (status, message in err[-1]) == (1, True)
+
+
+def test_bare_view_has_the_eyes_own_pixels(run):
+    flags = "--target", "medkit", "--at", "1,0,1.6", "--yaw", 0, "--view", "view.png"
+    assert run("spot", "demo", *flags).out.endswith("Wrote spot.png, view.png\n")
+    own = ke.see(demo_world(), ke.Eye((1, 0, 1.6)))[0].color
+    with Image.open("view.png") as both:
+        assert both.size == (320, 120)
+        assert both.getpixel((80, 100)) == pytest.approx(255 * own[100, 80], abs=1)
+
+
 def test_json_and_sheet_are_the_librarys_own(spot):
     document = spot("demo", "--target", "medkit", "--at", "1,0,1.6", "--yaw", 0, "--threshold", 0.2)
     world = demo_world()

@@ -191,10 +191,10 @@ def parse_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises for an unknown user
 
 
-def parse_picture_path(text: str) -> Path:
-    """--out as a PNG. No other suffix is taken, so that a typo cannot overwrite a level."""
+def parse_picture_path(text: str, flag: str = "--out") -> Path:
+    """The path of a PNG. No other suffix is taken, so that a typo cannot overwrite a level."""
     if (path := parse_path(text)).suffix.lower() != ".png":
-        raise InputError(f"--out must name a .png file, not {text!r}")
+        raise InputError(f"{flag} must name a .png file, not {text!r}")
     return path
 
 

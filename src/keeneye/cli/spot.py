@@ -37,6 +37,14 @@ def spot(
         float | None,
         option("DEG", "The target's yaw in degrees. Default: its own; a new figure faces the eye."),
     ] = None,
+    guard: Annotated[
+        str | None,
+        option(
+            "NAME",
+            "Look with this guard's own eyes, at the moment of its round when --figure stands out "
+            "most. The figure is the audit's, and the other characters are left out.",
+        ),
+    ] = None,
     at: options.AtOption = None,
     yaw: options.YawOption = None,
     pitch: options.PitchOption = None,
@@ -48,8 +56,8 @@ def spot(
         option("0..2", "The sRGB distance that a pixel must change by to count. Default: 0.05."),
     ] = None,
     observance: Annotated[
-        float, option("FACTOR", "The guard's, as `keeneye.tune` returns it. Default: 1.")
-    ] = 1.0,
+        float | None, option("FACTOR", "The guard's, as `keeneye.tune` returns it. Default: 1.")
+    ] = None,
     scale: options.ScaleOption = None,
     up: options.UpOption = None,
     hide: options.HideOption = None,
@@ -57,6 +65,10 @@ def spot(
     trust: options.TrustOption = False,
     device: options.DeviceOption = "cpu",
     out: Annotated[str, option("FILE.png", "The picture. Default: spot.png.")] = "spot.png",
+    view: Annotated[
+        str | None,
+        option("FILE.png", "Also write the view and the difference side by side, with no text."),
+    ] = None,
     json: options.JsonOption = False,
 ) -> None:
     """Measure how much a target stands out, and draw why.
@@ -67,17 +79,27 @@ def spot(
     or --figure it takes the level's player or npc, or else adds a figure in view. Without
     --at the eye stands where the target can be seen, and without --yaw it faces the target.
     """
-    from keeneye.cli.levels import load_world, warn_of_units
+    from keeneye.cli.levels import load_scene, load_world, warn_of_units
+    from keeneye.cli.spot_guard import best_moment, record_round
     from keeneye.cli.spot_target import SpotOptions, prepare_target
     from keeneye.core import checks
     from keeneye.scenefile.preview_lights import is_unlit
     from keeneye.sim.reaction_time import reaction_table, reaction_times
     from keeneye.viewer.png import write_png
+    from keeneye.viewer.sheets.explain import bare_view
     from keeneye.viewer.sheets.reasons import verdict
 
     if target is not None and figure is not None:
         raise InputError("give --target or --figure, not both")
+    if guard is not None:
+        own: dict[str, object] = {"at": at, "yaw": yaw, "pitch": pitch, "fov": fov, "size": size}
+        own |= {"panorama": panorama or None, "threshold": threshold, "observance": observance}
+        if flag := next((name for name, value in own.items() if value is not None), None):
+            raise InputError(f"give --guard or --{flag}, not both: a guard has its own")
+        if figure is None:
+            raise InputError("--guard needs --figure, the place to look at")
     path, renderer = options.parse_picture_path(out), options.parse_device(device)
+    bare = None if view is None else options.parse_picture_path(view, "--view")
     aim, lens = options.parse_aim(at, yaw, pitch), options.parse_lens(fov, size, panorama)
     feet = None if figure is None else options.parse_point("--figure", figure)
     given = SpotOptions(
@@ -87,14 +109,21 @@ def spot(
         clip=clip,
         facing=None if facing is None else checks.number("--facing", facing),
     )
-    keenness, observance = keeneye.Keenness(), checks.number("--observance", observance, 0)
+    keenness = keeneye.Keenness()
+    observance = 1.0 if observance is None else checks.number("--observance", observance, 0)
     if threshold is not None:
         keenness = keeneye.Keenness(threshold=checks.number("--threshold", threshold, 0, 2))
 
-    world = load_world(level, options.LevelOptions(map, scale, up, hide, kind, trust))
-    warn_of_units(world, lens, {"--at": aim["position"], "--figure": feet})
-    lens = options.with_owner(world, lens, aim)
-    chosen = prepare_target(world, lens, given, aim)
+    how = options.LevelOptions(map, scale, up, hide, kind, trust)
+    if guard is None:
+        world = load_world(level, how)
+        warn_of_units(world, lens, {"--at": aim["position"], "--figure": feet})
+        lens = options.with_owner(world, lens, aim)
+        chosen = prepare_target(world, lens, given, aim)
+    else:
+        walked = record_round(load_scene(level, how), guard)
+        world, patrol, chosen = walked.world, walked.patrol, best_moment(walked, given)
+        lens, keenness, observance = patrol.eyes[0], patrol.keenness, patrol.config.observance
     seen = keeneye.visibility(
         world, chosen.place.eye(lens), chosen.target, keenness=keenness, device=renderer
     )
@@ -103,6 +132,8 @@ def spot(
     if chosen.target.kind is not None:
         table = reaction_table(world, seen.eye, chosen.target, keenness, observance)
     write_png(keeneye.explain(seen), path)
+    if bare:
+        write_png(bare_view(seen), bare)
 
     document = (
         {"level": level, "map": map, "eye": options.eye_record(chosen.place, seen.eye)}
@@ -115,7 +146,9 @@ def spot(
     notes = [_UNLIT] if is_unlit(world) else []
     notes.append(f"Seen with {_target_flags(chosen)} {options.eye_flags(chosen.place)}")
     report = [*_report(chosen.target, seen), _reaction(chosen.target, times, observance)]
-    say_result(json, document, report + _reaction_rows(table), *notes, wrote([path]))
+    say_result(
+        json, document, report + _reaction_rows(table), *notes, wrote(filter(None, [path, bare]))
+    )
 
 
 def _report(target: "keeneye.Entity", seen: "keeneye.Visibility") -> list[str]:

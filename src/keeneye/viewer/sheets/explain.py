@@ -112,6 +112,12 @@ def explanation(seen: Visibility | Event | Mapping[str, Any]) -> Explanation:
     return Explanation(f"{name}: {verdict(seen)}", subtitle, panels, reasons(seen))
 
 
+def bare_view(seen: Visibility) -> Image.Image:
+    """The view and the difference side by side, at the eye's own size, for another tool to show."""
+    both = np.hstack([seen.with_target.color, diff_picture(seen, diff_masks(seen))])
+    return Image.fromarray(np.rint(255 * both.clip(0, 1)).astype(np.uint8))
+
+
 def _close_up(masks: DiffMasks) -> tuple[int, tuple[slice, ...]] | None:
     everything = masks.differs | masks.blends
     body = everything if masks.shadow is None else everything & ~masks.shadow

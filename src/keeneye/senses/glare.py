@@ -11,6 +11,7 @@ from keeneye.percepts.kinds import Sought
 from keeneye.render.queries.lamp_pools import find_glare
 from keeneye.render.queries.movers import ENEMY, KEEPER, ROLE, ROLE_INTS
 from keeneye.scene.snapshot import Snapshot
+from keeneye.senses.targets import kept_for
 from keeneye.senses.unrest import FAINTEST, Onlookers, SeenChange, roles_in
 
 # Light L at the eye, after exposure, has the strength this x sqrt(L), up to a limit.
@@ -34,12 +35,18 @@ def foes_lamps(snapshot: Snapshot, sought: Sought) -> dict[int, int]:
     """By row among the lamps that shine, the row of the foe that carries each."""
     if not any(snapshot.carriers):
         return {}
+    kept, given = kept_for(snapshot), (snapshot.carriers, snapshot.keepers)
+    known: tuple[object, dict[int, int]] = kept.get((Glare, sought), (None, {}))
+    if known[0] == given:
+        return known[1]
     roles = roles_in(snapshot, sought).table.reshape(-1, ROLE_INTS)
     lamps = np.flatnonzero(carriers := np.array(snapshot.carriers, np.int32))
     rows = snapshot.rows_of(carriers[lamps])
     rows = np.where(keepers := roles[rows, KEEPER], snapshot.rows_of(keepers), rows)
     theirs = roles[rows, ROLE] == ENEMY
-    return dict(zip(lamps[theirs].tolist(), rows[theirs].tolist(), strict=True))
+    bearers = dict(zip(lamps[theirs].tolist(), rows[theirs].tolist(), strict=True))
+    kept[Glare, sought] = given, bearers
+    return bearers
 
 
 def glares_of(onlookers: Onlookers, bearers: dict[int, int]) -> list[Glare]:

@@ -73,6 +73,8 @@ func _chase(delta: float) -> void:
 
 ## Takes a step along the navigation mesh. Returns whether it is as near as it can get.
 func _go_to(place: Vector3, speed: float, delta: float) -> bool:
+	# Several guards may be sent to one place, and need room there.
+	_agent.target_desired_distance = 0.35 if sensor.level == "unaware" else 0.8
 	if _agent.target_position.distance_to(place) > 0.25:
 		_agent.target_position = place
 	if _agent.is_navigation_finished():

@@ -9,8 +9,8 @@ const STEEL := Color("9aa0a8")
 const LEATHER := Color("4a3526")
 const TABARD := Color("a3302a")
 const BRASS := Color("d1a343")
-const CLOAK := Color("6b7280")
-const CLOTH := Color("5e626b")
+const CLOAK := Color("6b7170")
+const CLOTH := Color("636766")
 
 var _skeleton := Skeleton3D.new()
 var _surface := SurfaceTool.new()
@@ -76,7 +76,7 @@ func _bone(name: String, parent: String, offset: Vector3) -> void:
 
 
 func _add_thief() -> void:
-	_add_limbs(CLOTH, CLOTH, Color("5a5655"), Color("5a5655"))
+	_add_limbs(CLOTH, CLOTH, Color("625d58"), Color("625d58"))
 	_add_torso(CLOAK, Color("6a5a4e"), 0.92)
 	_begin(Vector3(0, 1.22, 0.02), "Spine")  # the mantle
 	_ring(Vector3(0, 1.26, 0.02), 0.31, 0.2, "Spine", CLOTH)

@@ -8,7 +8,7 @@ const KEYS := 16
 ## A cycle's seconds, its speed in metres a second, the height of the hips and of a lifted foot,
 ## and the radians of the lean, of the elbows' bend and of the head's sweep.
 const GAITS := {
-	idle = {time = 7.0, speed = 0.0, hips = 0.93, lift = 0.0, lean = 0.0, bend = 0.2, scan = 0.25},
+	idle = {time = 7.0, speed = 0.0, hips = 0.93, lift = 0.0, lean = 0.0, bend = 0.2, scan = 0.15},
 	look = {time = 4.0, speed = 0.0, hips = 0.91, lift = 0.0, lean = 0.1, bend = 0.6, scan = 0.9},
 	walk = {time = 1.0, speed = 1.5, hips = 0.9, lift = 0.12, lean = 0.08, bend = 0.4, scan = 0.0},
 	run = {time = 0.6, speed = 4.2, hips = 0.85, lift = 0.32, lean = 0.3, bend = 1.4, scan = 0.0},

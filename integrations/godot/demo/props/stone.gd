@@ -1,7 +1,7 @@
 extends RigidBody3D
 ## A thrown stone, which clatters where it first lands.
 
-const LOUDNESS := 25.0  # metres
+const LOUDNESS := 20.0  # metres
 
 var _has_landed := false
 

@@ -1,10 +1,13 @@
 """Characters and expectations in a glTF's extras, and a scene file that names empties."""
 
 import math
+import random
+import warnings
 
 import pytest
 
 import keeneye as ke
+from keeneye.scenefile import schema
 from keeneye.scenefile.build_world import read_scene
 from keeneye.scenefile.instantiate import instantiate
 from tests.formats.gltf.builder import Gltf, turn
@@ -192,3 +195,31 @@ def test_scene_file_names_empties_and_replaces_a_character_of_the_same_name(gltf
 def test_hidden_character_is_left_out(gltf):
     empty(gltf, "Guard", extras={"mind": "guard"})
     assert [each.name for each in gltf.load(hide="Guard").entities] == ["Floor"]
+
+
+def test_any_value_of_any_key_loads_or_gives_a_file_error(tmp_path):
+    odd = [None, True, -1, 1e300, "", "[", "{1}", "{1: 2}", "(1,)", "[None]", "a,", "1j", "Guard"]
+    odd += [
+        "[" * 900 + "]" * 900,
+        "9" * 5000,
+        [],
+        [[]],
+        [1, "a"],
+        {},
+        {"name": 1, "type": "Object"},
+    ]
+    odd += [{"edges": [[0, 5]]}, {"points": [[0, 0, 1e300]] * 2, "edges": [[0, 1]]}]
+    keys = [*schema.CHARACTER, *schema.EXPECTATION, "eye.size", "torch.x.", "KEENEYE_marker", ""]
+    chance, refused = random.Random(0), 0
+    for _ in range(400):
+        gltf = Gltf(tmp_path)
+        extras = {chance.choice(keys): chance.choice(odd) for _ in range(chance.randint(1, 2))}
+        line = empty(gltf, "Line", extras={"KEENEYE_marker": chance.choice([*[{}] * 60, *odd])})
+        defining = chance.choice([{"mind": "guard"}, {"hidden_for": 1}])
+        empty(gltf, "Guard", extras=defining | extras, children=[line])
+        try:
+            with warnings.catch_warnings(action="ignore", category=ke.KeeneyeWarning):
+                read(gltf)
+        except ke.FileError:
+            refused += 1
+    assert 40 < refused < 360

@@ -14,7 +14,7 @@ from keeneye.scenefile import schema
 from keeneye.scenefile.empty_properties import table_of
 from keeneye.scenefile.schema import Keys, Table, blaming, key_at
 
-_EXPECTING = ("hidden_for", "seen_within", "ghost")  # Any of these makes an expectation.
+_EXPECTING = ("hidden_for", "seen_within")  # Either makes an expectation.
 _DEFINING = ("mind", *_EXPECTING)
 _GUARDS = ["kind", "guard"]
 _PLACED: dict[str, Keys] = {
@@ -156,7 +156,7 @@ class Empties:
     def _extent(self, node: int, table: Table) -> Table:
         """The keys of an expectation that say where it is: what the editor draws."""
         markers = self._markers
-        is_point = "radius" in table or "ghost" in table
+        is_point = "radius" in table
         if not is_point and markers.box(node):
             return {"box": self._box(node)}
         radius = None if is_point else markers.radius(node)
@@ -205,7 +205,7 @@ class Empties:
         """Warns of an object that was probably meant to be a character or an expectation."""
         name, is_empty = self._markers.name(node), self._markers.is_empty(node)
         for key, value in properties.items():
-            if key in _DEFINING and (key != "ghost" or "start" in properties):
+            if key in _DEFINING:
                 advice = f"only an empty can have {key}; make one its parent, and move that there"
             elif is_empty and (meant := _meant(key, value)):
                 advice = f"did you mean {meant!r} for its property {key[:60]!r}?"
@@ -225,7 +225,7 @@ def _meant(key: str, value: Any) -> str | None:
     if value == "guard" and key != "kind" and nearest_match(key[:60], ["mind"]):
         return "mind"
     slips = (each for each in _DEFINING if is_slip(key, each))
-    return next(slips, None) or nearest_match(key[:60], _EXPECTING[:2])
+    return next(slips, None) or nearest_match(key[:60], _EXPECTING)
 
 
 def _placed_tables(scene: Table) -> Iterator[tuple[Table, Keys, str]]:

@@ -41,11 +41,15 @@ def loaded(build):
         add("Stop.001", None, (0, 1, 0), parent=sentry, into=tower, hide_render=True)
         marked("Archer", properties={"mind": "guard", "patrol": "Walk"}, into=markers)
         poly("Walk", [(0, 0, 0), (3, 0, 0)], into=tower)
-        bpy.data.libraries.write(str(Path("tower.blend").absolute()), {tower})
+        gate = bpy.data.collections.new("Gate")
+        porter = marked("Porter", (0, -9, 0), into=gate, empty_display_type="SINGLE_ARROW")
+        poly("Beat", [(0, 0, 0), (2, 0, 0)], into=gate, parent=porter)
+        bpy.data.libraries.write(str(Path("tower.blend").absolute()), {tower, gate})
 
         new()
         with bpy.data.libraries.load(str(Path("tower.blend").absolute()), link=True) as (_, to):
-            to.collections = ["Tower"]
+            to.collections = ["Tower", "Gate"]
+        to.collections[1].override_hierarchy_create(scene(), bpy.context.view_layer)
         instance("East", to.collections[0], (20, 0, 0))
         instance("West", to.collections[0], (-20, 0, 0), (0, 0, 180))
         plane("Floor", size=(60, 60, 1))
@@ -70,6 +74,8 @@ def loaded(build):
         lamp("SPOT", (0, 0, 1), 10, name="Lantern").parent = arrow
         add("Far stop", None, parent=arrow, into=lost.users_collection[0])
         bpy.context.view_layer.layer_collection.children["Excluded"].exclude = True
+        rail = poly("Spawn rail", [(0, 0, 0), (0, 7, 0)])
+        marked("Follower").constraints.new("FOLLOW_PATH").target = rail
         poly("Curve with a mind", [(0, 0, 0), (1, 0, 0)])["mind"] = "guard"
 
         cube = dict(empty_display_type="CUBE", empty_display_size=0.5, scale=(4, 2, 1))
@@ -96,6 +102,15 @@ def test_each_instance_of_a_linked_collection_has_its_own_guards_and_patrols(spe
     assert abs(specs["West/Sentry"].body["yaw"]) == 180
     assert specs["East/Archer"].shortcuts["patrol"] == [(20, 0, 0), (23, 0, 0)]
     assert specs["West/Archer"].shortcuts["patrol"] == [(-20, 0, 0), (-23, 0, 0)]
+
+
+def test_guard_in_a_library_override_has_its_patrol(specs):
+    assert specs["Porter"].shortcuts["patrol"] == [(0, -9, 0), (2, -9, 0)]
+
+
+def test_curve_of_a_follow_path_is_a_patrol_and_is_no_spawn_whatever_its_name(specs, loaded):
+    assert specs["Follower"].shortcuts["patrol"] == [(0, 0, 0), (0, 7, 0)]
+    assert loaded[0].world.spawns == []
 
 
 def test_what_stands_in_for_a_character_or_its_route_is_no_part_of_the_level(loaded):
@@ -132,7 +147,7 @@ def test_expectation_covers_the_cube_or_sphere_that_is_drawn_at_any_unit_scale(l
 
 
 def test_all_that_is_left_out_is_named(loaded, specs):
-    assert len(specs) == 7
+    assert len(specs) == 9
     excluded = "is left out: it is disabled in renders, or its collection is excluded"
     assert loaded[2] == {
         f"'Lost' {excluded}",

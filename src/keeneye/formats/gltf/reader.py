@@ -37,8 +37,9 @@ def read_level(path: Path, options: Options, data: bytes | None = None) -> tuple
         add_lighting(scene, lighting, world, options.light_scale)
     elif convention:
         add_lights(scene, world, convention)
-    world.spawns.extend(_spawns(scene))
-    return world, Markers(scene)
+    markers = Markers(scene)
+    world.spawns.extend(_spawns(scene, markers))
+    return world, markers
 
 
 def read_model(path: Path, options: Options, data: bytes | None = None) -> Mesh | Rig:
@@ -58,10 +59,10 @@ def read_model(path: Path, options: Options, data: bytes | None = None) -> Mesh 
     )
 
 
-def _spawns(scene: DefaultScene) -> list[Spawn]:
+def _spawns(scene: DefaultScene, markers: Markers) -> list[Spawn]:
     bones = {joint for skin in scene.document.skins for joint in skin.joints}
     nodes = [node for node in scene.visible if node not in bones and _is_spawn(scene, node)]
-    matrices = map(scene.tree.placed, nodes)
+    matrices = (scene.tree.placed(node) for node in nodes if not markers.has_line(node))
     return [Spawn(tuple(matrix[:3, 3].tolist()), yaw_of(matrix)) for matrix in matrices]
 
 

@@ -13,7 +13,7 @@ from .glb import TRUE_NAME, encode_srgb
 
 MARKER = "KEENEYE_marker"
 
-_DEFINING = ("mind", "hidden_for", "seen_within", "ghost")
+_DEFINING = ("mind", "hidden_for", "seen_within")
 _SHAPES = {"SINGLE_ARROW": "arrow", "CUBE": "cube", "SPHERE": "sphere"}
 _MOST_POINTS = 20_000  # of a line; more is hair or wire, not a route
 
@@ -37,6 +37,8 @@ def prepare_markers(scene: Any) -> set[str]:
             each[MARKER] = {"shape": shape, "size": each.empty_display_size}
         if each.type == "EMPTY" and each.name in described and not _is_rendered(each, scene):
             each.instance_type = "NONE"  # Only what it shows is hidden.
+        if "mind" in each and (followed := _followed_curve(each)):
+            each["patrol"] = followed.name
         if line := lines[each]:
             _add_twin(each, line)
     # A marker is no less one for being kept out of renders, by itself or with its collection.
@@ -61,6 +63,14 @@ def warn_of_lost(wanted: set[str], exported: set[str]) -> None:
         elif name not in exported:
             why = "it is disabled in renders, or its collection is excluded"
             warnings.warn(f"{name!r} is left out: {why}", stacklevel=1)
+
+
+def _followed_curve(each: Any) -> Any:
+    """The curve of Blender's own Follow Path, unless the character is given another patrol."""
+    curves = [c.target for c in each.constraints if c.type == "FOLLOW_PATH" and not c.mute]
+    has_other = "patrol" in each or any(c.type in ("EMPTY", "CURVE") for c in each.children)
+    found = (curve for curve in (*curves, each.parent) if curve and curve.type == "CURVE")
+    return None if has_other else next(found, None)
 
 
 def _is_under_character(each: Any) -> bool:
@@ -160,4 +170,7 @@ def _add_twin(each: Any, line: dict[str, Any]) -> None:
     if each.constraints:
         twin.constraints.new("COPY_TRANSFORMS").target = each
     for collection in each.users_collection:
-        collection.objects.link(twin)
+        is_locked = collection.library or collection.override_library
+        if not is_locked or each.name in bpy.context.view_layer.objects:
+            with suppress(RuntimeError):  # It is there already.
+                (bpy.context.scene.collection if is_locked else collection).objects.link(twin)

@@ -24,7 +24,7 @@ from keeneye.cli.main import app
 LISTING = Path(__file__).with_name("public_surface.txt")
 RETURNED = {"Character", "Meter", "Event", "Route", "Observation", "Change", "WatchResult"}
 MADE_BY_KEENEYE = {
-    *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"),
+    *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities", "AuditResult"),
     *RETURNED,
 }
 ERRORS = {"DeviceError", "KeeneyeError", "InputError", "FileError", "MissingExtraError"}
@@ -41,7 +41,7 @@ NAMES = {
     *("Memory", "Forget", "Map", "Mind", "Navigator", "Guard", "Clues", "Search", "Reactive"),
     *("forecast", "Forecast", "Forecaster", "tune"),
     *("Build", "Moment", "Intent", "Body", "Simulation", "Watchers"),
-    *("Panda3DMirror", "Recorder", "compile_ahead"),
+    *("Panda3DMirror", "Recorder", "compile_ahead", "audit_level", "AuditResult"),
 }
 
 

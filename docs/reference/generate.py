@@ -28,12 +28,12 @@ SECTIONS = {
         "level",
     ),
     "Simulation": ("sim", "body"),
-    "Tools": ("viewer", "adapters"),
+    "Tools": ("audit", "viewer", "adapters"),
     "Errors": ("core",),
 }
 # Only keeneye calls the constructors of these.
 RETURNED = {
-    *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities"),
+    *("Entity", "Percept", "Rig", "View", "Views", "Visibility", "Visibilities", "AuditResult"),
     *("Character", "Meter", "Event", "Route", "Observation", "Change", "WatchResult"),
 }
 CONFIG = {

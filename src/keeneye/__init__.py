@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from keeneye.adapters.panda3d import Panda3DMirror as Panda3DMirror
     from keeneye.animation.humanoid import figure as figure
     from keeneye.animation.rig import Rig as Rig
+    from keeneye.audit.level_audit import AuditResult as AuditResult
+    from keeneye.audit.level_audit import audit_level as audit_level
     from keeneye.body.body import Body as Body
     from keeneye.core.errors import DeviceError as DeviceError
     from keeneye.core.errors import FileError as FileError
@@ -92,6 +94,7 @@ _EXPORTS = {
     "adapters.panda3d": ["Panda3DMirror"],
     "animation.humanoid": ["figure"],
     "animation.rig": ["Rig"],
+    "audit.level_audit": ["AuditResult", "audit_level"],
     "body.body": ["Body"],
     "core.errors": [
         "DeviceError",

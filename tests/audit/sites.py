@@ -55,6 +55,16 @@ at = [4.5, 0, 0]
 radius = 1
 seen_within = 2
 """
+# A second guard, who gets the better view of the middle, but is slow and soon forgets.
+GLANCER = """
+[[characters]]
+name = "glancer"
+mind = "guard"
+position = [7, 0, 0]
+patrol = [[7, 0, 0], [10, 0, 0]]
+eye = { size = [32, 24] }
+settings = { pause = 0, suspicion = { observance = 0.1, memory = 2 } }
+"""
 
 
 def yard(lamp=(4.5, 0, 3), name='"watchman"'):

@@ -65,7 +65,7 @@ def test_a_post_gives_the_manual_s_times_and_nothing_counts_past_the_horizon():
         np.array([[1], [0], [0], [1]], bool),
     )
     config = ke.Suspicion()._state.config
-    soonest, latest, exposure = reaction_times(config, stimuli, recognised, 0)
+    soonest, latest, exposure, _ = reaction_times(config, stimuli, recognised, 0)
     assert exposure[[0, 2]] == pytest.approx([1 / (1 / 3 + 10 / 20), 0])
     assert soonest[0] == pytest.approx([0.46, 0.67, 1.0], abs=0.005)
     assert np.isfinite(soonest[1:]).tolist() == [[1, 0, 0], [0, 0, 0], [1, 1, 0]]

@@ -175,3 +175,16 @@ def test_an_interrupted_audit_resumes_to_the_same_files(audit, monkeypatch):
     assert audit(yard()).status == 130
     assert audit(yard()).err[0].startswith("Resuming: 3 of")
     assert contents() == whole
+
+
+def test_progress_is_lines_of_json_on_stderr_and_the_files_are_those_of_the_function(audit):
+    outcome = audit(yard(), "--spacing", 5, "--progress")
+    steps = [json.loads(line) for line in outcome.err]
+    assert steps[0] == {"doing": "Loading", "done": None, "total": None}
+    assert steps[-3:] == [
+        *({"doing": "Measuring", "done": done, "total": 1} for done in (0, 1)),
+        {"doing": "Writing", "done": None, "total": None},
+    ]
+    printed = contents()
+    ke.audit_level("yard.toml", spacing=5, workers=1).write("out")
+    assert contents() == printed

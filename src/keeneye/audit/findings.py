@@ -22,6 +22,7 @@ class BlindSpot(NamedTuple):
     area: float  # square metres
     middle: int  # the place nearest to its middle
     places: Indices
+    box: Doubles  # (2, 3): the lowest and highest corners of its floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Findings:
     start: Doubles  # (3,): where the figure enters the level
     feet: Doubles  # (rows, 3)
     readings: Records  # (rows, stances) of `READING`
+    reactions: Records  # of `REACTION`, in order of row, stance and guard
     patches: list[bytes]  # thumbnails, in the order of the readings
     verdicts: tuple[Verdict, ...]
 
@@ -50,12 +52,17 @@ class Findings:
         level = floor.storeys[pairs[:, 0]] == floor.storeys[pairs[:, 1]]
         groups = groups_of(len(blind), pairs[blind[pairs].all(axis=1) & level])
         areas = np.bincount(groups, floor.areas * blind)
+        corners = np.full((2, len(areas), 3), np.inf)
+        for side, sign in zip(corners, (1, -1), strict=True):
+            np.minimum.at(side, groups[floor.owners], sign * floor.nodes["feet"].astype(float))
+        corners -= (floor.cell / 2, floor.cell / 2, 0)
         spots = []
         for group in np.argsort(-areas, kind="stable")[: (areas >= LEAST_BLIND_SPOT).sum()]:
             places = np.flatnonzero(groups == group)
             offsets = floor.feet[places] - floor.feet[places].mean(axis=0)
             middle = places[np.linalg.norm(offsets, axis=1).argmin()]
-            spots.append(BlindSpot(float(areas[group]), int(middle), places))
+            box = corners[:, group] * [[1], [-1]]
+            spots.append(BlindSpot(float(areas[group]), int(middle), places, box))
         return spots
 
 

@@ -35,7 +35,7 @@ READING = np.dtype(
     [
         ("fits", "?"),  # all else is 0 where the stance does not fit
         ("yaw", "f8"),
-        # The view in which it stands out most.
+        # The best view of the guard that is first to the highest level that any reaches.
         ("gaze", "i4"),  # an index into all the guards' gazes, one guard after another
         ("guard", "i4"),
         ("stimulus", "f8"),
@@ -43,14 +43,22 @@ READING = np.dtype(
         *[(name, "i4") for name in ("covered", "pixels", "shadow")],
         ("aim", "f8", 2),  # how far across and down that picture its centre is, or -1
         # Over all rounds.
+        ("best_stimulus", "f8"),
         ("share", "f8"),  # of a round in which it gives a stimulus, at most
         ("exposure", "f8"),  # meters filled a second, summed over the guards
         ("soonest", "f8", 3),  # seconds, or inf
         ("latest", "f8", 3),
         ("first", "i4", 3),  # the guard whose time is `soonest`
+        ("surest", "i4", 3),  # and `latest`
         ("one_ray", "?"),
         ("eight_rays", "f8"),
     ]
+)
+# One guard's own part in a reading. There is one for each guard that gets a stimulus there.
+REACTION = np.dtype(
+    [(name, "i4") for name in ("row", "stance", "guard")]
+    + [(name, READING[name]) for name in ("soonest", "latest", "share", "exposure")]
+    + [("ceiling", "f8")]  # the highest that its meter is driven
 )
 # What one gaze measures at one place. `drive` is the most that any one meter gets.
 _OF_VISIBILITY = ("stimulus", "recognized", "covered", "pixels", "shadow")
@@ -101,18 +109,20 @@ class Gazes:
         return self._views[gaze]
 
 
-def measure(site: AuditSite, places: Places) -> tuple[Records, list[bytes]]:
-    """A `READING` (places, stances) and, in the same order, each one's thumbnail patch."""
+def measure(site: AuditSite, places: Places) -> tuple[Records, list[bytes], Records]:
+    """A `READING` (places, stances), the thumbnail patch of each in turn, and all `REACTION`s."""
     readings = np.zeros((len(places.feet), len(STANCES)), READING)
-    patches = np.full(readings.shape, b"", object)
+    patches, reactions = np.full(readings.shape, b"", object), [np.zeros(0, REACTION)]
     for stance, fits in enumerate((places.stands, np.ones_like(places.stands))):
         if fits.any():
-            found = _in_stance(site, places.feet[fits], stance)
-            readings[fits, stance], patches[fits, stance] = found[0], np.array(found[1], object)
-    return readings, patches.ravel().tolist()
+            readings[fits, stance], pictures, own = _in_stance(site, places.feet[fits], stance)
+            patches[fits, stance] = np.array(pictures, object)
+            own["row"], own["stance"] = np.flatnonzero(fits)[:, None], stance
+            reactions.append(own[own["share"] > 0])
+    return readings, patches.ravel().tolist(), np.concatenate(reactions)
 
 
-def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, list[bytes]]:
+def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, list[bytes], Records]:
     gazes = site.gazes
     readings = np.zeros(len(feet), READING)
     empty, outline = snapshot_of(site.world).frame, site.figure.outline(stance)
@@ -123,7 +133,10 @@ def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, li
     subjects = subjects_of(world, figures)
     measured = _measure_apart(site, subjects)
     keys = nearness, measured["covered"], measured["stimulus"], measured["recognized"]
-    readings["gaze"] = np.lexsort(keys)[:, -1]
+    reactions = _reactions(site.patrols, gazes.guards, measured)
+    promptness = -np.moveaxis(reactions["soonest"][:, gazes.guards], 2, 0)  # Alert counts most.
+    readings["gaze"] = np.lexsort((*keys, *promptness))[:, -1]
+    readings["best_stimulus"] = measured["stimulus"].max(axis=1)
 
     best_of_each = np.arange(len(feet)), readings["gaze"]
     for name in _OF_VISIBILITY:
@@ -135,8 +148,8 @@ def _in_stance(site: AuditSite, feet: Doubles, stance: int) -> tuple[Records, li
     instances = subjects[0].frame.instances[-len(feet) :]
     verdicts = ray_verdicts(empty, gazes.projections, outline, feet, yaws, instances)
     readings["one_ray"], readings["eight_rays"] = verdicts
-    _store_reaction_times(site.patrols, gazes.guards, measured, readings)
-    return readings, _patches(site, subjects, readings)
+    _sum_up(reactions, readings)
+    return readings, _patches(site, subjects, readings), reactions
 
 
 def _nearness(site: AuditSite, gazes: Gazes, outline: Outline, feet: Doubles) -> Doubles:
@@ -196,17 +209,24 @@ def _patches(site: AuditSite, figures: Sequence[Subject], readings: Records) -> 
     return patches
 
 
-def _store_reaction_times(
-    patrols: tuple[Patrol, ...], guards: Indices, measured: Records, readings: Records
-) -> None:
-    """Fills in the reaction times. Patrols are not synchronised, so each guard is taken alone."""
-    readings["soonest"] = readings["latest"] = np.inf
+def _reactions(patrols: tuple[Patrol, ...], guards: Indices, measured: Records) -> Records:
+    """A `REACTION` (places, guards). Patrols are not synchronised, so each guard is taken alone."""
+    reactions = np.zeros((len(measured), len(patrols)), REACTION)
     for guard, patrol in enumerate(patrols):
-        own = measured[:, guards == guard][:, patrol.samples]
-        drives = np.ascontiguousarray(own["drive"])
-        times = reaction_times(patrol.config, drives, own["recognized"], patrol.seconds)
-        readings["first"][times.soonest < readings["soonest"]] = guard
-        readings["soonest"] = np.minimum(readings["soonest"], times.soonest)
-        readings["latest"] = np.minimum(readings["latest"], times.latest)
-        readings["share"] = np.maximum(readings["share"], (drives > 0).mean(axis=1))
-        readings["exposure"] += times.exposure
+        seen, own = measured[:, guards == guard][:, patrol.samples], reactions[:, guard]
+        drives = np.ascontiguousarray(seen["drive"])
+        times = reaction_times(patrol.config, drives, seen["recognized"], patrol.seconds)
+        own["guard"], own["share"] = guard, (drives > 0).mean(axis=1)
+        for name, values in times._asdict().items():
+            own[name] = values
+    return reactions
+
+
+def _sum_up(reactions: Records, readings: Records) -> None:
+    """Fills in what all the guards do together. The reading's own guard wins a tie."""
+    named = reactions[np.arange(len(readings)), readings["guard"]]
+    for time, whose in (("soonest", "first"), ("latest", "surest")):
+        readings[time], least = reactions[time].min(axis=1), reactions[time].argmin(axis=1)
+        readings[whose] = np.where(named[time] == readings[time], named["guard"][:, None], least)
+    readings["share"] = reactions["share"].max(axis=1)
+    readings["exposure"] = reactions["exposure"].sum(axis=1)

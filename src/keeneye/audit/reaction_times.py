@@ -22,6 +22,7 @@ class Times(NamedTuple):
     soonest: Doubles  # if the figure arrives at the worst moment of the patrol
     latest: Doubles  # and at the best
     exposure: Doubles  # (places,): the share of a meter that fills in a second, over the patrol
+    ceiling: Doubles  # (places,): the highest that any sample drives the meter
 
 
 def reaction_times(
@@ -34,7 +35,8 @@ def reaction_times(
     rates, goals = np.array(stimuli, np.float64, order="C"), np.array(recognised, float, order="C")
     _run_patrols(WatcherRows.blank(config).head, rates, goals, step, times)
     times[times > HORIZON] = np.inf
-    return Times(times.min(axis=1), times.max(axis=1), rates.mean(axis=1))
+    highest = np.where(rates > 0, goals, 0).max(axis=1)
+    return Times(times.min(axis=1), times.max(axis=1), rates.mean(axis=1), highest)
 
 
 @kernel

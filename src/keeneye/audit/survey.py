@@ -1,8 +1,9 @@
 """Runs an audit: finds the guards, the figure and the floor, and has every place measured."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -29,6 +30,13 @@ from keeneye.sim.user_code import user_code_errors
 
 _VIEWS, _MOST_PLACES = 8192, 128  # in one job; a view is one place from one gaze
 
+# Is told the stage, and how many of its parts are done, of how many. Both are None if not known.
+Progress: TypeAlias = Callable[[str, int | None, int | None], object]
+
+
+def no_progress(doing: str, done: int | None, total: int | None) -> None:
+    """A `Progress` that tells nobody."""
+
 
 def survey(
     scenario: Scenario,
@@ -38,6 +46,7 @@ def survey(
     journal: Path | None = None,
     widen: bool = False,
     device: Device = "cpu",
+    progress: Progress = no_progress,
 ) -> Findings:
     """Audits `scenario`, which cannot be used again. Its first "player" is the figure.
 
@@ -60,6 +69,7 @@ def survey(
         if each not in guards:
             simulation.remove(each)
 
+    progress("Finding the floor", None, None)
     ground = Ground(world, target.build)
     seeds = flood_seeds(world, ground, np.reshape(places, (-1, 3)), settings.box)
     stops = [at for each in guards if isinstance(each.mind, Guard) for at in each.mind.patrol]
@@ -74,6 +84,7 @@ def survey(
     scopes = [scope_of(each, world, ground, floor) for each in expectations]
     for post in [] if guards else posts_for(world, floor, settings.guards):
         simulation.add(Guard(), post.position, yaw=post.yaw)
+    progress("Recording patrols", None, None)
     simulation.rules.append(doors := DoorLog(simulation))
     with user_code_errors():
         rounds = record_patrols(simulation, settings.interval, scenario.seconds)
@@ -84,14 +95,23 @@ def survey(
     size = min(math.ceil(_VIEWS / sum(len(each.gazes) for each in site.patrols)), _MOST_PLACES)
     parts = [slice(start, start + size) for start in range(0, len(everywhere.feet), size)]
     jobs = [Places(everywhere.feet[each], everywhere.stands[each]) for each in parts]
-    batch = runner.run(measure, site, jobs, journal=journal, doing="Measuring", unit="parts")
-    results = batch.whole()
-    readings = np.concatenate([each for each, _ in results])
-    patches = [patch for _, each in results for patch in each]
+    results = runner.run(
+        measure,
+        site,
+        jobs,
+        journal=journal,
+        doing="Measuring",
+        unit="parts",
+        on_done=lambda done: progress("Measuring", done, len(jobs)),
+    ).whole()
+    readings = np.concatenate([each[0] for each in results])
+    patches = [patch for each in results for patch in each[1]]
+    reactions = np.concatenate([each[2] for each in results])
+    reactions["row"] += np.repeat([each.start for each in parts], [len(e[2]) for e in results])
+    reactions = reactions[np.lexsort((reactions["stance"], reactions["row"]))]
     verdicts = tuple(verdict_on(*each, readings) for each in zip(expectations, rows, strict=True))
-    return Findings(
-        site, settings, floor, not guards, seeds[0], everywhere.feet, readings, patches, verdicts
-    )
+    measured = everywhere.feet, readings, reactions, patches
+    return Findings(site, settings, floor, not guards, seeds[0], *measured, verdicts)
 
 
 def _figure(player: Character | None, settings: AuditSettings) -> Figure:

@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     worst: int  # a row of the readings
     stance: int
     seconds: float  # there: the soonest for `hidden_for`, else the latest; inf for never
-    guard: int | None  # the first guard to react there
+    guard: int | None  # whose time that is; for inf, the first that can react there, if any can
 
     @property
     def holds(self) -> bool:
@@ -109,13 +109,14 @@ def verdict_on(expected: Expectation, places: Indices, readings: Records) -> Ver
     counted = own["fits"] & np.isin(STANCES, expected.stances)
     if expected.hidden:
         seconds = own["soonest"][..., level]
-        breaks, keys = seconds < expected.seconds, (-own["stimulus"], seconds)
+        breaks, keys = seconds < expected.seconds, (-own["best_stimulus"], seconds)
     else:
         seconds = own["latest"][..., level]
-        breaks, keys = np.isinf(seconds) | (seconds > expected.seconds), (own["stimulus"], -seconds)
+        breaks = np.isinf(seconds) | (seconds > expected.seconds)
+        keys = own["best_stimulus"], -seconds
     row, stance = divmod(int(np.lexsort([each.ravel() for each in (*keys, ~counted)])[0]), 2)
-    worst = own[row, stance]
-    guard = int(worst["first"][level]) if worst["soonest"][level] < math.inf else None
+    worst, time = own[row, stance], float(seconds[row, stance])
+    whose = "first" if expected.hidden or math.isinf(time) else "surest"
+    guard = int(worst[whose][level]) if worst["soonest"][level] < math.inf else None
     broken = int((breaks & counted).any(axis=1).sum())
-    time = float(seconds[row, stance])
     return Verdict(expected, places, broken, int(places[row]), stance, time, guard)

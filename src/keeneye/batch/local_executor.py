@@ -21,6 +21,7 @@ from keeneye.core.child_process import child_command
 from keeneye.core.errors import KeeneyeError
 from keeneye.jit.kernel_cache import compile_log
 
+MAX_WORKERS = 65536
 # Each worker has one core, so its libraries should not start a thread for every core.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _POLL_SECONDS = 0.5  # between checks that the workers are alive

@@ -73,6 +73,7 @@ class BatchRunner:
         journal: Path | None = None,
         doing: str = "Working",
         unit: str = "jobs",
+        on_done: Callable[[int], object] = lambda _: None,
     ) -> BatchResult:
         """Calls `work(shared, job)` for each job whose result is not in the journal already.
 
@@ -83,6 +84,7 @@ class BatchRunner:
         journal: a file, one for each batch. It is used only if `work`, `shared`, keeneye's
             own source and the files that jobs read are all as they were, and then only for jobs
             that are equal.
+        on_done: is told how many jobs are done, at the start and after each.
 
         A result is made of None, bools, numbers, strings, bytes, NumPy arrays, lists, and dicts.
         Tuples come back as lists. A job that raises, or kills three workers, is a failure and
@@ -99,6 +101,7 @@ class BatchRunner:
             found = [log.earlier.get(key) for key in keys] if keys else [None] * len(jobs)
             waiting = [index for index, each in enumerate(found) if each is None]
             resumed, failures, warned = len(jobs) - len(waiting), {}, set()
+            on_done(resumed)
             if waiting:
                 orders = [(index, packed[index]) for index in waiting]
                 with (
@@ -117,6 +120,7 @@ class BatchRunner:
                                 warned.add(text)
                                 warnings.warn(text, KeeneyeWarning, stacklevel=2)
                         advance(done)
+                        on_done(done)
         if journal is not None and not failures and log.earlier.keys() <= set(keys):
             self._finished_journals.append(journal)
         results = [None if each is None else decode_result(each) for each in found]

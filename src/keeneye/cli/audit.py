@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from keeneye.sim.scenario import Scenario
 
 EXPECTATION_FAILED = 3
-_UNLIT = "warning: the level has no lights, so nothing is in shadow; light it in a scene file"
 _RULES = {"one_ray": "one ray", "eight_rays": "eight rays"}
 
 
@@ -55,20 +54,26 @@ def audit(
     workers: batch_options.WorkersOption = None,
     ray: batch_options.RayOption = None,
     json: options.JsonOption = False,
+    progress: Annotated[
+        bool,
+        typer.Option(
+            "--progress",
+            help="Print progress for a program on stderr: a line of JSON with `doing`, `done` and "
+            "`total` for each step.",
+        ),
+    ] = False,
 ) -> None:
     """Measure where a player can hide, and check expectations.
 
     It writes report.html, places.csv and audit.json, and exits with status 3 if an expectation
     fails. After an interruption, the same command resumes.
     """
-    from keeneye.audit.report.data_files import summary_of, table_of
-    from keeneye.audit.report.page import page_of
-    from keeneye.audit.survey import survey
+    from keeneye.audit.level_audit import AuditResult, files_of, findings_of
+    from keeneye.audit.survey import no_progress
     from keeneye.cli.levels import upright_axis, warn_of_units
     from keeneye.core import checks
     from keeneye.percepts.eye import Eye
-    from keeneye.scenefile.expectations import MOST_GUARDS, AuditSettings, checked_spacing
-    from keeneye.scenefile.preview_lights import is_unlit
+    from keeneye.scenefile.expectations import MOST_GUARDS, checked_spacing
 
     given: dict[str, Any] = {}
     if spacing is not None:
@@ -79,6 +84,8 @@ def audit(
         given["color"] = options.parse_color("--color", color)
     folder, how = options.parse_folder(out), LevelOptions(map, scale, up, hide, kind, trust)
 
+    tell = _print_progress if progress else no_progress
+    tell("Loading", None, None)
     renderer = options.parse_device(device, opened=ray is None)
     with batch_options.opened(workers, ray) as runner:
         scenario, loaded = _open(scene, how)
@@ -88,56 +95,38 @@ def audit(
             warn_of_units(loaded.world, Eye(), {})
         elif up is None:
             remark(f"warning: {advice}")
-        if is_unlit(loaded.world):
-            remark(_UNLIT)
-        given, journal = {**loaded.audit, **given}, folder / "audit.journal"
-        widen = "spacing" not in given
+        journal = folder / "audit.journal"
         try:
-            findings = survey(
-                scenario,
-                AuditSettings(**given),
-                loaded.expectations,
-                runner,
-                journal,
-                widen,
-                renderer,
-            )
+            findings = findings_of(scenario, loaded, given, runner, renderer, tell, journal)
         except KeeneyeError as error:
             if axis is None or not _is_about_floor(error):
                 raise
             raise InputError(f"{str(error).rsplit('; ', 1)[0]}; {advice}") from None
-        summary = summary_of(findings, options.level_title(scene, map))
-        texts = {
-            folder / "report.html": page_of(findings, summary),
-            folder / "places.csv": table_of(findings),
-            folder / "audit.json": jsonlib.dumps(summary, indent=2, allow_nan=False) + "\n",
-        }
-        outputs.write_together({at: text.encode(errors="replace") for at, text in texts.items()})
+        tell("Writing", None, None)
+        result = AuditResult(findings, options.level_title(scene, map))
+        outputs.write_together(files := files_of(result, folder))
 
-    say_result(json, summary, _report(summary), wrote(texts))
+    summary = result.summary
+    say_result(json, summary, _report(summary), wrote(files))
     if not summary["passed"]:
         failed = [each["name"] for each in summary["expectations"] if not each["passed"]]
         remark(f"{len(failed)} of {len(summary['expectations'])} failed: {', '.join(failed)}")
         raise typer.Exit(EXPECTATION_FAILED)
 
 
+def _print_progress(doing: str, done: int | None, total: int | None) -> None:
+    remark(jsonlib.dumps({"doing": doing, "done": done, "total": total}))
+
+
 def _open(name: str, how: LevelOptions) -> tuple["Scenario", "LoadedScene"]:
-    """What `keeneye run` would run with seed 0, but with no explorer; and the loaded scene."""
+    from keeneye.audit.level_audit import built_in_scenario, scenario_of
     from keeneye.cli.levels import load_scene
-    from keeneye.samples.registry import BUILT_IN, built_in
-    from keeneye.scenefile.build_world import LoadedScene
-    from keeneye.scenefile.instantiate import instantiate
-    from keeneye.sim.scenario import Scenario
-    from keeneye.sim.simulation import Simulation
+    from keeneye.samples.registry import BUILT_IN
 
     if name in BUILT_IN:
         how.refuse_for(name)
-        scenario = built_in(name)(0)
-        return scenario, LoadedScene(scenario.simulation.world)
-    scene = load_scene(name, how, check_units=False)
-    if scene.specs:
-        return instantiate(scene, name, 0), scene
-    return Scenario(simulation=Simulation(scene.world), title=name, seconds=0), scene
+        return built_in_scenario(name)
+    return scenario_of(load_scene(name, how, check_units=False), name)
 
 
 def _is_about_floor(error: BaseException | None) -> bool:
@@ -150,7 +139,7 @@ def _is_about_floor(error: BaseException | None) -> bool:
 
 
 def _report(summary: dict[str, Any]) -> Iterator[str]:
-    from keeneye.audit.report.data_files import part_covered, verdict_text
+    from keeneye.audit.report.data_files import part_covered
 
     storeys, guards = _counted(summary["storeys"], "storey"), _counted(summary["guards"], "guard")
     yield (
@@ -176,7 +165,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         yield f"{label:<34}{''.join(shares)}"
     yield ""
     for each in summary["expectations"]:
-        yield f"{'pass' if each['passed'] else 'FAIL'}  {each['name']}: {verdict_text(each)}"
+        yield f"{'pass' if each['passed'] else 'FAIL'}  {each['name']}: {each['text']}"
     if summary["expectations"]:
         yield ""
 

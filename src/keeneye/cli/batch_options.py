@@ -14,7 +14,6 @@ from keeneye.cli.options import option
 if TYPE_CHECKING:
     from keeneye.batch.runner import BatchRunner
 
-MAX_WORKERS = 65536
 _ADDRESS = re.compile(r"auto|local|\w+://.*|[^/\\]+:\d+")
 
 WorkersOption = Annotated[
@@ -68,7 +67,7 @@ def opened(workers: int | None, ray: str | None) -> Iterator["BatchRunner"]:
 
     Whatever a mind or Ray prints inside the block goes to stderr too, so print results after it.
     """
-    from keeneye.batch.local_executor import local_executor
+    from keeneye.batch.local_executor import MAX_WORKERS, local_executor
     from keeneye.batch.runner import BatchRunner
     from keeneye.core import checks
 

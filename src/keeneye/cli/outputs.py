@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from keeneye.cli import interrupts
-from keeneye.core.atomic_write import written_whole
+from keeneye.core.atomic_write import write_all
 from keeneye.core.errors import FileError
 
 _TRACE_HEADER = b'{"format":"keeneye trace"'
@@ -25,12 +25,8 @@ def write_together(files: Mapping[Path, bytes], streamed: ExitStack | None = Non
 
     `streamed` holds the drafts of any other files that belong with them.
     """
-    with interrupts.held(), streamed or ExitStack() as drafts:
-        for path, data in files.items():
-            file = drafts.enter_context(written_whole(path))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+    with interrupts.held(), streamed or ExitStack():
+        write_all(files)
 
 
 def refuse_folders(paths: Iterable[Path]) -> None:

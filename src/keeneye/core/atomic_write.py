@@ -9,7 +9,7 @@ import re
 import stat
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -46,6 +46,16 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
             Path(file.name).replace(target)
     except OSError as error:
         raise FileError(f"cannot write {path}: {str(error.strerror or error).lower()}") from None
+
+
+def write_all(files: Mapping[Path, bytes]) -> None:
+    """Replaces none of these files until all are on the disk."""
+    with ExitStack() as drafts:
+        for path, data in files.items():
+            file = drafts.enter_context(written_whole(path))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _new_draft(folder: Path, held: ExitStack, private: bool) -> BinaryIO:

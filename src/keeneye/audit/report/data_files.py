@@ -22,6 +22,7 @@ COLUMNS = (
     *("guard", "eye_x", "eye_y", "eye_z", "eye_yaw", "eye_pitch"),
     *("stimulus", "recognized", "covered", "pixels", "shadow"),
     *("one_ray", "eight_rays", "eight_rays_score"),
+    *("curious_guard", "searching_guard", "alert_guard", "best_stimulus"),
 )
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Spreadsheets take the full-width ones too.
 
@@ -89,6 +90,7 @@ def _stance(findings: Findings, stance: int) -> dict[str, Any]:
                 "storey": int(floor.storeys[each.middle]) + 1,
                 "place": each.middle,
                 "position": floor.feet[each.middle].tolist(),
+                "box": (each.box.round(3) + 0.0).tolist(),
             }
             for each in findings.blind_spots(stance)
         ],
@@ -101,6 +103,7 @@ def _verdict(findings: Findings, verdict: Verdict) -> dict[str, Any]:
     return {
         "name": expected.name,
         "passed": verdict.holds,
+        "text": _verdict_text(findings, verdict, guard),
         "expects": "hidden_for" if expected.hidden else "seen_within",
         "limit_s": _finite(expected.seconds),
         "alarm": expected.alarm,
@@ -130,31 +133,36 @@ def part_covered(summary: dict[str, Any]) -> str:
     )
 
 
-def verdict_text(verdict: dict[str, Any]) -> str:
-    """One of a summary's `expectations` as a sentence, without its name."""
-    worst, alarm, limit = verdict["worst"], verdict["alarm"], verdict["limit_s"]
-    place = f"{worst['stance']} at ({', '.join(f'{each:z.2f}' for each in worst['position'])})"
-    if verdict["expects"] == "hidden_for":
-        expected = "hidden for good" if limit is None else f"hidden for {limit:g} s"
+def _verdict_text(findings: Findings, verdict: Verdict, guard: str | None) -> str:
+    """The verdict as a sentence, without the expectation's name."""
+    alarm, limit, seconds = verdict.expectation.alarm, verdict.expectation.seconds, verdict.seconds
+    point = ", ".join(f"{each:z.2f}" for each in findings.feet[verdict.worst])
+    place = f"{STANCES[verdict.stance]} at ({point})"
+    # A time that only just fails must not read as the limit itself.
+    digits = next((n for n in range(2, 7) if verdict.holds or round(seconds, n) != limit), 2)
+    time = f"{seconds:.{digits}f} s"
+    if verdict.expectation.hidden:
+        expected = "hidden for good" if math.isinf(limit) else f"hidden for {limit:g} s"
         found = f"no guard is ever {alarm}"
-        if worst["seconds"] is not None:
-            found = f"{worst['guard']} can be {alarm} in {worst['seconds']:.2f} s, {place}"
+        if math.isfinite(seconds):
+            found = f"{guard} can be {alarm} in {time}, {place}"
     else:
-        expected = "seen in the end" if limit is None else f"seen within {limit:g} s"
+        expected = "seen in the end" if math.isinf(limit) else f"seen within {limit:g} s"
         found = f"no guard is ever {alarm}, {place}"
-        if worst["seconds"] is not None:
-            found = f"it can take {worst['seconds']:.2f} s for a guard to be {alarm}, {place}"
-        elif worst["guard"] is not None:
+        if math.isfinite(seconds):
+            found = f"it can take {time} for a guard to be {alarm}, {place}"
+        elif guard is not None:
             found = f"it may be that {found}"
-    several = verdict["failing"] and verdict["places"] > 1
-    share = f"; {verdict['failing']:,} of {verdict['places']:,} places fail" if several else ""
+    several = verdict.broken and len(verdict.places) > 1
+    share = f"; {verdict.broken:,} of {len(verdict.places):,} places fail" if several else ""
     return f"expected {expected}; {found}{share}"
 
 
 def table_of(findings: Findings) -> str:
     """A row for each place and each stance that fits there."""
     floor, readings, patrols = findings.floor, findings.on_floor, findings.site.patrols
-    gazes = [(_as_text(b.name), *g.position, g.yaw, g.pitch) for b in patrols for g in b.gazes]
+    names = [_as_text(each.name) for each in patrols]
+    gazes = [(*gaze.position, gaze.yaw, gaze.pitch) for each in patrols for gaze in each.gazes]
     feet, areas, rules = floor.feet.tolist(), floor.areas.round(4).tolist(), by_rules(readings)
     file = StringIO()
     writer = csv.writer(file)
@@ -162,15 +170,18 @@ def table_of(findings: Findings) -> str:
     for place, stance in np.argwhere(readings["fits"]).tolist():
         each = readings[place, stance]
         times = (*each["soonest"].tolist(), *each["latest"].tolist())
+        firsts = zip(each["first"].tolist(), times[:3], strict=True)
         writer.writerow(
             [place, STANCES[stance], *feet[place], f"{each['yaw']:zg}"]
             + [floor.storeys[place] + 1, areas[place]]
             + [f"{time:.3f}" if math.isfinite(time) else "" for time in times]
-            + [f"{each['exposure']:.5g}", f"{each['share']:.3g}", *gazes[each["gaze"]]]
-            + [f"{each['stimulus']:.6g}"]
+            + [f"{each['exposure']:.5g}", f"{each['share']:.3g}", names[each["guard"]]]
+            + [*gazes[each["gaze"]], f"{each['stimulus']:.6g}"]
             + [int(each[name]) for name in ("recognized", "covered", "pixels", "shadow")]
             + [int(seen[place, stance]) for seen in rules.values()]
             + [f"{each['eight_rays']:.4g}"]
+            + [names[guard] if math.isfinite(time) else "" for guard, time in firsts]
+            + [f"{each['best_stimulus']:.6g}"]
         )
     return file.getvalue()
 

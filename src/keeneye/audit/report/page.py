@@ -21,7 +21,7 @@ from PIL import Image
 from keeneye.audit import thumbnails
 from keeneye.audit.findings import Findings, by_rules
 from keeneye.audit.measuring import Gazes
-from keeneye.audit.report.data_files import part_covered, verdict_text
+from keeneye.audit.report.data_files import part_covered
 from keeneye.audit.report.floor_plans import bounds_of, draw_storey
 from keeneye.batch.serialize import fresh_copy
 from keeneye.level.floor import Floor
@@ -100,7 +100,7 @@ def _data(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
         ],
         "verdicts": [
             {
-                "text": verdict_text(words),
+                "text": words["text"],
                 "row": v.worst,
                 "stance": v.stance,
                 "rows": v.places.tolist(),

@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check $(INSTALL_OPTIONS)
 GDSCRIPT := integrations/godot tests/integrations/godot benchmarks/godot .ci
 
-.PHONY: demo test lint docs reference bench pictures dist bundle kernel-list
+.PHONY: demo test lint docs reference bench pictures dist bundle kernel-list blender-addon
 .DELETE_ON_ERROR:
 
 demo: .venv/core.installed
@@ -41,6 +41,9 @@ dist: .venv/dist.installed
 
 bundle: .venv/dist.installed
 	$(BIN)/python -m shipping.bundle
+
+blender-addon: .venv/core.installed
+	$(BIN)/python -m shipping.blender_addon
 
 kernel-list: .venv/core.installed
 	$(BIN)/python -m shipping.kernel_list

@@ -46,6 +46,9 @@ BENCHMARKS = SPEED | {
     "false_alarms": "false_alarms.false_alarms",
     "heists": "heists.heists",
     "gpu": "gpu.gpu",
+    "godot": "in_godot.costs",
+    "godot-pictures": "in_godot.pictures",
+    "godot-hour": "in_godot.hour",
     "cycles": "cycles.compare.against_cycles",
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 ADDON = ROOT / "integrations/godot/addons/keeneye"
+STAGES = ROOT / "benchmarks/godot"
 SCRIPTS = ROOT / "tests/integrations/godot/project"
 _SETTINGS = """config_version=5
 
@@ -20,22 +21,25 @@ service/command={command}
 """
 
 
-def make_project(folder: Path, *scripts: Path) -> str:
-    """Makes a project of the add-on and these folders, opens it in the editor, and returns what
+def make_project(folder: Path) -> str:
+    """Makes a project of the add-on and the scripts, opens it in the editor, and returns what
     that printed. The service is the keeneye of this Python."""
     shutil.copytree(ADDON, folder / "addons/keeneye", dirs_exist_ok=True)
-    for each in (SCRIPTS, *scripts):
+    for each in (SCRIPTS, STAGES):
         shutil.copytree(each, folder, dirs_exist_ok=True)
     command = json.dumps([sys.executable, "-m", "keeneye"])
     (folder / "project.godot").write_text(_SETTINGS.format(command=command))
     return run_godot(folder, "--headless", "--import")
 
 
-def run_godot(folder: Path, *arguments: str, seconds: float = 900) -> str:
-    """What Godot printed. Unless it is `--headless`, it gets a virtual screen."""
+def run_godot(folder: Path, *arguments: str, stage: str = "", seconds: float = 900) -> str:
+    """What Godot printed. Unless it is `--headless`, it gets a virtual screen. `stage` names a
+    script in `STAGES` to run."""
     screen = [] if "--headless" in arguments else ["xvfb-run", "--auto-servernum"]
     command = [*screen, os.environ["KEENEYE_GODOT"], "--path", str(folder)]
     own = {f"XDG_{name}_HOME": str(folder / ".home") for name in ("CONFIG", "DATA")}
+    if stage:
+        command, own["STAGE"] = [*command, "--script", "main.gd"], stage
     done = subprocess.run(
         [*command, "--audio-driver", "Dummy", *arguments],
         stdout=subprocess.PIPE,

@@ -19,7 +19,7 @@ func main() -> void:
 			world.make_sound(body.position, 20.0, "footstep", body)
 		await get_tree().process_frame
 		if frame % 12 == 0:
-			catch_up(world)
+			world.catch_up()
 		if frame % (60 * 600) == 0:
 			_report(frame / 3600.0)
 

@@ -132,6 +132,7 @@ func _walls(roofed: bool) -> void:
 	crate.rotate_y(0.5)
 	crate.mesh.material.albedo_texture = ImageTexture.create_from_image(checks)
 	_block(Vector3(0.6, 4, 0.6), Vector3(2.5, 2, -2.5), Color(0.4, 0.5, 0.6))
+	put(CSGCylinder3D.new(), Vector3(3.6, 1, 2), _level)  # It has Godot's default material.
 	if roofed:
 		_block(Vector3(16, 0.4, 16), Vector3(0, 4.2, 0), Color(0.7, 0.7, 0.7))
 
@@ -163,7 +164,7 @@ func _sky(material: Material) -> void:
 ## A dark room with two lamps and a spot, and the linear curve.
 func _lamps() -> void:
 	_walls(true)
-	_ambient(Color.WHITE, 0.01)
+	_ambient(Color.WHITE, 0.003)
 	_light(OmniLight3D.new(), Vector3(-4, 2.8, 1), 2.0, Color(1, 0.85, 0.6))
 	_light(OmniLight3D.new(), Vector3(-5, 2.5, -4), 0.5, Color(0.6, 0.8, 1)).shadow_enabled = false
 	_light(SpotLight3D.new(), Vector3(4, 3.8, 1), 4.0).rotate_x(-PI / 2)
@@ -173,7 +174,7 @@ func _lamps() -> void:
 func _windows() -> void:
 	_walls(true)
 	_sky(ProceduralSkyMaterial.new())
-	environment.background_energy_multiplier = 0.3
+	environment.background_energy_multiplier = 0.17
 	environment.tonemap_mode = Environment.TONE_MAPPER_FILMIC
 	var sun := _light(DirectionalLight3D.new(), Vector3.ZERO, 2.0, Color(1, 0.8, 0.6))
 	sun.rotation = Vector3(-0.35, 1.4, 0)
@@ -182,14 +183,14 @@ func _windows() -> void:
 ## A yard at night, with a moon, a lantern, fog and the AgX curve.
 func _night() -> void:
 	_walls(false)
-	_ambient(Color(0.5, 0.6, 1), 0.04)
+	_ambient(Color(0.5, 0.6, 1), 0.015)
 	environment.background_color = Color(0.03, 0.04, 0.1)
 	environment.tonemap_mode = Environment.TONE_MAPPER_AGX
 	environment.tonemap_exposure = 1.3
 	environment.fog_enabled = true
 	environment.fog_light_color = Color(0.08, 0.09, 0.14)
 	environment.fog_density = 0.03
-	_light(DirectionalLight3D.new(), Vector3.ZERO, 0.1, Color(0.7, 0.8, 1)).rotation.x = -2.6
+	_light(DirectionalLight3D.new(), Vector3.ZERO, 0.03, Color(0.7, 0.8, 1)).rotation.x = -2.6
 	var lantern := _light(OmniLight3D.new(), Vector3(4, 2.5, 0), 3.0, Color(1, 0.7, 0.4))
 	lantern.omni_attenuation = 1.5
 	var bulb := box(Vector3.ONE * 0.25, Vector3.ZERO, lantern)

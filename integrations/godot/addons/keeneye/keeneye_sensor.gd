@@ -1,4 +1,3 @@
-@tool
 class_name KeeneyeSensor
 extends Node3D
 ## A guard's eyes, ears and suspicion. Put it at the guard's eyes, looking along -Z.
@@ -32,10 +31,7 @@ const KeWorlds := preload("worlds.gd")
 
 @export_group("Sight")
 ## The width of its view. Beyond that it notices only movement.
-@export_range(1, 179, 0.1, "degrees") var fov := 90.0:
-	set(value):
-		fov = value
-		update_gizmos()
+@export_range(1, 179, 0.1, "degrees") var fov := 90.0
 ## How far it sees. With 0 there is no limit.
 @export_range(0, 200, 0.1, "or_greater", "suffix:m") var far := 0.0
 ## The size of its view. More pixels make out smaller things, and take longer.
@@ -101,8 +97,7 @@ var _label := ""  # the name of its body, or else its own
 
 
 func _ready() -> void:
-	if not Engine.is_editor_hint():
-		get_tree().create_timer(1.0).timeout.connect(_warn_if_alone)
+	get_tree().create_timer(1.0).timeout.connect(_warn_if_alone)
 
 
 ## Sends it to look at a place.

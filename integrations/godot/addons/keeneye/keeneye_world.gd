@@ -76,7 +76,15 @@ class KeRequest:
 	signal answered(message: RefCounted)
 
 
-func _enter_tree() -> void:
+# Unlike _enter_tree(), this is still called if a game's script extends this one and has its own.
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_ENTER_TREE:
+		_attach()
+	elif what == NOTIFICATION_EXIT_TREE:
+		_detach()
+
+
+func _attach() -> void:
 	if get_parent().get_instance_id() in KeWorlds.by_root:
 		push_error("keeneye: %s already has a KeeneyeWorld." % get_parent().get_path())
 		return
@@ -87,7 +95,7 @@ func _enter_tree() -> void:
 	_update_overlay()
 
 
-func _exit_tree() -> void:
+func _detach() -> void:
 	if KeWorlds.by_root.get(get_parent().get_instance_id()) != self:
 		return
 	KeWorlds.by_root.erase(get_parent().get_instance_id())
@@ -98,6 +106,11 @@ func _exit_tree() -> void:
 		_link.flush()
 		_spare = _link
 	_disconnect()
+
+
+## The world that mirrors a node, or null.
+static func of(node: Node) -> Node:
+	return KeWorlds.world_of(node)
 
 
 ## Makes a sound that carries [param loudness] metres in the open: 8 for a step, 40 for a shout.
@@ -138,6 +151,14 @@ func refresh(node: Node) -> void:
 		_mirror.note(node)
 
 
+## For a game's tests: blocks until the service has answered every frame, and emits its signals.
+## Called in each frame, it keeps a game that runs faster than real time from leaving it behind.
+func catch_up() -> void:
+	while _link and not _link.is_idle():
+		OS.delay_usec(500)
+		_on_frame()
+
+
 ## The sensors that are sensing.
 func get_sensors() -> Array[Node3D]:
 	var sensors: Array[Node3D] = []
@@ -156,7 +177,7 @@ func _on_tick() -> void:
 		time += get_physics_process_delta_time()
 		_ticks += 1
 		if is_running:
-			_senses.feel(time)
+			_senses.feel()
 
 
 ## This comes after the physics of a frame and before any [method Node._process], even in a pause.

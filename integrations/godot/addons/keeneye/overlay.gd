@@ -6,7 +6,7 @@ const KePicture := preload("service/picture.gd")
 const KeSensor := preload("keeneye_sensor.gd")
 
 const _TILE := Vector2(200, 150)
-const _CAPTION := 42.0  # pixels under a view
+const _CAPTION := 44.0  # pixels under a view
 const _GAP := 8.0
 const _BETWEEN_VIEWS := 33  # milliseconds, so that drawing them leaves the service time to sense
 const _COLORS := {
@@ -62,7 +62,9 @@ func _fetch(sensor: KeSensor) -> void:
 	)
 	_asking = false
 	if answer:
-		_views[key] = ImageTexture.create_from_image(KePicture.image_of(answer.data, true))
+		# A texture that was replaced would be freed while a frame still had it to draw.
+		var view: ImageTexture = _views.get_or_add(key, ImageTexture.new())
+		view.set_image(KePicture.image_of(answer.data, true))
 	for old: int in _views.keys():
 		if not is_instance_id_valid(old):
 			_views.erase(old)

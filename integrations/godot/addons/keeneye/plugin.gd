@@ -45,7 +45,15 @@ func _enter_tree() -> void:
 		{name = KeProcess.SETTING, type = TYPE_STRING, hint = PROPERTY_HINT_GLOBAL_FILE}
 	)
 	add_node_3d_gizmo_plugin(_gizmos)
+	EditorInterface.get_inspector().property_edited.connect(_on_edited)
 
 
 func _exit_tree() -> void:
 	remove_node_3d_gizmo_plugin(_gizmos)
+	EditorInterface.get_inspector().property_edited.disconnect(_on_edited)
+
+
+func _on_edited(_property: String) -> void:
+	var sensor := EditorInterface.get_inspector().get_edited_object() as KeSensor
+	if sensor:
+		sensor.update_gizmos()

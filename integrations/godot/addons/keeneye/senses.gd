@@ -22,6 +22,8 @@ const _METER := 88
 const _EVENT := 80
 const _HEARD := 80
 const _PLACE := 24
+const _OVERLAP := 0.45  # metres between origins, at which no wall could stand between two bodies
+const _FOES_A_FRAME := 5  # that each guard is tested against
 const _BETWEEN_TOUCHES := 0.1  # seconds
 
 var _world: Node
@@ -89,27 +91,31 @@ func update(frame: KeFrame, paused: bool) -> void:
 	_mirror.departures.clear()
 	_mirror.arrivals.clear()
 	var seats := _seats.values()
+	var foes := _mirror.posed_foes
 	var stride := _mirror.get_stride()
 	_frames += 1
 	for at: int in range(_frames % stride, seats.size(), stride):
-		_follow(seats[at], frame, paused)
+		var seat: KeSeat = seats[at]
+		_follow(seat, frame, paused)
+		for turn in mini(foes.size(), _FOES_A_FRAME) if seat.body else 0:
+			_feel_overlap(seat.body, foes[(_frames * _FOES_A_FRAME + turn) % foes.size()])
 	if _mirror.is_turn(0):
 		_settings.run(_retune)
 
 
 ## Reports each foe that a guard has walked into, or that has walked into a guard.
-func feel(time: float) -> void:
+func feel() -> void:
 	for body: Variant in _mirror.walkers:
 		if not is_instance_valid(body) or not body.is_on_wall() or not body.is_inside_tree():
 			continue
 		var figure := _mirror.figure_of(body)
 		for at: int in body.get_slide_collision_count():
 			var collider := body.get_slide_collision(at).get_collider() as Node3D
-			var other := _mirror.figure_of(collider) if collider is not StaticBody3D else null
+			var other := _mirror.figure_of(collider)
 			# A body keeps its last collisions until it moves again, however far the other has gone.
 			if other and _are_in_contact(body, collider):
-				_touch(figure, other, time)
-				_touch(other, figure, time)
+				_touch(figure, other)
+				_touch(other, figure)
 
 
 ## Takes a result's meters and places, and then emits its signals. In a crowd, a sensor that has no
@@ -145,11 +151,21 @@ func _follow(seat: KeSeat, frame: KeFrame, paused: bool) -> void:
 	var transform := sensor.global_transform
 	if not (sensor.enabled and (paused or sensor.can_process())):
 		_switch_off(seat)
+	elif seat.id and sensor._id != seat.id:  # A nearer world has come, and taken it over.
+		_unseat(sensor.get_instance_id())
 	elif not seat.id or transform != seat.transform:
 		if not seat.id:
 			_switch_on(seat)
 		seat.transform = transform
 		frame.move(seat.id, transform)
+
+
+## Bodies that have no collision between them still touch when one stands in the other.
+func _feel_overlap(guard: KeEntity, foe: KeEntity) -> void:
+	var gap := foe.transform.origin - guard.transform.origin
+	if gap.x * gap.x + gap.z * gap.z < _OVERLAP * _OVERLAP and absf(gap.y) < 1.0:
+		if foe != guard and foe.root.is_visible_in_tree():
+			_touch(guard, foe)
 
 
 func _are_in_contact(body: CharacterBody3D, other: Node3D) -> bool:
@@ -162,7 +178,8 @@ func _are_in_contact(body: CharacterBody3D, other: Node3D) -> bool:
 	return false
 
 
-func _touch(guard: KeEntity, toucher: KeEntity, time: float) -> void:
+func _touch(guard: KeEntity, toucher: KeEntity) -> void:
+	var time: float = _world.time
 	if not is_instance_valid(toucher.target):
 		return
 	for seat: KeSeat in _seats.values():

@@ -130,14 +130,8 @@ func play(seconds: float, each_frame := Callable()) -> void:
 	for _frame in ceili(seconds * 20):  # Godot is run at 20 frames a second.
 		if each_frame.is_valid():
 			each_frame.call()
-		await get_tree().process_frame
-		catch_up(world)
-
-
-func catch_up(which: KeeneyeWorld) -> void:
-	while which._link and not which._link.is_idle():
-		OS.delay_usec(500)
-		which._on_frame()
+		await Engine.get_main_loop().process_frame
+		world.catch_up()
 
 
 ## Lets frames go by, with the game's clock all but stopped, until something is so.
@@ -148,9 +142,9 @@ func until(condition: Callable) -> void:
 	while not condition.call():
 		var is_hopeless := is_instance_valid(world) and world._failures == world._MOST_FAILURES
 		if is_hopeless or Time.get_ticks_msec() > deadline:
-			get_tree().quit(1)
+			Engine.get_main_loop().quit(1)
 		OS.delay_msec(10)
-		await get_tree().process_frame
+		await Engine.get_main_loop().process_frame
 	Engine.time_scale = scale
 
 

@@ -89,11 +89,6 @@ static func sign_into(signature: Array, node: Node3D) -> float:
 	return cost
 
 
-## Its bounds in its own space, which are empty if it has nothing to draw.
-static func bounds_of(node: Node3D) -> AABB:
-	return node.get_aabb() if node is GeometryInstance3D else AABB()
-
-
 static func _instances_of(node: MultiMeshInstance3D) -> Array[Transform3D]:
 	var multimesh := node.multimesh
 	var copies: Array[Transform3D] = []

@@ -1,6 +1,8 @@
 extends RefCounted
 ## Godot's materials in keeneye's terms.
 
+const KePasses := preload("passes.gd")
+
 ## The metadata of a [ShaderMaterial] that holds a [BaseMaterial3D] which looks like it.
 const STAND_IN := &"keeneye_material"
 
@@ -16,9 +18,9 @@ static func describe(material: Material) -> Dictionary:
 		return _standard(material)
 	if material is ShaderMaterial and material.shader:
 		return _guessed(material)
-	# What Godot draws where there is no material: a linear albedo of 0.6.
-	var grey := rgb(Color(0.6, 0.6, 0.6).linear_to_srgb())
-	return {color = grey, one_sided = true, specular = 0.04, roughness = 0.8, metallic = 0.2}
+	# Godot's default has an albedo of 0.6, of which a fifth is metal and takes no ambient light.
+	var grey := (_albedo_of(Color(0.6, 0.6, 0.6)).srgb_to_linear() * 0.8).linear_to_srgb()
+	return {color = rgb(grey), one_sided = true, specular = 0.1, roughness = 0.8}
 
 
 static func rgb(color: Color) -> Array:
@@ -30,6 +32,11 @@ static func rgb(color: Color) -> Array:
 static func split(light: Color) -> Color:
 	var strength := maxf(maxf(light.r, light.g), maxf(light.b, 1.0))
 	return Color((light / strength).clamp().linear_to_srgb(), strength)
+
+
+## A shader's ALBEDO as sRGB. It is that already in the Compatibility renderer, and else linear.
+static func _albedo_of(value: Color) -> Color:
+	return value if KePasses.are_used() else value.linear_to_srgb()
 
 
 static func _standard(material: BaseMaterial3D) -> Dictionary:
@@ -148,7 +155,7 @@ static func _read(shader: Shader) -> Dictionary:
 
 
 ## The colour of a vector that is written in numbers after the pattern [param before], if any.
-static func _literal(code: String, before: String, linear: bool) -> Dictionary:
+static func _literal(code: String, before: String, is_albedo: bool) -> Dictionary:
 	var pattern := before + "\\s*vec[34]\\(([\\d.,\\s]+)\\)\\s*(;|$)"
 	var found := RegEx.create_from_string(pattern).search(code)
 	if not found:
@@ -156,4 +163,4 @@ static func _literal(code: String, before: String, linear: bool) -> Dictionary:
 	var v := found.get_string(1).replace(" ", "").split_floats(",")
 	var color := Color(v[0], v[1], v[2]) if v.size() > 2 else Color(v[0], v[0], v[0])
 	var opacity := clampf(v[3], 0.0, 1.0) if v.size() > 3 else 1.0
-	return {color = rgb(color.linear_to_srgb() if linear else color), opacity = opacity}
+	return {color = rgb(_albedo_of(color) if is_albedo else color), opacity = opacity}

@@ -2,6 +2,7 @@ extends RefCounted
 ## Keeps the service's world like the tree under one node, as nodes come, go and change.
 
 const KeAssets := preload("assets.gd")
+const KeBodies := preload("bodies.gd")
 const KeEntity := preload("entity.gd")
 const KeFrame := preload("../service/frame.gd")
 const KeGeometry := preload("geometry.gd")
@@ -15,7 +16,6 @@ const KeTarget := preload("../keeneye_target.gd")
 ## Nodes in this group, and all under them, are left out.
 const IGNORED := &"keeneye_ignore"
 
-const _PERSON := Vector3(2.0, 3.2, 2.0)  # metres: the most that is taken for a guard by its size
 const _WARMTH := 120  # frames for which a node that has moved is looked at in every one
 const _BETWEEN_SURROUNDINGS := 3  # frames
 const _MOVING_A_FRAME := 64  # With more, they take turns, of up to three frames.
@@ -31,6 +31,8 @@ var arrivals: Array[KeSensor] = []
 var departures: Array[int] = []
 ## By the instance id of its root.
 var figures: Dictionary[int, KeEntity] = {}
+## The foes that this frame has followed.
+var posed_foes: Array[KeEntity] = []
 ## The roots of those that are characters.
 var walkers: Array = []
 ## What nodes are called in a saved state, by their instance ids.
@@ -48,6 +50,7 @@ var _claims: Dictionary[int, int] = {}  # for each target and sensor, the root o
 var _claimants: Dictionary[int, Array] = {}  # the reverse
 var _pending: Dictionary[int, bool] = {}  # nodes that have come or gone
 var _pending_claims: Dictionary[int, bool] = {}
+var _unsettled: Dictionary[int, bool] = {}  # sensors whose bodies a new node could change
 var _dirty: Dictionary[KeEntity, bool] = {}
 var _taken_keys: Dictionary[String, bool] = {}
 var _starved := 0
@@ -185,6 +188,9 @@ func _member(instance_id: int) -> Node:
 
 
 func _take_in_nodes() -> bool:
+	if not (_pending or _pending_claims or _dirty):
+		_starved = 0
+		return true
 	var claims := _pending_claims.keys()
 	_pending_claims.clear()
 	# Targets go first, since a sensor's body is the nearest one above it.
@@ -219,13 +225,19 @@ func _is_target(instance_id: int) -> bool:
 func _reclaim(instance_id: int) -> void:
 	var node := _member(instance_id)
 	var root: Node3D
+	_unsettled.erase(instance_id)
 	if node is KeSensor:
-		root = _find_body(node)
+		root = KeBodies.new(node).find(_root)
+		root = _member(root.get_instance_id()) if root else null
+		if root is not CharacterBody3D:
+			_unsettled[instance_id] = true
 		arrivals.append(node)
 	elif node:
 		root = node.get_parent() as Node3D
 		if not root:
 			push_error("keeneye: the parent of %s must be a Node3D." % node.get_path())
+		else:
+			_unsettle(root)
 	else:
 		departures.append(instance_id)
 		_release_key(instance_id)
@@ -240,6 +252,17 @@ func _reclaim(instance_id: int) -> void:
 	for root_id: int in [old, new]:
 		if root_id in _claimants:
 			_update_figure(root_id)
+
+
+## Has each sensor near a new node, or under it, find its body again.
+func _unsettle(node: Node3D) -> void:
+	for instance_id: int in _unsettled:
+		var sensor := instance_from_id(instance_id) as KeSensor
+		if not sensor or not sensor.is_inside_tree():
+			continue
+		var is_near := sensor.global_position.distance_to(node.global_position) < KeBodies.PERSON.y
+		if is_near or node.is_ancestor_of(sensor) or node.get_parent() == sensor.get_parent():
+			note(sensor)
 
 
 func _update_figure(root_id: int) -> void:
@@ -279,47 +302,14 @@ func _note_figure(node: Node) -> void:
 		_note_figure(child)
 
 
-## A sensor cannot see its body, so this must never take in a wall. It is the nearest character
-## above it, or else the most above it that is the size of a person and reaches to the eye.
-func _find_body(sensor: KeSensor) -> Node3D:
-	if sensor.body:
-		return _member(sensor.body.get_instance_id())
-	var node := sensor.get_parent()
-	while node and node != _root:
-		var is_target := node.get_children().any(func(each: Node) -> bool: return each is KeTarget)
-		if node is CharacterBody3D or node is RigidBody3D or (is_target and node is Node3D):
-			return node
-		node = node.get_parent()
-	var body: Node3D
-	node = sensor
-	while node is Node3D and node != _root:
-		var boxes: Array[AABB] = []
-		if not _could_be_one_person(node, boxes):
-			break
-		if boxes and boxes[0].grow(0.4).has_point(sensor.global_position):
-			body = node
-		node = node.get_parent()
-	return body
-
-
-## Grows the one box in [param boxes] round all that is under [param node], while that is small.
-func _could_be_one_person(node: Node, boxes: Array[AABB]) -> bool:
-	if node is KeTarget or node is GridMap:
-		return false
-	if KeGeometry.can_draw(node) and KeGeometry.bounds_of(node).has_surface():
-		var box: AABB = node.global_transform * KeGeometry.bounds_of(node)
-		boxes.assign([boxes[0].merge(box) if boxes else box])
-		if boxes[0].size.max(_PERSON) != _PERSON:
-			return false
-	return node.get_children().all(_could_be_one_person.bind(boxes))
-
-
 ## Brings the mirror into line with one node that has come, gone or changed figure.
 func _place(instance_id: int) -> void:
 	var node := _member(instance_id) as Node3D
 	var figure := figure_of(node)
 	var old: KeEntity = _owners.get(instance_id)
 	if instance_id in figures and not node:
+		for claimant: int in _claimants[instance_id]:
+			_pending_claims[claimant] = true
 		_update_figure(instance_id)
 	if node is Light3D:
 		if figure and not figure.is_defined:
@@ -345,6 +335,8 @@ func _place(instance_id: int) -> void:
 				_release_key(instance_id)
 	if not KeGeometry.can_draw(node) and not (figure and node is CollisionShape3D):
 		return
+	if not old:
+		_unsettle(node)
 	if figure:
 		_owners[instance_id] = figure
 		_dirty[figure] = true
@@ -467,6 +459,7 @@ func _follow_poses() -> void:
 		if not entity.send_pose(_frame):
 			_review(entity)
 	_posing.clear()
+	posed_foes.clear()
 	_foe_poses.run(_want_pose)
 	_other_poses.run(_want_pose)
 
@@ -475,4 +468,5 @@ func _want_pose(entity: KeEntity) -> float:
 	_posing.append(entity)
 	if entity.is_foe:
 		entity.follow(_frame)
+		posed_foes.append(entity)
 	return entity.want_pose()

@@ -32,7 +32,7 @@ func gain_for(light: float) -> float:
 	return exp(snappedf(log(_effect_of(light) / light), 0.03))
 
 
-## The power of the light that its effect follows, near [param light]. It is 1 with no ambient light.
+## The power of the light that its effect follows, near [param light]. With no ambient, it is 1.
 func power_for(light: float) -> float:
 	var power := log(_effect_of(light) / _effect_of(light / 4.0)) / log(4.0)
 	return clampf(snappedf(power, 0.05), 0.4, 1.0)

@@ -49,22 +49,18 @@ static func panorama_of(environment: Environment, sun: DirectionalLight3D) -> Im
 	return image
 
 
-## What a white surface shows under a panorama when it faces up, and sideways. The Compatibility
-## renderer averages [param screen_values].
-static func light_from(panorama: Image, screen_values: bool) -> Array[Color]:
+## What a white surface shows under a panorama when it faces up, and sideways.
+static func light_from(panorama: Image) -> Array[Color]:
 	var light: Array[Color] = [Color.BLACK, Color.BLACK]
 	for y in SIZE.y:
 		var row := Color(0, 0, 0)
 		for x in SIZE.x:
-			var color := panorama.get_pixel(x, y)
-			row += (color.linear_to_srgb() if screen_values else color) / SIZE.x
+			row += panorama.get_pixel(x, y) / SIZE.x
 		var height := _direction(0, y).y
 		var level := sqrt(1.0 - height * height)
 		var ring := 2.0 * level * PI / SIZE.y  # its solid angle, over pi
 		light[0] += row * ring * maxf(height, 0.0)
 		light[1] += row * ring * level / PI
-	if screen_values:
-		return [light[0].srgb_to_linear(), light[1].srgb_to_linear()]
 	return light
 
 

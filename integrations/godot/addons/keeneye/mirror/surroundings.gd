@@ -56,7 +56,7 @@ func update(viewport: Viewport, lights: KeLights, frame: KeFrame) -> void:
 	if bounces or (environment == _default and KePasses.are_used()):
 		ambient = [Color.BLACK, Color.BLACK]
 	var fields := {
-		ambient = [ambient[1].r, ambient[1].g, ambient[1].b],
+		ambient = [maxf(ambient[1].r, 0.0), maxf(ambient[1].g, 0.0), maxf(ambient[1].b, 0.0)],
 		fog = _fog(environment, ambient[1]),
 		display = _display(environment),
 	}
@@ -80,7 +80,7 @@ func _follow_sky(environment: Environment, sun: DirectionalLight3D) -> void:
 	_sky_signature = signature
 	_sky_wait = _BETWEEN_SKIES
 	var panorama := KePanorama.panorama_of(environment, sun)
-	_sky_light = KePanorama.light_from(panorama, KePasses.are_used())
+	_sky_light = KePanorama.light_from(panorama)
 	var values := panorama.get_data().to_float32_array()
 	values.sort()
 	_sky_peak = maxf(values[int(0.99 * values.size())], 1e-6)  # A sun would take up all 8 bits.

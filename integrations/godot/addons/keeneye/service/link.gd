@@ -58,6 +58,7 @@ var _inbox := PackedByteArray()
 var _in_flight: Array[int] = []  # the serials of frames with no answer yet
 var _waiting_since := 0
 var _calls := 0
+var _explain_at := Time.get_ticks_msec() + 15_000.0
 
 
 class KeMessage:
@@ -133,6 +134,9 @@ func receive() -> Array[KeMessage]:
 		_connect()
 	if _connected:
 		_read(messages)
+	if not welcomed and Time.get_ticks_msec() > _explain_at:
+		_explain_at = INF
+		print("keeneye: the service is still starting. From source, its first run takes minutes.")
 	if _in_flight and Time.get_ticks_msec() - _waiting_since > _PATIENCE:
 		_give_up("has stopped answering")
 	return messages

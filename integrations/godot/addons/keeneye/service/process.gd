@@ -27,16 +27,18 @@ static func command() -> PackedStringArray:
 	var folder := OS.get_executable_path().get_base_dir()
 	if in_project:
 		folder = ProjectSettings.globalize_path("res://")
-	if not words.is_empty() and words[0]:
-		var program := words[0].trim_prefix("res://")
-		var is_local := program != words[0] or (program.is_relative_path() and "/" in program)
-		words[0] = folder.path_join(program) if is_local else program
-		return words
-	var file := "keeneye.exe" if OS.has_feature("windows") else "keeneye"
-	for place: String in [folder, OS.get_executable_path().get_base_dir()]:
-		if FileAccess.file_exists(place.path_join("keeneye").path_join(file)):
-			return [place.path_join("keeneye").path_join(file)]
-	return ["keeneye"]
+	var bundle := OS.get_executable_path().get_base_dir().path_join("keeneye/keeneye")
+	if _exists(folder.path_join("keeneye/keeneye")):
+		bundle = folder.path_join("keeneye/keeneye")
+	if words.is_empty() or not words[0]:
+		return [bundle if _exists(bundle) else "keeneye"]
+	var program := words[0].trim_prefix("res://")
+	var is_local := program != words[0] or (program.is_relative_path() and "/" in program)
+	words[0] = folder.path_join(program) if is_local else program
+	# The setting may be a path on the developer's machine, which a player does not have.
+	if not in_project and not _exists(words[0]) and _exists(bundle):
+		return [bundle]
+	return words
 
 
 static func _exists(program: String) -> bool:

@@ -136,7 +136,8 @@ func test_two_worlds_are_apart() -> void:
 	thief(AHEAD, annex)
 	wall()
 	await until(func() -> bool: return second.is_running)
-	await play(0.5, catch_up.bind(second))
+	await play(0.5, second.catch_up)
+	check_equal(sensors.map(KeeneyeWorld.of), [world, second], "their worlds")
 	check_equal([sensors[0].in_sight, sensors[1].in_sight], [false, true], "in sight")
 	check_equal([world.get_sensors(), second.get_sensors()], [[sensors[0]], [sensors[1]]], "")
 

@@ -82,11 +82,36 @@ func test_own_body_never_blinds_however_the_guard_is_built() -> void:
 func test_sensor_does_not_see_through_the_scenery_that_it_is_grouped_with() -> void:
 	thief()
 	var room := put(StaticBody3D.new())
-	var screen := box(Vector3(1.5, 2.5, 0.1), Vector3(0, 1.25, -1), room)
+	var screen := box(Vector3(1.5, 2.5, 0.1), Vector3(0, 1.25, -0.3), room)
 	var sensor: KeeneyeSensor = put(KeeneyeSensor.new(), Vector3(0, 1.6, 0), room)
 	check(not await sees(sensor), "through a screen")
 	sensor.body = screen
 	check(await sees(sensor), "through what is named as its body")
+
+
+func test_body_is_found_again_when_its_meshes_come_later() -> void:
+	thief()
+	var body := put(Node3D.new())
+	var sensor: KeeneyeSensor = put(KeeneyeSensor.new(), Vector3(0, 1.6, 0), body)
+	await play(0.1)
+	var head := box(Vector3(0.6, 2, 0.6), Vector3.UP, body)
+	head.mesh.material.cull_mode = BaseMaterial3D.CULL_DISABLED
+	check(await sees(sensor), "out of a head")
+	box(Vector3(9, 9, 0.1), Vector3(0, 0, -4), body)
+	head.free()
+	check(not await sees(sensor), "through a wall that has joined its group")
+
+
+func test_foe_who_stands_in_a_guard_is_felt_with_no_physics() -> void:
+	environment.ambient_light_energy = 0.0
+	environment.background_color = Color.BLACK
+	var sensor := guard()
+	var body := thief(Vector3(0, 0, 0.8))
+	await play(0.5)
+	check_equal(sensor.cause, "", "close behind")
+	body.position.z = 0.3
+	await play(0.5)
+	check_equal(sensor.cause, "touch", "overlapping")
 
 
 func test_sound_is_heard_near_and_not_far() -> void:

@@ -6,7 +6,7 @@ import numpy as np
 
 from keeneye.animation.humanoid import figure
 from keeneye.audit.figure import Figure, facings
-from keeneye.audit.patrols import Patrol, record_patrols, suspicion_config_of
+from keeneye.audit.patrols import DoorLog, Patrol, record_patrols, suspicion_config_of
 from keeneye.batch.serialize import fresh_copy
 from keeneye.cli.spot_target import SpotOptions, SpotTarget
 from keeneye.core.errors import InputError, suggest
@@ -47,12 +47,10 @@ def record_round(scene: LoadedScene, name: str) -> GuardsRound:
     names = [each.name or f"guard {n}" for n, each in enumerate(simulation.characters, 1)]
     if name not in names:
         raise InputError(f"--guard: the level has no guard {name!r}; {suggest(name, names)}")
+    simulation.rules.append(doors := DoorLog(simulation))
     with user_code_errors():
         patrols = record_patrols(simulation, settings.interval, scenario.seconds)
-    for door in simulation.world.entities:
-        if door.kind == "door":
-            leaf = world.entity(door.id)
-            leaf.position, leaf.rotation = door.position, door.rotation
+    doors.apply_to(world)
     looks = looks or Figure(Build())
     looks = Figure(settings.build or looks.build, looks.model, settings.color or looks.color)
     return GuardsRound(world, patrols[names.index(name)], looks)

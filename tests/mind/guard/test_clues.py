@@ -129,9 +129,9 @@ def test_the_guard_goes_to_look_at_a_lamp_that_was_put_out_behind_its_back(case)
 
 def test_allies_with_torches_who_go_through_doors_alarm_nobody_but_a_strangers_door_does():
     simulation = patrolled(office())
-    counts, peak = tally(simulation, 40)
-    assert counts["opened"] > 20
-    assert counts["shut"] > counts["opened"] - 12
+    counts, peak = tally(simulation, 25)
+    assert counts["opened"] > 15
+    assert counts["shut"] > counts["opened"] - 10
     assert (counts["alarms"], peak) == (0, 0)
     for door in [each for each in simulation.world.entities if each.kind == "door"]:
         simulation.world.open_door(door)

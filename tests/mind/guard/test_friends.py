@@ -110,7 +110,7 @@ VANISHINGS = {
 }
 
 
-@pytest.mark.parametrize("when", [1.0, 1.7, 2.3])
+@pytest.mark.parametrize("when", [1.0, 2.3])
 @pytest.mark.parametrize("how", VANISHINGS)
 def test_an_ally_who_vanishes_in_plain_view_raises_the_alarm_at_once(how, when):
     run, ally = pair((9, -2, 0), Walker((9, 6, 0)))

@@ -18,7 +18,8 @@ ON_ITS_ROUND: frozenset[State] = frozenset(["patrolling", "returning"])
 _Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=checks.LARGEST)]
 _Angle: TypeAlias = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]  # radians
 
-Lead: TypeAlias = tuple[Point, Time, _Amount]  # where and when, and a sound's strength or 0
+# Where and when, a sound's strength or else 0, and how far the guard then was.
+Lead: TypeAlias = tuple[Point, Time, _Amount, _Amount]
 
 
 class Blackboard(SavedState):

@@ -1,10 +1,8 @@
 """What a guard says. A call is work for all who hear it, so it makes few."""
 
-import math
-
 from keeneye.mind.guard.blackboard import ROUSED, Blackboard
 from keeneye.mind.guard.clues import Clues
-from keeneye.mind.guard.leads import LeadCall, is_grave
+from keeneye.mind.guard.leads import LeadCall, distance_to, is_grave
 from keeneye.mind.guard.search import Search
 from keeneye.percepts.intent import Intent
 from keeneye.percepts.moment import Moment
@@ -40,10 +38,10 @@ def with_calls(
         said += [each for each in clues.suspicion.reports() if is_grave(each, config)]
         said += search.tell(moment.position)
     if board.lead and (board.state == "investigating" or board.lead[1] > board.sensed_at):
-        said.append(LeadCall(board.lead, math.dist(moment.position, board.lead[0])))
+        said.append(LeadCall(board.lead, distance_to(board.lead, moment.position)))
     news = doors.news(board.door)._replace(pushed=pushed)
-    if shuts:
-        news = news._replace(shut=tuple([key for key, _ in news.tended]))
+    if shuts and board.door:  # A door beside it may be another's, and stay open.
+        news = news._replace(shut=(board.door,))
     if any(news) or clues._has_news():
         said.append(clues._call(news))
     if not said:

@@ -234,7 +234,7 @@ class Guard(Navigator):
             stand_down(board, time)
             self._nav.coasts_until = -math.inf
         if (meters := suspicion.meters) or board.state != "patrolling":
-            note_leads(board, meters, sounds, suspicion._state.config)
+            note_leads(board, meters, sounds, suspicion._state.config, moment.position)
             choose_state(board, meters, reports, moment, lambda each: self._floor_of(each, moment))
             if board.state != "searching":
                 self._search.end()

@@ -25,7 +25,12 @@ class LeadCall(NamedTuple):
     """An offer to go and look."""
 
     lead: Lead
-    distance: float  # metres from the caller
+    distance: float  # as `distance_to` gives it
+
+
+def distance_to(lead: Lead, position: Triple) -> float:
+    """It never grows, so two guards who are walking away cannot each leave it to the other."""
+    return min(lead[3], math.dist(position, lead[0]))
 
 
 def is_grave(meter: Meter, config: SuspicionConfig) -> bool:
@@ -37,7 +42,11 @@ def is_grave(meter: Meter, config: SuspicionConfig) -> bool:
 
 
 def note_leads(
-    board: Blackboard, meters: Iterable[Meter], sounds: Iterable[Cue], config: SuspicionConfig
+    board: Blackboard,
+    meters: Iterable[Meter],
+    sounds: Iterable[Cue],
+    config: SuspicionConfig,
+    position: Triple,
 ) -> None:
     """Keeps the highest new lead that is about to make the guard go and look."""
     least = config.thresholds[0 if board.wary else 1]
@@ -46,7 +55,8 @@ def note_leads(
         if is_new and meter.value >= least and meter.cause != "order":
             if not is_grave(meter, config):
                 loudest = max([each.strength for each in sounds], default=0.0)
-                board.lead = meter.position, meter.time, loudest * (meter.cause == "sound")
+                strength, place = loudest * (meter.cause == "sound"), meter.position
+                board.lead = place, meter.time, strength, math.dist(position, place)
             return
 
 
@@ -63,13 +73,13 @@ def is_left_to_an_ally(board: Blackboard, position: Triple, time: float) -> bool
     """
     if board.lead is None:
         return False
-    place, when, strength = board.lead
-    for (their_place, their_time, their_strength), distance, heard_at in board.offers:
+    (place, when, strength, _), own = board.lead, distance_to(board.lead, position)
+    for (their_place, their_time, their_strength, _), distance, heard_at in board.offers:
         if time - heard_at > _OFFER_LASTS:
             continue
         if strength and their_strength and abs(when - their_time) <= _SAME_TIME:
             if their_strength > strength:
                 return True
-        elif math.dist(place, their_place) <= _SAME_PLACE and distance < math.dist(position, place):
+        elif math.dist(place, their_place) <= _SAME_PLACE and distance < own:
             return True
     return False

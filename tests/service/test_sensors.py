@@ -110,6 +110,17 @@ def test_retuning_keeps_the_meters_and_takes_effect():
     assert error.endswith("has no key 'observence'; did you mean 'observance'?")
 
 
+@pytest.mark.parametrize(("ahead", "is_seen"), [(6, True), (-6, False)])
+def test_a_sensor_that_is_retuned_in_every_frame_still_looks(ahead, is_seen):
+    stage, answers = Stage.with_thief(ahead), []
+    for tick in range(6, 120):
+        eye = {"size": [64, 48], "fov": 80 + tick / 10}
+        answers += stage.send(profile(eye=eye), frame_message(0.001 + tick / 60))
+    assert (("alert", "sight") in levels_in(joined(answers).events)) == is_seen
+    (first, *_) = joined(answers).events["time"].tolist() or [0.0]
+    assert first < 0.7
+
+
 def test_a_misspelt_kind_is_a_warning_and_the_game_goes_on():
     stage = Stage()
     answers = stage.send(*yard()[:5], thief(kind="Player"), *yard()[6:], stage.frame(places(6)))

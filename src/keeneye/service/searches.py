@@ -16,8 +16,7 @@ from keeneye.service.sensors import MirroredSensor, MirroredSensors
 from keeneye.service.slow_jobs import SlowJob
 
 _PERIOD = 0.4  # seconds between a searcher's reviews of its view
-_MOST_REVIEWS = 2  # for each 1/60 s since the last step, so that an alarm does not delay events
-_MOST_AT_ONCE = 8
+_MOST_REVIEWS = 2  # in one step, so that when the service is behind, searches give way to events
 _EARSHOT = 20.0  # metres within which searchers share out the ground
 _EYE_HEIGHT = 1.65  # metres, of a sensor that has no body
 _MOST_PLACES, _NEAR = 4, 2.0  # for each searcher, and the metres that a place stands for
@@ -39,7 +38,7 @@ class SensorSearches:
     """Calm sensors cost nothing. Until the level is mapped, a place is the last known position."""
 
     def __init__(self, axes: GameAxes, sensors: MirroredSensors) -> None:
-        self._axes, self._sensors, self._time = axes, sensors, -math.inf
+        self._axes, self._sensors = axes, sensors
         self.by_number: dict[int, Searcher] = {}
         self._leads: dict[int, np.void] = {}  # the meter that each one follows
         self.mapping = SlowJob[Map]()
@@ -65,10 +64,9 @@ class SensorSearches:
 
     def review(self, time: float) -> None:
         """The slow part, which comes after the result has been sent."""
-        frames, self._time = min(60 * (time - self._time), _MOST_AT_ONCE), time
         due = [n for n, each in self.by_number.items() if time >= each.reviewed_at + _PERIOD - 1e-6]
         due.sort(key=lambda number: self.by_number[number].reviewed_at)
-        for number in due[: min(math.ceil(_MOST_REVIEWS * frames), _MOST_AT_ONCE)]:
+        for number in due[:_MOST_REVIEWS]:
             self._review(self._sensors.by_number[number], self.by_number[number], time)
 
     def rule_out(self, number: int, place: Triple) -> None:

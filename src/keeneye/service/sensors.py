@@ -236,14 +236,13 @@ class MirroredSensors:
         if sensor.owner is not None:
             suspicion = self.watchers.suspicion(sensor.number)
             suspicion._state.reconfigure(config)
-            self.watchers.remove(sensor.number)
         elif sensor.key in self._saved:
             suspicion = copy.copy(suspicion)
             suspicion._state = suspicion._state.restored(self._saved.pop(sensor.key))
         aim = self._eyes([sensor.text.id], matrices)
         (position,), (forward,), (up,) = aim["positions"], aim["forwards"], aim["ups"]
         eye = replace(eye, position=position, forward=forward, up=up, owner=owner)
-        self.watchers.add(sensor.number, eye, keenness=keenness, suspicion=suspicion)
+        self.watchers.add(sensor.number, eye, keenness=keenness, suspicion=suspicion, again=True)
         sensor.owner = owner
 
     def _eyes(self, keys: list[int], matrices: Mapping[int, bytes]) -> dict[str, Any]:

@@ -110,15 +110,23 @@ class WatchTable:
         return self._rows["id"]
 
     def add(self, watcher: int, eye: Eye, keenness: Keenness, state: SuspicionState) -> None:
-        self._rows, self.eyes = lengthened(self._rows), lengthened(self.eyes)
-        self._rows[-1] = (
+        """One that is already there is replaced in its row, and keeps its turn and its past."""
+        if is_known := watcher in self.configs:
+            row = int(self.known_rows(np.array([watcher]))[0])
+            self._rows, self.eyes = self._rows.copy(), self.eyes.copy()  # Others hold the old ones.
+            self._meters.write(row, state.rows())
+        else:
+            row, self._rows, self.eyes = -1, lengthened(self._rows), lengthened(self.eyes)
+            self._meters.append(state.rows())
+            self._schedule.add()
+        self._rows[row] = (
             watcher,
             self.soughts.setdefault(state.targets, len(self.soughts)),
             self._keenness.setdefault(keenness, len(self._keenness)),
         )
-        self.eyes[-1] = rows_of([eye])[0]
-        self._meters.append(state.rows())
-        self._schedule.add()
+        self.eyes[row] = rows_of([eye])[0]
+        if is_known:
+            self._drop_unused()
         self.configs[watcher], self._by_id = state.config, None
         self.time = max(self.time, state.time)
 
@@ -131,6 +139,9 @@ class WatchTable:
         self._log.forget(watcher)
         self.frames.forget([watcher])
         self._by_id, self.time = None, float(self._meters.heads["time"].max(initial=-math.inf))
+        self._drop_unused()
+
+    def _drop_unused(self) -> None:
         self.soughts = _still_used(self.soughts, self._rows["sought"])
         self._keenness = _still_used(self._keenness, self._rows["keenness"])
 

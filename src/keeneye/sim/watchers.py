@@ -113,6 +113,7 @@ class Watchers(Strict):
         *,
         keenness: Keenness = _ORDINARY,
         suspicion: Suspicion | None = None,
+        again: bool = False,
     ) -> None:
         """Adds a watcher. It first waits for any work in the background.
 
@@ -123,6 +124,8 @@ class Watchers(Strict):
             keenness: What it can tell apart.
             suspicion: Its settings and any meters are copied. By default, `Suspicion()`. The
                 owner's kind is a friend, unless it is named in `foes`.
+            again: Whether it replaces any watcher that has this id. It then keeps that one's turn
+                to look, so it can be retuned in every frame.
         """
         watcher = checks.whole("a watcher's id", id, 0, HIGHEST_WATCHER)
         suspicion = Suspicion() if suspicion is None else suspicion
@@ -134,7 +137,7 @@ class Watchers(Strict):
             if not isinstance(given, kind):
                 found = type(given).__name__
                 raise InputError(f"{name} must be a keeneye.{kind.__name__}, not {found}")
-        if watcher in self._table.configs:
+        if watcher in self._table.configs and not checks.flag("again", again):
             raise InputError(f"there is already a watcher with the id {watcher}")
         if eye.owner is None:
             raise InputError(
@@ -150,6 +153,7 @@ class Watchers(Strict):
         own._check_spelling(self._world._table.kinds)
         self._background.wait()
         self._table.add(watcher, eye, keenness, own._state)
+        self._orders = [each for each in self._orders if each[0] != watcher]
         self._orders += [(watcher, order) for order in suspicion._state.orders]
 
     def remove(self, id: int) -> None:

@@ -114,7 +114,7 @@ class Crowd:
 
     def footstep(self, moves):
         """Of one intruder."""
-        place = np.frombuffer(moves[self._figures[-1]], "<f4")[9:] + (0, 0, 0.1)
+        place = np.add(np.frombuffer(moves[self._figures[-1]], "<f4")[9:], (0, 0, 0.1))
         return message(Type.SOUND, position=place.tolist(), loudness=8, tag="footstep")
 
     def tables(self, now):

@@ -44,7 +44,7 @@ func _physics_process(delta: float) -> void:
 		_figure.rotation.y = lerp_angle(_figure.rotation.y, atan2(-way.x, -way.z), 12.0 * delta)
 	_animation.play(gait if way else &"crouch" if crouching else &"idle")
 	_animation.speed_scale = 1.25 if way and gait == &"walk" else 1.0
-	camera_arm.position.y = lerpf(camera_arm.position.y, 1.3 if crouching else 1.7, 6.0 * delta)
+	camera_arm.position.y = lerpf(camera_arm.position.y, 1.4 if crouching else 1.7, 6.0 * delta)
 
 	_since_step += get_real_velocity().length() * delta
 	if _since_step > STRIDE:

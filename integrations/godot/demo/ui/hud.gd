@@ -58,6 +58,7 @@ func announce(title: String, detail: String) -> void:
 
 
 func show_evidence(image: Image, text: String) -> void:
+	image.generate_mipmaps()
 	%Evidence.texture = ImageTexture.create_from_image(image)
 	%Evidence.show()
 	%Reason.text = text

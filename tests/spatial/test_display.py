@@ -13,7 +13,7 @@ import keeneye as ke
 from keeneye.core.color import to_linear, to_srgb
 from keeneye.spatial.display import light_shown_as
 
-CURVES = ["srgb", "agx", "filmic", "reinhard", "aces"]
+CURVES = ["srgb", "agx", "filmic", "reinhard", "aces", "godot-filmic", "godot-agx"]
 EYE = ke.Eye((0, 0, 0), size=(1, 1), fov=1)
 
 
@@ -106,6 +106,22 @@ def test_aces_follows_godot(white):
     assert np.abs(shown(lights, curve="aces", white=white) - expected).max() < 0.2
 
 
+@pytest.mark.parametrize("curve", ["godot-filmic", "godot-agx"])
+@pytest.mark.parametrize("white", [2, 16.29])
+def test_godots_curves_reach_white_at_their_white_and_no_sooner(curve, white):
+    below, at = shown([white / 2, white], curve=curve, white=white)[:, 1]
+    assert below < 253
+    assert at == pytest.approx(255, abs=0.1)
+
+
+@pytest.mark.parametrize("contrast", [1, 1.25, 2])
+def test_godots_agx_keeps_middle_grey_and_deepens_shadows_by_its_contrast(contrast):
+    levels = shown([0.18, 0.01, 0.02], curve="godot-agx", contrast=contrast)[:, 1]
+    grey, darker, dark = to_linear(levels / 255)
+    assert grey == pytest.approx(0.18, abs=0.001)
+    assert math.log2(dark / darker) == pytest.approx(contrast, abs=0.03)
+
+
 @pytest.mark.parametrize("curve", CURVES)
 def test_a_stop_of_exposure_is_twice_the_light(curve):
     lights = random_lights(20)
@@ -167,6 +183,7 @@ def test_radiance_is_a_snapshot_that_the_display_leaves_alone():
         ({"exposure": math.nan}, "exposure"),
         ({"curve": "aces", "white": 0}, "white"),
         ({"curve": "agx", "white": 6}, "take a white"),
+        ({"curve": "aces", "contrast": 1.5}, "takes a contrast"),
     ],
 )
 def test_a_bad_display_is_refused(settings, message):

@@ -30,7 +30,9 @@ __internal__ = (
     "_OUTSET",
 )  # for render/gpu
 
-Curve: TypeAlias = Literal["srgb", "agx", "filmic", "reinhard", "aces"]
+Curve: TypeAlias = Literal["srgb", "agx", "filmic", "reinhard", "aces", "godot-filmic", "godot-agx"]
+_WITH_WHITE = "reinhard", "aces", "godot-filmic", "godot-agx"
+_USUAL_CONTRAST = 1.25
 
 
 @immutable
@@ -40,15 +42,17 @@ class Display:
 
     Attributes:
         curve: The tone curve: "srgb", which clips at 1; Blender's "agx" or "filmic"; or Godot's
-            "reinhard" or "aces".
+            "reinhard", "aces", "godot-filmic" or "godot-agx".
         exposure: Stops, -40 to 40. Light is multiplied by 2 to this power before the curve.
-        white: The exposed light that "reinhard" and "aces" show as white, >= 1. It is Godot's
-            `tonemap_white`. The other curves have their own, and take none.
+        white: The exposed light that Godot's curves show as white, >= 1. It is `tonemap_white`, or
+            `tonemap_agx_white`. The other curves have their own, and take none.
+        contrast: For "godot-agx" alone, its `tonemap_agx_contrast`, 1 to 2.
     """
 
     curve: Curve = "srgb"
     exposure: float = 0.0
     white: float = math.inf
+    contrast: float = _USUAL_CONTRAST
 
     def __post_init__(self) -> None:
         if self.curve not in get_args(Curve):
@@ -58,9 +62,12 @@ class Display:
         vars(self).update(
             exposure=checks.number("exposure", self.exposure, -40, 40),
             white=checks.number("white", self.white, 1, math.inf),
+            contrast=checks.number("contrast", self.contrast, 1, 2),
         )
-        if self.white < math.inf and self.curve not in ("reinhard", "aces"):
-            raise InputError(f'only "reinhard" and "aces" take a white, and not {self.curve!r}')
+        if self.white < math.inf and self.curve not in _WITH_WHITE:
+            raise InputError(f"only Godot's curves take a white, and not {self.curve!r}")
+        if self.contrast != _USUAL_CONTRAST and self.curve != "godot-agx":
+            raise InputError(f'only "godot-agx" takes a contrast, and not {self.curve!r}')
 
 
 def _sigmoid(light: Doubles, grey: float, slope: float, toe: float, shoulder: float) -> Doubles:
@@ -74,31 +81,50 @@ def _sigmoid(light: Doubles, grey: float, slope: float, toe: float, shoulder: fl
     return height
 
 
-def _agx(light: Doubles, _white: float) -> Doubles:
+def _agx(light: Doubles, _display: Display) -> Doubles:
     """Troy Sobotka's AgX, with the constants that Blender's version was made with."""
     return _sigmoid(light, 0.18 ** (1 / 2.4), 2.4 / 16.5, 1.5, 1.5) ** 2.4
 
 
-def _filmic(light: Doubles, _white: float) -> Doubles:
+def _filmic(light: Doubles, _display: Display) -> Doubles:
     """A least-squares fit to what Blender 4.5 shows of greys, good to 1 level in 255."""
     return to_linear(_sigmoid(light, 0.5017, 0.1313, 2.4313, 3.1885))
 
 
-def _reinhard(light: Doubles, white: float) -> Doubles:
+def _reinhard(light: Doubles, display: Display) -> Doubles:
     """Reinhard et al. 2002, "Photographic Tone Reproduction for Digital Images", equation 4."""
-    return light * (1 + light / white / white) / (1 + light)
+    return light * (1 + light / display.white / display.white) / (1 + light)
 
 
-def _aces(light: Doubles, white: float) -> Doubles:
+def _aces(light: Doubles, display: Display) -> Doubles:
     """Stephen Hill's fit to ACES, after the gain of 1.8 that Godot gives it."""
-    x = 1.8 * np.append(light, min(white, _BRIGHTEST))
+    x = 1.8 * np.append(light, min(display.white, _BRIGHTEST))
     fit = (x * (x + 0.0245786) - 0.000090537) / (x * (0.983729 * x + 0.432951) + 0.238081)
     shown: Doubles = fit[:-1] / fit[-1]
     return shown
 
 
+def _hable(light: Doubles, display: Display) -> Doubles:
+    """John Hable's curve for Uncharted 2, after the gain of 2 that Godot gives it."""
+    x = 2 * np.append(light, min(display.white, _BRIGHTEST))
+    fit = (x * (0.22 * x + 0.03) + 0.002) / (x * (0.22 * x + 0.3) + 0.06) - 1 / 30
+    shown: Doubles = fit[:-1].clip(0) / fit[-1]
+    return shown
+
+
+def _pestaluky(light: Doubles, display: Display) -> Doubles:
+    """Allen Pestaluky's curve. A power sigmoid up to middle grey, which it keeps, and then
+    Reinhard's shoulder at the same slope, which reaches 1 at white."""
+    grey, power = 0.18, display.contrast
+    rise, slope = 1 - grey, power * (1 - grey)
+    toe, over = (light / grey) ** power, (light - grey).clip(0)
+    reach = slope * (display.white - grey) ** 2 / rise
+    shoulder = grey + slope * over * (1 + over / reach) / (1 + slope * over / rise)
+    return np.where(light < grey, toe / (toe + rise / grey), shoulder).clip(0, 1)
+
+
 class _ToneCurve(NamedTuple):
-    function: Callable[[Doubles, float], Doubles]  # to the linear light of the screen
+    function: Callable[[Doubles, Display], Doubles]  # to the linear light of the screen
     inset: Doubles = np.eye(3)  # Rows sum to 1, so greys stay grey.
     outset: Doubles = np.eye(3)
 
@@ -124,6 +150,14 @@ _CURVES = {
              (-0.00327, -0.07276, 1.07602)]
         ),
     ),
+    "godot-filmic": _ToneCurve(_hable),
+    "godot-agx": _ToneCurve(
+        _pestaluky,
+        np.array([(0.5448, 0.3738, 0.0814), (0.1404, 0.7542, 0.1054), (0.0888, 0.1789, 0.7323)]),
+        np.array(
+            [(1.9649, -0.8560, -0.1089), (-0.2993, 1.3264, -0.0271), (-0.1643, -0.2382, 1.4025)]
+        ),
+    ),
 }  # fmt: skip
 
 # A table holds the exposure's gain and then, unless the curve is sRGB, these.
@@ -144,7 +178,7 @@ def display_table(display: Display) -> Floats:
     if display.curve == "srgb":
         return np.array(gain, np.float32)
     function, inset, outset = _CURVES[display.curve]
-    parts = gain, inset.ravel(), outset.ravel(), function(_SAMPLED, display.white)
+    parts = gain, inset.ravel(), outset.ravel(), function(_SAMPLED, display)
     return np.concatenate(parts, dtype=np.float32)
 
 

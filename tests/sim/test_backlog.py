@@ -1,6 +1,7 @@
 """Pictures are drawn ahead on quick steps, which must change no result."""
 
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -42,3 +43,25 @@ def test_drawing_ahead_takes_work_out_of_thoughts_and_changes_nothing(seed, monk
     (never, many), (always, few) = (patrol(seed, room, monkeypatch) for room in (0, math.inf))
     assert never == always
     assert few < many / 3
+
+
+def test_a_crowd_lives_alike_when_another_thread_draws_its_pictures(monkeypatch):
+    monkeypatch.setattr(backlog, "_CROWD", 1)
+    drawers, draw = set(), BatchSource.draw_ahead
+
+    def noted(*given):
+        drawers.add(threading.current_thread())
+        draw(*given)
+
+    def life(threads):
+        simulation, random = hall(threads=threads), np.random.default_rng(0)
+        for places in random.uniform((0, -1, 0), (6, 6, 0), (8, 2, 3)):
+            simulation.add(ke.Guard(places), places[1], eye=ke.Eye(size=(32, 24)))
+        simulation.run(5)
+        return [(e.body.position, dict(e.mind.memory.objects)) for e in simulation.characters]
+
+    monkeypatch.setattr(BatchSource, "draw_ahead", noted)
+    alone = life(1)
+    assert len(drawers) == 1
+    assert life(2) == alone
+    assert len(drawers) > 1

@@ -27,6 +27,10 @@ class PerceptBatch:
             raise IndexError(index)
         return unread_percept(self._seal, index)
 
+    def draw(self, rows: Iterable[int], threads: int) -> None:
+        """Draws these eyes' pictures, which will be read later. Any thread may call it."""
+        source_behind(self._seal).draw_ahead(rows, threads)
+
     def unstirred(self, rows: Iterable[int]) -> list[int]:
         """Those of these eyes that judged their targets, and noticed nothing of them."""
         return source_behind(self._seal).unstirred(rows)

@@ -103,6 +103,10 @@ class BatchSource:
     def is_drawn(self, row: int) -> bool:
         return self._drawn[row]
 
+    def draw_ahead(self, rows: Iterable[int], threads: int) -> None:
+        if missing := sorted({row for row in rows if row not in self._places}):
+            self._draw(np.array(missing, np.int32), threads, WHOLE)
+
     def eye_and_depth(self, row: int) -> tuple[Records, Floats]:
         return self._batch.eyes[row : row + 1], self._picture(row).depth()
 

@@ -56,7 +56,7 @@ class Moments:
         time: float,
         threads: int,
     ) -> None:
-        self._time, self._characters, self._threads = time, characters, threads
+        self._time, self.characters, self._threads = time, characters, threads
         # Waking a thread can take as long as several views. So in a crowd each takes a share of
         # the eyes through every stage.
         self._shares = shares = threads if len(characters) >= _EYES_WORTH_A_THREAD * threads else 1
@@ -69,9 +69,7 @@ class Moments:
         self.touches: dict[int, tuple[Cue, ...]] = {}
         self._groups: defaultdict[tuple[tuple[Sought, frozenset[str]], int], _Cohort]
         self._groups = defaultdict(lambda: _Cohort([], [], [], {}, {}))
-        # In a crowd the steps are even anyway, and pictures cost less in a batch.
-        self.is_crowd, self._late = len(characters) >= _EYES_WORTH_A_THREAD, turns.late
-        wanted = {*bumped, *turns.foreseen} if self.is_crowd else bumped
+        self._late = turns.late
         for index, (each, turn) in enumerate(zip(characters, turns.planned, strict=True)):
             members, keenness, draw, concerns, watched = self._groups[each._wants, index % shares]
             if each._suspicion is not None and each._suspicion._state.level == "alert":
@@ -83,7 +81,7 @@ class Moments:
             keenness.append(each._keen)
             # On one thread, a picture may as well be drawn when its mind reads it.
             is_read = turn == "always" and (threads > 1 or each._keen is not None)
-            draw.append(is_read or looks or index in wanted)
+            draw.append(is_read or looks or index in self._bumps)
 
     def sense(
         self,
@@ -94,12 +92,12 @@ class Moments:
         occlusion: Occlusion | None,
     ) -> None:
         """The senses mix `seed` with each eye's position."""
-        count, groups = len(self._characters), self._groups
+        count, groups = len(self.characters), self._groups
         self._batches: list[PerceptBatch] = [cast(PerceptBatch, None)] * count
         self._rows, self._quiet = [0] * count, dict[int, Remembered]()
 
         def hear() -> None:
-            self._heard = log.hear(snapshot, self._characters, self._eyes, seed, occlusion)
+            self._heard = log.hear(snapshot, self.characters, self._eyes, seed, occlusion)
 
         def run(start: int, stop: int) -> None:
             for task in tasks[start:stop]:
@@ -150,7 +148,7 @@ class Moments:
         """Lets a guard go without this thought, if it has no news and would only go on as it is."""
         if (watched := self._quiet.get(index)) is None or index in self._late:
             return False
-        character = self._characters[index]
+        character = self.characters[index]
         guard, batch, row = character._mind, self._batches[index], self._rows[index]
         if not isinstance(guard, Guard) or guard._slow_work.rest is None:
             return False
@@ -162,10 +160,14 @@ class Moments:
         return guard._rests_through(self._time, motion, character._body._intent, messages)
 
     def scene(self, index: int, snapshot: Snapshot, frames: FrameLog | None) -> WatchedScene:
-        character = self._characters[index]
+        character = self.characters[index]
         past = frames.intervals([character._entity.id]) if frames else ()
         own = character._keen, character._wants[0], past
         return WatchedScene(snapshot, self._eyes, index, *own)
+
+    def picture(self, index: int) -> tuple[PerceptBatch, int]:
+        """The batch and the row of a character's percept."""
+        return self._batches[index], self._rows[index]
 
     def mouth(self, index: int) -> Triple:
         """Where a character's speech comes from."""
@@ -181,7 +183,7 @@ class Moments:
             position=(x, y, z),
             yaw=yaw,
             velocity=(east, north, up),
-            build=self._characters[index]._body.build,
+            build=self.characters[index]._body.build,
             bumps=self._bumps.get(index, ()),
             sounds=self._heard.sounds.get(index, ()),
             touches=self.touches.get(index, ()),

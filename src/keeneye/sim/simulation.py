@@ -32,7 +32,7 @@ from keeneye.percepts.kinds import checked_kinds, refuse_slips
 from keeneye.percepts.moment import LATEST
 from keeneye.scene.entity import Entity
 from keeneye.scene.frame_log import FrameLog
-from keeneye.scene.snapshot import snapshot_of
+from keeneye.scene.snapshot import Snapshot, snapshot_of
 from keeneye.scene.world import World
 from keeneye.senses.hearing import Occlusion, Sound, checked_occlusion
 from keeneye.sim.backlog import Backlog
@@ -370,7 +370,13 @@ class Simulation(Strict):
             moments.touches = self._touch_log.take(characters)
         moments.sense(snapshot, self._frames, log, seed, self.occlusion)
         self._departures.review(snapshot, time, characters, moments)
-        for index, each in enumerate(characters):
+        foreseen, turns.foreseen = turns.foreseen, []
+        self._backlog.add(map(moments.picture, foreseen), time)
+        self._backlog.draw_during(lambda: self._run_minds(turns, moments, snapshot), self.threads)
+        self._backlog.add(map(moments.picture, turns.foreseen), time)
+
+    def _run_minds(self, turns: Turns, moments: Moments, snapshot: Snapshot) -> None:
+        for index, each in enumerate(moments.characters):
             if not each._entity._present:  # An earlier mind has removed it.
                 continue
             if moments.rests(index):
@@ -388,9 +394,7 @@ class Simulation(Strict):
                 self._acting.append(each)
             if intent.say:
                 voice = moments.mouth(index), intent._carry, each._entity.id
-                log.say(Speech(*voice, each._kind, intent.say))
-        if turns.foreseen and not moments.is_crowd:
-            self._backlog.add([characters[index] for index in turns.foreseen], time)
+                self._sound_log.say(Speech(*voice, each._kind, intent.say))
 
     def _take_up_settings(self, character: Character) -> None:
         """A guard gets the level's map, and its patrol points in the air go down to the floor."""

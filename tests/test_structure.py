@@ -97,4 +97,5 @@ def test_no_two_classes_have_one_name():
 def test_tests_mirror_the_packages():
     tests = Path(__file__).parent
     folders = {path.parent.relative_to(tests) for path in tests.rglob("test_*.py")}
-    assert [folder for folder in folders if not (PACKAGE / folder).is_dir()] == []
+    homes = (PACKAGE, tests.parent)  # The engines' add-ons are outside the package.
+    assert [each for each in folders if not any((home / each).is_dir() for home in homes)] == []

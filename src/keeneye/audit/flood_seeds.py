@@ -21,7 +21,7 @@ def flood_seeds(world: World, ground: Ground, known: Doubles, box: Corners | Non
         known = np.vstack([each.places for each in found if each.score >= _ENOUGH * found[0].score])
         warnings.warn(
             f"the level has no spawns, so its floor was found from {rounded(known[0], 1)}; "
-            "if a part is missing, add [[spawns]] in a scene file",
+            "if a part is missing, add a spawn there",
             KeeneyeWarning,
             stacklevel=2,
         )

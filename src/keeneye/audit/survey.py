@@ -79,7 +79,7 @@ def survey(
     if floor is None:
         raise NoFloorError(
             f"there is no floor with room to crouch{' in audit.box' if settings.box else ''} under "
-            "any spawn or character; check the level with `keeneye look`, or add one of [[spawns]]"
+            "any spawn or character; check the level with `keeneye look`, or add a spawn"
         )
     scopes = [scope_of(each, world, ground, floor) for each in expectations]
     for post in [] if guards else posts_for(world, floor, settings.guards):

@@ -17,7 +17,7 @@ from keeneye.scenefile.expectations import STANCES, Expectation
 from keeneye.scenefile.instantiate import distance_beside, point_of
 from keeneye.scenefile.schema import blaming
 
-_ADVICE = "if it gets there by a lift or a jump, add one of [[spawns]] there"
+_ADVICE = "if it gets there by a lift or a jump, add a spawn there"
 
 
 class Scope(NamedTuple):

@@ -1,13 +1,19 @@
 // The map: a storey's plan, a layer's colours, and the guards, routes and marks over them.
 
+const ARROWHEAD = new Path2D("M5 0L-4 4L-2 0L-4 -4Z");
+
 class LevelMap {
   // A point (x, y) of the level is at (left + scale x, top - scale y) on the canvas.
   scale = 1;
   left = 0;
   top = 0;
+  isFitted = true; // until it is zoomed or panned
   plans = [];
+  outlines = [];
+  afterDrawing = [];
 
   constructor(canvas, state) {
+    this.extent = [canvas.clientWidth, canvas.clientHeight];
     Object.assign(this, { canvas, state, pen: canvas.getContext("2d") });
     const { left, top, columns, rows } = data.bounds;
     this.corner = [(left - 0.5) * data.cell, (top + 0.5) * data.cell];
@@ -30,27 +36,58 @@ class LevelMap {
   }
 
   fit() {
-    const { clientWidth, clientHeight } = this.canvas;
-    this.scale = Math.min(clientWidth / this.size[0], clientHeight / this.size[1]) || 1;
-    this.centreOn([this.corner[0] + this.size[0] / 2, this.corner[1] - this.size[1] / 2]);
+    this.scale = Math.min(this.extent[0] / this.size[0], this.extent[1] / this.size[1]) || 1;
+    this.centreOn([this.corner[0] + this.size[0] / 2, this.corner[1] - this.size[1] / 2], true);
   }
 
-  centreOn([x, y]) {
-    this.left = this.canvas.clientWidth / 2 - this.scale * x;
-    this.top = this.canvas.clientHeight / 2 + this.scale * y;
+  centreOn([x, y], isFitted = false) {
+    this.left = this.extent[0] / 2 - this.scale * x;
+    this.top = this.extent[1] / 2 + this.scale * y;
+    this.isFitted = isFitted;
     this.draw();
   }
 
-  bringIntoView(point) {
-    const [x, y] = this.onCanvas(point);
-    if (x < 0 || y < 0 || x > this.canvas.clientWidth || y > this.canvas.clientHeight) this.centreOn(point);
+  // The point in the middle, and the metres across the shorter side. They suit any size of screen.
+  get view() {
+    return [...this.inLevel(this.extent.map((each) => each / 2)), Math.min(...this.extent) / this.scale];
   }
 
-  zoom(times, [x, y] = [this.canvas.clientWidth / 2, this.canvas.clientHeight / 2]) {
-    times = Math.min(Math.max(this.scale * times, 100 / Math.max(...this.size)), 60 / data.cell) / this.scale;
+  set view([x, y, across]) {
+    this.scale = this.allowed(Math.min(...this.extent) / across);
+    this.centreOn([x, y]);
+  }
+
+  allowed(scale) {
+    return Math.min(Math.max(scale, 100 / Math.max(...this.size)), 60 / data.cell);
+  }
+
+  resize() {
+    const middle = this.view;
+    this.extent = [this.canvas.clientWidth, this.canvas.clientHeight];
+    if (this.isFitted) this.fit();
+    else this.centreOn(middle);
+  }
+
+  bringIntoView(point) {
+    if (this.onCanvas(point).some((each, axis) => each < 0 || each > this.extent[axis])) this.centreOn(point);
+  }
+
+  // Shows all of a box, with some ground round it.
+  frame([low, high]) {
+    const scaleFor = (sides) => Math.min(...sides.map((side, axis) => this.extent[axis] / side));
+    const scale = scaleFor([0, 1].map((axis) => high[axis] - low[axis] + 10));
+    if (scale <= scaleFor(this.size)) return this.fit();
+    this.scale = this.allowed(scale);
+    this.centreOn([0, 1].map((axis) => (low[axis] + high[axis]) / 2));
+  }
+
+  // Zooms about a point of the canvas, and then pans by some pixels.
+  zoom(times, [x, y] = this.extent.map((each) => each / 2), [right, down] = [0, 0]) {
+    times = this.allowed(this.scale * times) / this.scale;
     this.scale *= times;
-    this.left = x + (this.left - x) * times;
-    this.top = y + (this.top - y) * times;
+    this.left = x + (this.left - x) * times + right;
+    this.top = y + (this.top - y) * times + down;
+    this.isFitted = false;
     this.draw();
   }
 
@@ -73,9 +110,50 @@ class LevelMap {
     return best;
   }
 
+  // The nearest place of the storey shown that lies `way` from a row, even across a wall or a gap.
+  // From another storey it is simply the nearest.
+  placeToward(row, way) {
+    const [x, y] = feetOf(row), isHere = data.storeys[row] === this.state.storey;
+    let best = null, least = Infinity;
+    for (let place = 0; place < PLACES; place++) {
+      if (data.storeys[place] !== this.state.storey) continue;
+      const east = data.feet[3 * place] - x, north = data.feet[3 * place + 1] - y;
+      const ahead = east * way[0] + north * way[1], aside = Math.abs(east * way[1] - north * way[0]);
+      const cost = !isHere ? Math.hypot(east, north) : ahead > aside / 2 ? ahead + 3 * aside : Infinity;
+      if (cost < least) [best, least] = [place, cost];
+    }
+    return best;
+  }
+
+  // The edges round each group of places, in cells. Where runs touch, their shared ends cancel.
+  outlinesOf(groups) {
+    const groupOf = new Map(groups.flatMap((places, group) => places.map((place) => [place, group])));
+    const rowsOf = groups.map(() => new Map());
+    const toggle = (set, end) => set.delete(end) || set.add(end);
+    this.eachRun((place, column, row, length) => {
+      const rows = rowsOf[groupOf.get(place)];
+      if (rows && !rows.has(row)) rows.set(row, new Set());
+      if (rows) for (const end of [column, column + length]) toggle(rows.get(row), end);
+    });
+    const outline = new Path2D(), edge = (x, y, ...to) => [outline.moveTo(x, y), outline.lineTo(...to)];
+    for (const rows of rowsOf) {
+      for (const row of new Set([...rows.keys()].flatMap((each) => [each, each + 1]))) {
+        for (const end of rows.get(row) ?? []) edge(end, row, end, row + 1);
+        // Between two rows, an edge runs wherever just one of them is inside.
+        const ends = [...(rows.get(row - 1) ?? []), ...(rows.get(row) ?? [])].sort((a, b) => a - b);
+        for (let at = 0; at < ends.length; at += 2) if (ends[at] < ends[at + 1]) edge(ends[at], row, ends[at + 1], row);
+      }
+    }
+    return outline;
+  }
+
   recolor() {
-    const pen = this.heat.getContext("2d"), { layer, stance, marked } = this.state;
+    const pen = this.heat.getContext("2d"), { layer, stance, spot, expectation } = this.state;
     const readings = data.readings[stance], { key, classOf } = LAYERS[layer];
+    const spots = data.spots[stance].map((each) => each.places);
+    const chosen = (spots[spot] ?? data.verdicts[expectation]?.rows ?? []).filter((row) => row < PLACES);
+    const marked = chosen.length ? new Set(chosen) : null;
+    this.outlines = [[this.outlinesOf(layer === "blind" ? spots : []), 1], [this.outlinesOf([chosen]), 2.5]];
     pen.reset();
     pen.scale(1 / this.shrink, 1 / this.shrink);
     this.eachRun((place, column, row, length) => {
@@ -97,8 +175,10 @@ class LevelMap {
     pen.imageSmoothingEnabled = this.scale * data.cell < 1;
     pen.drawImage(this.heat, ...window_);
     this.labels = [];
+    this.drawOutlines();
+    this.drawDrops();
     for (const [, x, y, storey] of data.things) if (storey === state.storey) this.dot([x, y], 2.5, "#fff");
-    this.drawRoutes();
+    if (state.showsRoutes) this.drawRoutes();
     data.guards.forEach((guard, index) => this.drawGuard(guard, data.summary.guards[index].name));
     data.verdicts.forEach(({ row }, index) => {
       const { name, passed } = data.summary.expectations[index];
@@ -106,9 +186,43 @@ class LevelMap {
       this.dot(feetOf(row), 6, passed ? "#4cc38a" : "#ff6369");
       this.label(feetOf(row), name);
     });
+    if (state.layer === "blind") this.numberBlindSpots();
     this.drawChosen();
     if (this.scale >= 30) for (const [name, x, y, storey] of data.things) if (storey === state.storey) this.label([x, y], name, "#cfd4de");
     this.drawRuler();
+    for (const listener of this.afterDrawing) listener();
+  }
+
+  drawOutlines() {
+    const pen = this.pen, zoom = this.scale * data.cell;
+    pen.save();
+    pen.transform(zoom, 0, 0, zoom, ...this.onCanvas(this.corner));
+    for (const [outline, width] of this.outlines) Object.assign(pen, { strokeStyle: "#eaffd0", lineWidth: width / zoom }).stroke(outline);
+    pen.restore();
+  }
+
+  numberBlindSpots() {
+    data.summary.stances[STANCES[this.state.stance]].blind_spots.forEach(({ position: [x, y], storey }, index) => {
+      if (storey - 1 === this.state.storey) this.label([x, y], `#${index + 1}`, "#eaffd0");
+    });
+  }
+
+  // An arrowhead at each ledge points the way down. One that would touch another is left out.
+  drawDrops() {
+    const pen = this.pen, taken = new Set();
+    for (const ends of data.drops) {
+      if (!ends.some((place) => data.storeys[place] === this.state.storey)) continue;
+      const [[x, y], [toX, toY]] = ends.map((place) => this.onCanvas(feetOf(place)));
+      const middle = [(x + toX) / 2, (y + toY) / 2], square = `${middle.map((each, axis) => Math.floor((each - (axis ? this.top : this.left)) / 16))}`;
+      if (taken.has(square)) continue;
+      taken.add(square);
+      pen.save();
+      pen.translate(...middle);
+      pen.rotate(Math.atan2(toY - y, toX - x));
+      Object.assign(pen, { strokeStyle: "#000", lineWidth: 2 }).stroke(ARROWHEAD);
+      Object.assign(pen, { fillStyle: "#ffb8f0" }).fill(ARROWHEAD);
+      pen.restore();
+    }
   }
 
   line(points, color, width, dashes = []) {

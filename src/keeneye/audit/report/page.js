@@ -3,7 +3,8 @@
 const byId = (id) => document.getElementById(id);
 const summary = data.summary;
 const TOOLS = { inspect: "inspects", start: "sets A", goal: "sets B" };
-const MOST_BLIND_SPOTS = 8;
+const UNMARKED = { spot: null, expectation: null }; // the indices of the one that is picked out
+const MOST_BLIND_SPOTS = 100;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -17,19 +18,14 @@ function swatch({ color, label }) {
   return element("span", {}, square, label);
 }
 
-function fillTable(id, heads, rows) {
-  const line = ([label, ...cells], tag) => element("tr", {}, element("th", {}, label), ...cells.map((cell) => element(tag, {}, cell)));
-  byId(id).replaceChildren(...(rows.length ? [line(["", ...heads], "th"), ...rows.map((row) => line(row, "td"))] : []));
+function explained(label) {
+  const term = Object.keys(HELP).find((each) => label.toLowerCase().includes(each));
+  return term ? element("details", {}, element("summary", {}, label), HELP[term]) : label;
 }
 
-const metres = (number, digits = 1) => (+number.toFixed(digits) + 0).toFixed(digits);
-const pointText = (point) => `(${point.map((each) => metres(each)).join(", ")})`;
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const secondsText = (time) => (time === Infinity ? "never" : `${time.toFixed(time < 10 ? 1 : 0)} s`);
-
-function rangeText(readings, row, level) {
-  const [soonest, latest] = [readings.soonest, readings.latest].map((times) => secondsText(timeOf(times, row, level)));
-  return soonest === latest ? soonest : `${soonest} to ${latest}`;
+function fillTable(id, heads, rows, labelled = explained) {
+  const line = ([label, ...cells], tag) => element("tr", {}, element("th", {}, labelled(label)), ...cells.map((cell) => element(tag, {}, cell)));
+  byId(id).replaceChildren(...(rows.length ? [line(["", ...heads], "th"), ...rows.map((row) => line(row, "td"))] : []));
 }
 
 // What is first shown: a broken expectation, or else a place in plain view at some distance.
@@ -41,56 +37,64 @@ function firstChoice() {
 }
 
 const opening = firstChoice();
-const state = {
+const defaults = {
   layer: "alert",
   stance: opening.stance,
   storey: data.storeys[opening.row],
   tool: "inspect",
   chosen: opening.row,
-  marked: null, // the places of the expectation that was clicked
+  ...UNMARKED,
   start: data.start,
   goal: data.goal ?? farthestFrom(data.start),
+  showsRoutes: true,
 };
+const state = { ...defaults, routes: {} };
 const map = new LevelMap(byId("map"), state);
 let pictured = Promise.resolve(); // Pictures are drawn in the order they were asked for.
 
 function update(changes) {
   const moved = (...keys) => keys.some((key) => key in changes);
+  if (moved("stance") && changes.stance !== state.stance) state.spot = null; // Each stance has its own.
   Object.assign(state, changes);
   if (moved("stance", "start", "goal")) showRoutes();
   if (moved("stance")) showBlindSpots();
   if (moved("stance", "chosen")) showPlace();
-  if (moved("stance", "layer", "storey", "marked")) map.recolor();
-  for (const key of ["stance", "storey", "tool"]) {
-    for (const button of byId(key).children) button.setAttribute("aria-pressed", button.value === `${state[key]}`);
+  if (moved("stance", "layer", "storey", "spot", "expectation")) map.recolor();
+  for (const key of ["stance", "storey", "tool", "spot", "expectation"]) {
+    for (const button of byId(key).querySelectorAll("button")) button.setAttribute("aria-pressed", button.value === `${state[key]}`);
   }
-  const { meaning, key } = LAYERS[state.layer];
   byId("layer").value = state.layer;
-  byId("meaning").textContent = meaning;
-  byId("legend").replaceChildren(...[...key, ...(data.readings[state.stance].fits.includes(0) ? [NO_ROOM] : [])].map(swatch));
+  byId("shows-routes").checked = state.showsRoutes;
+  for (const legend of byId("legends").children) legend.classList.toggle("shown", legend.dataset.layer === state.layer);
   map.draw();
 }
 
 function goTo(row, changes) {
-  update({ chosen: row, storey: data.storeys[row], marked: null, ...changes });
+  update({ chosen: row, storey: data.storeys[row], ...UNMARKED, ...changes });
   map.bringIntoView(feetOf(row));
 }
 
-function verdictText(readings, row) {
-  const name = summary.guards[readings.guard[row]].name;
-  if (readings.recognized[row]) return `${name} recognises him.`;
-  if (readings.stimulus[row] && !readings.covered[row] && readings.shadow[row]) return `${name} sees only his shadow.`;
-  if (readings.stimulus[row]) return `${name} gets a glimpse, too faint to recognise.`;
-  if (readings.covered[row]) return `He is in sight of ${name}, but blends in.`;
-  if (readings.aim[2 * row] >= 0) return `Nobody sees him. ${name} looks this way, but he is out of sight.`;
-  return `Nobody looks this way. The nearest guard is ${name}.`;
+// On a small screen the panel is under the map, so a bar repeats the latest answer.
+function answer(section) {
+  byId("answer-title").textContent = section.querySelector("h2").textContent;
+  byId("answer-text").textContent = section.querySelector(".outcome").textContent;
+  byId("answer-more").onclick = () => section.scrollIntoView();
 }
 
-// A large level's page keeps only some of its pictures.
+// Brings an answer into view within the panel, if that is beside the map.
+function reveal(section) {
+  const panel = section.parentElement, top = section.getBoundingClientRect().top - panel.getBoundingClientRect().top;
+  if (top < 0 || top + Math.min(section.offsetHeight, 300) > panel.clientHeight) panel.scrollTop += top;
+  answer(section);
+}
+
+// A large level's page keeps only some of its pictures. Another guard's would mislead.
 function nearestPictured(row, stance) {
+  const guards = data.readings[stance].guard;
   let best = row, least = data.patches[2 * row + stance] === LEFT_OUT ? Infinity : 0;
   for (let other = 0; other < PLACES && least; other++) {
-    if (typeof data.patches[2 * other + stance] === "string" && metresBetween(row, other) < least) {
+    const isSameGuard = guards[other] === guards[row];
+    if (isSameGuard && typeof data.patches[2 * other + stance] === "string" && metresBetween(row, other) < least) {
       [best, least] = [other, metresBetween(row, other)];
     }
   }
@@ -98,22 +102,28 @@ function nearestPictured(row, stance) {
 }
 
 function showPlace() {
-  const row = state.chosen, readings = readingsAt(state.stance, row), stance = data.readings.indexOf(readings);
-  const title = STANCES[stance][0].toUpperCase() + STANCES[stance].slice(1);
-  byId("place-title").textContent = `${title} at ${pointText(feetOf(row))}`;
-  byId("verdict").textContent = (stance === state.stance ? "" : "There is no room to stand. ") + verdictText(readings, row);
+  const row = state.chosen, stance = stanceAt(state.stance, row), readings = data.readings[stance];
+  byId("place-title").textContent = `${capitalised(STANCES[stance])} at ${pointText(feetOf(row))}`;
+  byId("verdict").textContent = (stance === state.stance ? "" : "There is no room to stand. ") + outcomeText(stance, row);
+  answer(byId("place-section"));
+  const reacting = reactionsAt(stance, row).filter((each) => each.soonest[CURIOUS] < Infinity);
+  const times = reacting.map((each) => [nameOf(each.guard), ...LEVELS.map((_, level) => rangeText(each, level))]);
+  fillTable("reactions", LEVELS.map((each) => `${each} in`), times, (name) => name);
+
+  // Down to the rays, a column is of the one guard that it names.
   const seen = (flag) => (flag ? "seen" : "unseen");
   const facts = {
-    "Curious in": (each) => rangeText(each, row, CURIOUS),
-    "Searching in": (each) => rangeText(each, row, SEARCHING),
-    "Alert in": (each) => rangeText(each, row, ALERT),
+    "Pictured guard": (each) => nameOf(each.guard[row]),
+    "Curious in": (_, own) => (own ? rangeText(own, CURIOUS) : "never"),
+    "Alert in": (_, own) => (own ? rangeText(own, ALERT) : "never"),
     "Stimulus, at most": (each) => `${each.stimulus[row]}`,
     "Pixels changed, covered": (each) => `${each.pixels[row]}, ${each.covered[row]}`,
-    "Share of a round seen": (each) => `${Math.round(100 * each.share[row])}%`,
-    "By one ray": (each) => seen(each.one_ray[row]),
-    "By eight rays": (each) => seen(each.eight_rays[row]),
+    "Share of the round seen": (_, own) => `${own?.percent ?? 0}%`,
+    "By one ray, of any guard": (each) => seen(each.one_ray[row]),
+    "By eight rays, of any guard": (each) => seen(each.eight_rays[row]),
   };
-  const cells = (fact) => data.readings.map((each) => (each.fits[row] ? fact(each) : "no room"));
+  const own = data.readings.map((each, index) => reactionsAt(index, row).find(({ guard }) => guard === each.guard[row]));
+  const cells = (fact) => data.readings.map((each, index) => (each.fits[row] ? fact(each, own[index]) : "no room"));
   fillTable("facts", STANCES, Object.entries(facts).map(([label, fact]) => [label, ...cells(fact)]));
 
   const shown = nearestPictured(row, stance), guard = readings.guard[shown];
@@ -122,8 +132,9 @@ function showPlace() {
     drawThumbnail(thumbnail, readings.aim.slice(2 * shown, 2 * shown + 2), byId("view"), byId("marks"));
     const [width, height] = data.guards[guard].size, reduced = thumbnail.view.width < width ? ", reduced" : "";
     const shaded = data.unlit ? ", shaded here to show its form" : "";
-    const elsewhere = shown === row ? "" : `, of the nearest place that has a picture, ${metres(metresBetween(row, shown))} m off`;
-    byId("view-caption").textContent = `The view of ${summary.guards[guard].name}, ${width} \u00d7 ${height} pixels${reduced}${shaded}${elsewhere}`;
+    const without = data.patches[2 * row + stance] === LEFT_OUT ? ", without the figure, for which the page had no room" : "";
+    const elsewhere = shown === row ? without : `, of the nearest place that has a picture, ${metres(metresBetween(row, shown))} m off`;
+    byId("view-caption").textContent = `The view of ${nameOf(guard)}, ${width} \u00d7 ${height} pixels${reduced}${shaded}${elsewhere}`;
     byId("marks-caption").replaceChildren(...Object.values(MARKS).map(swatch));
   });
 }
@@ -131,13 +142,18 @@ function showPlace() {
 function showRoutes() {
   const routes = (state.routes = routesBetween(state.stance, state.start, state.goal));
   const ends = `${pointText(feetOf(state.start))} to ${pointText(feetOf(state.goal))}`;
-  byId("route-note").textContent = routes.safest
-    ? `From ${ends}, ${STANCES[state.stance]}. The safest is green and the shortest dotted. To move an end, choose "sets A" or "sets B" and click.`
-    : `There is no way on foot from ${ends}. He cannot jump, climb or ride.`;
+  byId("route-outcome").textContent = routesText(routes);
+  byId("route-note").textContent =
+    `From ${ends}, ${STANCES[state.stance]}, at ${PACE} m/s. Outcomes are estimates: each guard's view is averaged over its round, ` +
+    `and motion and footsteps are left out. To move an end, choose "sets A" or "sets B" and click.`;
   const facts = {
+    "Highest alarm": (route) => LEVELS[route.level] ?? "none",
+    "Of which guard": (route) => (route.level < 0 ? "" : nameOf(route.guard)),
+    "Raised at": (route) => (route.level < 0 ? "" : pointText(feetOf(route.place).slice(0, 2))),
     Length: (route) => `${metres(route.metres)} m`,
-    "Of that, where he can be noticed": (route) => `${metres(route.noticed)} m`,
-    [`Suspicion roused at ${PACE} m/s (1 is full)`]: (route) => route.exposure.toFixed(2),
+    "Of that, where a guard can notice": (route) => `${metres(route.noticed)} m`,
+    Exposure: (route) => route.exposure.toFixed(2),
+    "One-way drops": (route) => `${route.drops}`,
   };
   const rows = routes.safest ? Object.entries(facts).map(([label, fact]) => [label, fact(routes.safest), fact(routes.shortest)]) : [];
   fillTable("route", ["safest", "shortest"], rows);
@@ -145,12 +161,32 @@ function showRoutes() {
 
 function showBlindSpots() {
   const spots = summary.stances[STANCES[state.stance]].blind_spots;
-  const buttons = spots.slice(0, MOST_BLIND_SPOTS).map(({ area_m2, place, position, storey }) => {
-    const text = `${metres(area_m2)} m\u00b2 round ${pointText(position)}${summary.storeys.length > 1 ? `, storey ${storey}` : ""}`;
-    return element("button", { onclick: () => goTo(place, { layer: "blind" }) }, text);
+  const buttons = spots.slice(0, MOST_BLIND_SPOTS).map(({ place, storey, box }, spot) => {
+    const sides = [0, 1].map((axis) => metres(box[1][axis] - box[0][axis])).join(" \u00d7 ");
+    const onclick = () => {
+      goTo(place, { layer: "blind", spot });
+      map.frame(box);
+      byId("map").scrollIntoView({ block: "nearest" });
+    };
+    const where = element("p", { className: "faint" }, `within ${sides} m${summary.storeys.length > 1 ? `, storey ${storey}` : ""}`);
+    return element("button", { value: spot, onclick }, `#${spot + 1}: ${metres(data.spots[state.stance][spot].area)} m\u00b2`, where);
   });
   const more = spots.length > buttons.length ? `audit.json lists all ${spots.length}.` : spots.length ? "" : "None is as large as a square metre.";
-  byId("blind").replaceChildren(...buttons, element("p", { className: "faint" }, more));
+  byId("spot-title").textContent = `${counted(spots.length, "blind spot")}, ${STANCES[state.stance]}`;
+  byId("spot").replaceChildren(...buttons, element("p", { className: "faint" }, more));
+}
+
+// All the legends lie in one cell, so that the map keeps its size when the layer changes.
+function showLegends() {
+  const cramped = data.readings[0].fits.includes(0) ? [NO_ROOM] : [];
+  for (const [layer, { meaning, key }] of Object.entries(LAYERS)) {
+    const legend = element("div", {}, element("div", { className: "key" }, ...[...key, ...cramped].map(swatch)), element("p", { className: "faint" }, meaning));
+    legend.dataset.layer = layer;
+    byId("legends").append(legend);
+  }
+  byId("key-drop").hidden = !data.drops.length;
+  byId("key-thing").hidden = !data.things.length;
+  byId("key-expectation").hidden = !data.verdicts.length;
 }
 
 function showTotals() {
@@ -170,14 +206,19 @@ function showTotals() {
 
 function showExpectations() {
   byId("expectations-section").hidden = !data.verdicts.length;
-  const buttons = data.verdicts.map(({ text, row, stance, rows }, index) => {
-    const { name, passed } = summary.expectations[index];
-    const onclick = () => goTo(row, { stance, marked: row < PLACES ? new Set(rows) : null });
+  const buttons = data.verdicts.map(({ row, stance }, expectation) => {
+    const { name, passed, text } = summary.expectations[expectation];
+    const onclick = () => {
+      goTo(row, { stance, expectation });
+      byId("map").scrollIntoView({ block: "nearest" });
+    };
     const title = element("b", {}, `${passed ? "Passed" : "Failed"}: ${name}`);
-    return element("button", { className: passed ? "pass" : "fail", onclick }, title, element("p", { className: "faint" }, text));
+    return element("button", { className: passed ? "pass" : "fail", value: expectation, onclick }, title, element("p", { className: "faint" }, text));
   });
   const failed = (button) => button.className === "fail";
-  byId("expectations").replaceChildren(...buttons.sort((a, b) => failed(b) - failed(a)));
+  const failures = buttons.filter(failed).length;
+  byId("expectation-title").textContent = `${counted(buttons.length, "expectation")}, ${failures ? `${failures} failed` : "none failed"}`;
+  byId("expectation").replaceChildren(...buttons.sort((a, b) => failed(b) - failed(a)));
 }
 
 function addControls() {
@@ -189,58 +230,43 @@ function addControls() {
   byId("storey").hidden = summary.storeys.length < 2;
   byId("layer").append(...Object.entries(LAYERS).map(([value, { title }]) => element("option", { value }, title)));
   byId("layer").onchange = (event) => update({ layer: event.target.value });
+  byId("shows-routes").onchange = (event) => update({ showsRoutes: event.target.checked });
   byId("brighten").onchange = showPlace;
   byId("zoom-in").onclick = () => map.zoom(1.5);
   byId("zoom-out").onclick = () => map.zoom(1 / 1.5);
   byId("zoom-fit").onclick = () => map.fit();
 }
 
-function listenToMap() {
-  const canvas = byId("map"), tip = byId("tip");
-  const pointOf = (event) => [event.offsetX, event.offsetY];
-  let grip = null;
-  canvas.onpointerdown = (event) => {
-    grip = { at: pointOf(event), left: map.left, top: map.top, dragged: false };
-    canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    const [x, y] = pointOf(event), held = grip && event.buttons;
-    if (held && (grip.dragged ||= Math.hypot(x - grip.at[0], y - grip.at[1]) > 4)) {
-      Object.assign(map, { left: grip.left + x - grip.at[0], top: grip.top + y - grip.at[1] }).draw();
-    }
-    const place = held ? null : map.placeAt(map.inLevel([x, y]));
-    if ((tip.hidden = place === null)) return;
-    const readings = data.readings[state.stance], { key, classOf } = LAYERS[state.layer];
-    tip.textContent = `${pointText(feetOf(place))}\n${(readings.fits[place] ? key[classOf(readings, place)] : NO_ROOM).label}`;
-    Object.assign(tip.style, { left: `${Math.min(x + 14, canvas.clientWidth - tip.offsetWidth)}px`, top: `${y + 14}px` });
-  };
-  canvas.onpointerleave = () => (tip.hidden = true);
-  const use = (place) => {
-    if (state.tool === "inspect") update({ chosen: place, marked: null });
-    else update({ [state.tool]: place, tool: state.tool === "start" ? "goal" : "inspect" });
-  };
-  canvas.onclick = (event) => {
-    const place = grip?.dragged ? null : map.placeAt(map.inLevel(pointOf(event)));
-    if (place !== null) use(place);
-  };
-  canvas.onwheel = (event) => {
-    event.preventDefault();
-    map.zoom(event.deltaY < 0 ? 1.2 : 1 / 1.2, pointOf(event));
-  };
-  canvas.onkeydown = (event) => {
-    const way = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
-    if (event.key === "Enter" && state.chosen < PLACES) use(state.chosen);
-    if (!way) return;
-    event.preventDefault();
-    const place = map.placeAt(way.map((step, axis) => feetOf(state.chosen)[axis] + step * summary.spacing_m));
-    if (place !== null) goTo(place);
-  };
-  new ResizeObserver(() => map.fit()).observe(canvas);
+function use(place) {
+  const isInspecting = state.tool === "inspect";
+  if (isInspecting) update({ chosen: place, ...UNMARKED });
+  else update({ [state.tool]: place, tool: state.tool === "start" ? "goal" : "inspect", showsRoutes: true });
+  reveal(byId(isInspecting ? "place-section" : "route-section"));
+}
+
+function step(way) {
+  const place = map.placeToward(state.chosen, way);
+  if (place === null) return;
+  goTo(place);
+  reveal(byId("place-section"));
+}
+
+function tipText(place) {
+  const readings = data.readings[state.stance], { key, classOf } = LAYERS[state.layer];
+  return `${pointText(feetOf(place))}\n${(readings.fits[place] ? key[classOf(readings, place)] : NO_ROOM).label}`;
 }
 
 addControls();
 showTotals();
+showLegends();
 showExpectations();
-listenToMap();
-update({ stance: state.stance });
-map.fit();
+map.resize();
+new ResizeObserver(() => map.resize()).observe(map.canvas);
+listenToPointers(map, use);
+listenToHover(map, byId("tip"), tipText);
+listenToKeys(map.canvas, step, () => state.chosen < PLACES && use(state.chosen));
+keepAddress(state, map, (given, view) => {
+  update({ ...defaults, ...given });
+  if (view) map.view = view;
+  else map.fit();
+});

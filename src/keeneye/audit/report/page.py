@@ -24,13 +24,14 @@ from keeneye.audit.measuring import Gazes
 from keeneye.audit.report.data_files import part_covered
 from keeneye.audit.report.floor_plans import bounds_of, draw_storey
 from keeneye.batch.serialize import fresh_copy
+from keeneye.core.arrays import Doubles
 from keeneye.level.floor import Floor
 from keeneye.scenefile.expectations import STANCES
 from keeneye.scenefile.preview_lights import add_preview_lights, is_unlit
 
 PATCH_BYTES, VIEW_BYTES = 8 * 1024**2, 3 * 1024**2  # before base64
 _MOST_THINGS = 500
-_SCRIPTS = ("layers.js", "route.js", "thumbnail.js", "map.js", "page.js")
+_SCRIPTS = ("layers", "wording", "route", "thumbnail", "map", "gestures", "address", "page")
 
 
 def page_of(findings: Findings, summary: dict[str, Any]) -> str:
@@ -41,7 +42,7 @@ def page_of(findings: Findings, summary: dict[str, Any]) -> str:
         "title": html.escape(summary["title"]),
         "data": data.replace("<", "\\u003c"),
         "style": (folder / "page.css").read_text("utf-8"),
-        "script": "\n".join((folder / name).read_text("utf-8") for name in _SCRIPTS),
+        "script": "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
     }
     return re.sub(
         r"\{\{(\w+)\}\}", lambda at: parts[at[1]], (folder / "page.html").read_text("utf-8")
@@ -74,6 +75,11 @@ def _data(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
         "start": _nearest(floor, findings.start),
         "goal": _nearest(floor, treasures[0]) if treasures else None,
         "readings": [_readings(findings.readings[:, each]) for each in range(len(STANCES))],
+        "reactions": _reactions(findings),
+        "spots": [
+            [{"area": e.area, "places": e.places.tolist()} for e in findings.blind_spots(stance)]
+            for stance in range(len(STANCES))
+        ],
         "patches": _patches(findings.patches),
         "views": _views(gazes, np.unique(findings.readings["gaze"]).tolist()),
         "gazes": [
@@ -87,6 +93,8 @@ def _data(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
                 "samples": patrol.samples.tolist(),
                 "fov": patrol.lens.fov,
                 "size": patrol.lens.size,
+                "thresholds": patrol.config.thresholds,
+                "drain": 1 / patrol.config.memory,
             }
             for index, patrol in enumerate(site.patrols)
         ],
@@ -99,13 +107,8 @@ def _data(findings: Findings, summary: dict[str, Any]) -> dict[str, Any]:
             for each in things
         ],
         "verdicts": [
-            {
-                "text": words["text"],
-                "row": v.worst,
-                "stance": v.stance,
-                "rows": v.places.tolist(),
-            }
-            for v, words in zip(findings.verdicts, summary["expectations"], strict=True)
+            {"row": each.worst, "stance": each.stance, "rows": each.places.tolist()}
+            for each in findings.verdicts
         ],
     }
 
@@ -130,25 +133,47 @@ def _runs(floor: Floor) -> list[int]:
 
 
 def _links(floor: Floor) -> dict[str, list[int]]:
-    """How many links leave each place, and how far on in the list of places each one ends."""
+    """How many links leave each place, and how far on in the list of places each one ends.
+
+    `drops` has the two ends of each link that goes only one way.
+    """
     sources, ends = floor.links[np.argsort(floor.links[:, 0], kind="stable")].T
     exits = np.bincount(sources, minlength=len(floor.feet))
-    return {"exits": exits.tolist(), "links": (ends - sources).tolist()}
+    walks = set(map(tuple, floor.links[floor.walks].tolist()))
+    drops = [each for each in floor.links[~floor.walks].tolist() if tuple(each) not in walks]
+    return {"exits": exits.tolist(), "links": (ends - sources).tolist(), "drops": drops}
 
 
 def _readings(own: NDArray[Any]) -> dict[str, Any]:
     """A list for each field, with the three levels of a time, or the two of an aim, in turn."""
     whole = ("fits", "gaze", "guard", "recognized", "covered", "pixels", "shadow")
     columns = {name: own[name].astype(int).tolist() for name in whole}
-    for name in ("stimulus", "exposure", "share", "soonest", "latest", "aim"):
-        columns[name] = [_short(each) for each in own[name].ravel().tolist()]
+    columns |= {name: _short(own[name], 3) for name in ("stimulus", "best_stimulus", "aim")}
+    columns |= {name: _hundredths(own[name]) for name in ("soonest", "latest")}
+    columns["exposure"] = _short(own["exposure"], 5)
     return columns | {name: seen.astype(int).tolist() for name, seen in by_rules(own).items()}
 
 
-def _short(number: float) -> float:
-    """Three digits, and -1 for never."""
-    rounded = float(f"{number:.3g}") if math.isfinite(number) else -1.0
-    return int(rounded) if rounded.is_integer() else rounded
+def _reactions(findings: Findings) -> dict[str, Any]:
+    """Likewise, and how many of them belong to each row and stance."""
+    own = findings.reactions
+    counts = np.bincount(own["row"] * len(STANCES) + own["stance"], None, findings.readings.size)
+    columns = {"counts": counts.tolist(), "guard": own["guard"].tolist()}
+    columns |= {name: _hundredths(own[name]) for name in ("soonest", "latest")}
+    columns |= {name: _short(own[name], 3) for name in ("exposure", "ceiling")}
+    return columns | {"percent": (100 * own["share"]).round().clip(min=1).astype(int).tolist()}
+
+
+def _short(numbers: Doubles, digits: int) -> list[float]:
+    rounded = (float(f"{each:.{digits}g}") for each in numbers.ravel().tolist())
+    return [int(each) if each.is_integer() else each for each in rounded]
+
+
+def _hundredths(seconds: Doubles) -> list[int]:
+    """Whole hundredths, or -1 for never. They are cut off, so that the page rounds only once."""
+    cut = np.where(np.isfinite(seconds), np.floor(100 * seconds + 1e-9), -1)
+    hundredths: list[int] = cut.astype(int).ravel().tolist()
+    return hundredths
 
 
 def _patches(patches: list[bytes]) -> list[str | int]:

@@ -12,7 +12,9 @@ function metresBetween(a, b) {
 }
 
 // The figure crouches where it cannot stand.
-const readingsAt = (stance, place) => data.readings[data.readings[stance].fits[place] ? stance : 1];
+const stanceAt = (stance, place) => (data.readings[stance].fits[place] ? stance : 1);
+const readingsAt = (stance, place) => data.readings[stanceAt(stance, place)];
+const dropKeys = new Set(data.drops.map(String));
 
 function exposureBetween(stance, a, b) {
   const rate = (readingsAt(stance, a).exposure[a] + readingsAt(stance, b).exposure[b]) / 2;
@@ -66,17 +68,36 @@ function search(start, costOf) {
 function routeBy(stance, start, goal, costOf) {
   const { costs, before } = search(start, costOf);
   if (costs[goal] === Infinity) return null;
-  const route = { places: [], metres: 0, exposure: 0, noticed: 0 };
+  const route = { places: [], metres: 0, exposure: 0, noticed: 0, drops: 0 };
   for (let place = goal; place >= 0; place = before[place]) {
     route.places.push(place);
     if (place === start) break;
     const metres = metresBetween(before[place], place);
     route.metres += metres;
     route.exposure += exposureBetween(stance, before[place], place);
+    route.drops += dropKeys.has(`${before[place]},${place}`);
     if (isNoticed(readingsAt(stance, place), place)) route.noticed += metres;
   }
   route.places.reverse();
-  return route;
+  return { ...route, ...alarmAlong(stance, route.places) };
+}
+
+// The highest `level` that a walk raises, or -1, and the `guard` who gets there first, at which
+// `place`. Each guard's meter fills and drains at its mean rates over its round.
+function alarmAlong(stance, places) {
+  const meters = data.guards.map(() => 0), alarm = { level: -1, guard: null, place: null };
+  places.forEach((place, at) => {
+    const seconds = (metresBetween(places[at - 1] ?? place, place) + metresBetween(place, places[at + 1] ?? place)) / 2 / PACE;
+    const reactions = new Map(reactionsAt(stanceAt(stance, place), place).map((each) => [each.guard, each]));
+    data.guards.forEach(({ thresholds, drain }, guard) => {
+      const { exposure = 0, percent = 0, ceiling = 0 } = reactions.get(guard) ?? {};
+      const filled = meters[guard] + (exposure - drain * (1 - percent / 100)) * seconds;
+      meters[guard] = Math.max(Math.min(filled, Math.max(ceiling, meters[guard] - drain * seconds)), 0);
+      const level = thresholds.findLastIndex((mark) => meters[guard] >= mark);
+      if (level > alarm.level) Object.assign(alarm, { level, guard, place });
+    });
+  });
+  return alarm;
 }
 
 // Both are null if there is no way.

@@ -71,7 +71,7 @@ function drawThumbnail({ view, marked, patch }, aim, whole, close) {
     : (placed ? aim : [0.5, 0.5]).map((share, axis) => share * (axis ? view.height : view.width));
   const [left, top] = middle.map((each) => Math.round(each - side / 2));
   if (placed) {
-    Object.assign(pen, { strokeStyle: "#fffc", lineWidth: 2 }).setLineDash(patch ? [] : [8, 8]);
+    Object.assign(pen, { strokeStyle: "#fffc", lineWidth: 4 }).setLineDash(patch ? [] : [8, 8]);
     pen.strokeRect(left * zoom, top * zoom, side * zoom, side * zoom);
   }
   close.width = close.height = 400;

@@ -10,8 +10,7 @@ func _initialize() -> void:
 	await process_frame
 	await begin()
 	tap("overlay")
-	game.get_node("Guards/Torchbearer").position.x -= 3.0  # to be in the picture
-	game.get_node("Guards/Torchbearer").position.z -= 1.5
+	game.get_node("Guards/Torchbearer").position = Vector3(-6.5, 0, -5.5)  # to be in the picture
 	await go([Vector2(-10.3, 4.4)])
 	while not changes:
 		await wait(0.05)

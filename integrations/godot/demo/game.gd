@@ -12,6 +12,8 @@ signal ended(won: bool)
 
 
 func _ready() -> void:
+	if RenderingServer.get_video_adapter_type() != RenderingDevice.DEVICE_TYPE_CPU:
+		get_viewport().msaa_3d = Viewport.MSAA_4X  # A software Vulkan driver may crash on it.
 	for guard: Guard in $Guards.get_children():
 		guard.caught_thief.connect(_end.bind(guard))
 	# The game need not wait for the service, but the thief would get a head start.

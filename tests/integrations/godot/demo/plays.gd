@@ -38,7 +38,7 @@ func _walk_in_the_light() -> void:
 
 
 func _wait_and_throw() -> void:
-	await wait(30.0)
+	await wait(20.0)
 	_report("stayed outside")
 	tap("throw")
 	await wait(2.0)

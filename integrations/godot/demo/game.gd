@@ -45,6 +45,6 @@ func _end(captor: Guard) -> void:
 	_hud.announce("Caught" if captor else "You got away", "Press R to play again.")
 	ended.emit(captor == null)
 	if captor:
-		var why := await captor.sensor.explain()
+		var why: Dictionary = await captor.sensor.explain()
 		if why:
 			_hud.show_evidence(why.image, why.text)

@@ -9,6 +9,5 @@ var _has_landed := false
 func _on_body_entered(_body: Node) -> void:
 	if not _has_landed:
 		_has_landed = true
-		var world: KeeneyeWorld = get_tree().get_first_node_in_group(&"keeneye_world")
-		world.make_sound(global_position + 0.1 * Vector3.UP, LOUDNESS, "stone")
+		KeeneyeWorld.of(self).make_sound(global_position + 0.1 * Vector3.UP, LOUDNESS, "stone")
 		($Dust as CPUParticles3D).emitting = true

@@ -63,9 +63,7 @@ func tap(action: String) -> void:
 
 func _step() -> void:
 	await process_frame
-	while game.world._link and not game.world._link.is_idle():
-		OS.delay_usec(500)
-		game.world._on_frame()
+	game.world.catch_up()
 
 
 func _note(level: String, guard: Guard) -> void:

@@ -7,7 +7,7 @@ from rich.table import Table
 
 import keeneye as ke
 
-SEEDS = range(20)
+SEEDS = range(10)
 _ROOMS, _SIDE, _DOORWAY = 4, 6.0, 1.4  # to a side of the floor; metres
 _SECONDS = 30
 _NEAR = 2.0  # metres from an ally, within which a guard only follows

@@ -15,6 +15,7 @@ from keeneye.level.floor import NoFloorError
 from keeneye.level.graphs import Indices
 from keeneye.level.placement import rounded
 from keeneye.mind.awareness.config import SuspicionConfig
+from keeneye.mind.awareness.meaning import FALLEN, Meaning
 from keeneye.mind.guard import Guard
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
@@ -99,6 +100,13 @@ def record_patrols(simulation: Simulation, interval: float, seconds: float) -> l
         distracts = any(each.is_foe(entity.kind) or entity.kind in each.clues for each in configs)
         if distracts and all(entity is not each.guard.entity for each in recorders):
             simulation.world.remove(entity)
+    for suspicion in filter(None, [suspicion_of(each.guard.mind) for each in recorders]):
+        # Each guard is removed once it has been recorded, which must not alarm the others.
+        suspicion.tags = {
+            **suspicion.tags,
+            "vanished": Meaning(weight=0),
+            FALLEN: Meaning(weight=0),
+        }
     following = list(recorders)
     while following:
         simulation.step()

@@ -75,7 +75,8 @@ def test_rows_of_a_bare_quake_map_can_be_checked_by_direct_calls(run, baseoa):
     chosen = rows()[::5]
     assert sum(float(row["stimulus"]) > 0 for row in chosen) > 5
     for row in chosen:
-        number = {key: float(row[key] or "inf") for key in row.keys() - {"stance", "guard"}}
+        numeric = (key for key in row if not key.endswith(("stance", "guard")))
+        number = {key: float(row[key] or "inf") for key in numeric}
         thief.position, thief.yaw = [number[axis] for axis in "xyz"], number["yaw"]
         thief.play(row["stance"].removesuffix("ing"), speed=0)
         forward = heading(number["eye_yaw"], number["eye_pitch"])

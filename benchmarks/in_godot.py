@@ -47,16 +47,17 @@ def compared(folder, renderer, places, scenes):
 def pictures():
     table = Table(
         *("Renderer", "Scene", "Median luminance", "Blocks within 30%"),
-        *("Plain, and seen", "Hidden, and unseen"),
+        *("Plain, and seen", "Hidden, and unseen", "Same verdict from the view"),
     )
     with project() as folder:
         for renderer in "forward_plus", "gl_compatibility":
             for each in compared(folder, renderer, 30, SCENES):
                 plain = [seen for verdict, seen, _ in each["verdicts"] if verdict == "plain"]
                 hidden = [not seen for verdict, seen, _ in each["verdicts"] if verdict == "hidden"]
+                same = [its == own for its, _, own in each["verdicts"] if its != "faint"]
                 table.add_row(
                     *(renderer, each["scene"], f"{each['median']:.2f}", f"{each['close']:.0%}"),
-                    *(f"{sum(right)} of {len(right)}" for right in (plain, hidden)),
+                    *(f"{sum(right)} of {len(right)}" for right in (plain, hidden, same)),
                 )
     return table
 

@@ -3,7 +3,8 @@ extends "crowd.gd"
 
 
 func main() -> void:
-	populate(3, 10, 20, 10)
+	world.look_rate = 2.0
+	populate(2, 5, 10, 10)
 	var body := thief()
 	var visitors := put(Node3D.new())
 	await play(0.2)
@@ -18,7 +19,7 @@ func main() -> void:
 			crate.mesh.material.albedo_texture = GradientTexture2D.new()
 			world.make_sound(body.position, 20.0, "footstep", body)
 		await get_tree().process_frame
-		if frame % 12 == 0:
+		if frame % 10 == 0:
 			world.catch_up()
 		if frame % (60 * 600) == 0:
 			_report(frame / 3600.0)

@@ -53,20 +53,27 @@ func _compare(scene: String, folder: String, places: int) -> void:
 	var close := ratios.filter(func(ratio: float) -> bool: return absf(log(ratio)) < log(1.3))
 	var result := {scene = scene, median = ratios[24], close = close.size() / 48.0, verdicts = []}
 	var figure := _figure()
-	var random := RandomNumberGenerator.new()
-	random.seed = 1
+	var cells := range(130)  # of a metre grid
+	seed(1)
+	cells.shuffle()
 	while result.verdicts.size() < places:
-		figure.position = Vector3(random.randi_range(-6, 6), 0, random.randi_range(-6, 3))
+		var cell: int = cells.pop_back()
+		figure.position = Vector3(cell % 13 - 6, 0, floori(cell / 13.0) - 6)
 		await play(0.45)  # It is judged when it has stood still for a while.
-		var step := _step(await view(_sensor, true), _photograph(), empty)
+		var marked := await view(_sensor, true)
+		var step := _step(marked, _photograph(), empty)
 		if step >= 0.0:
-			var verdict := "hidden" if step <= HIDDEN else "plain" if step >= PLAIN else "faint"
-			result.verdicts.append([verdict, _sensor.in_sight, step])
+			var own := _step(marked, await patiently(_sensor.get_view), mirrored)
+			result.verdicts.append([_verdict(step), _sensor.in_sight, _verdict(own)])
 	var pair := Image.create(2 * SIZE.x, SIZE.y, false, Image.FORMAT_RGB8)
 	pair.blit_rect(_photograph(), Rect2i(Vector2i.ZERO, SIZE), Vector2i.ZERO)
 	pair.blit_rect(await view(_sensor), Rect2i(Vector2i.ZERO, SIZE), Vector2i(SIZE.x, 0))
 	pair.save_png(folder.path_join(scene + ".png"))
 	print("RESULT ", JSON.stringify(result))
+
+
+func _verdict(step: float) -> String:
+	return "hidden" if step <= HIDDEN else "plain" if step >= PLAIN else "faint"
 
 
 func _photograph() -> Image:

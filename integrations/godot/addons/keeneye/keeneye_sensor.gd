@@ -15,7 +15,7 @@ signal lost(target: Node3D, position: Vector3, cause: String)
 signal heard(position: Vector3, strength: float, tag: String)
 
 const KeLink := preload("service/link.gd")
-const KePicture := preload("service/picture.gd")
+const KeRequest := preload("service/request.gd")
 const KeWorlds := preload("worlds.gd")
 
 ## A sensor that is off, or whose processing is disabled, senses nothing and forgets everything.
@@ -141,25 +141,25 @@ func touch(toucher: Node3D) -> void:
 	_post(KeLink.KeType.TOUCH, {sensor = self, position = place, entity = toucher})
 
 
-## Await it for what it sees now, or null if the service is not running. With [param marked], what
+## Await it for an [Image] of what it sees, or null if it is not sensing. With [param marked], what
 ## stands out of a foe is yellow, what blends in is purple, and its shadow is blue.
-func get_view(marked := false, size := Vector2i.ZERO) -> Image:
-	var world := KeWorlds.world_of(self)
+func get_view(marked := false, size := Vector2i.ZERO) -> Signal:
 	var fields := {sensor = _id, size = [size.x, size.y]} if size else {sensor = _id}
-	var answer: KeLink.KeMessage = await world._ask(KeLink.KeType.VIEW, fields) if world else null
-	return KePicture.image_of(answer.data, marked) if answer else null
+	var request := KeRequest.new(KeLink.KeType.VIEW, fields, null)
+	request.marked = marked
+	return _ask(request)
 
 
-## Await it for why its level last changed: a "text" and an "image", or neither if it is not known.
-func explain() -> Dictionary:
+## Await it for why its level last changed: a [Dictionary] with a "text" and an "image", or an
+## empty one if that is not known.
+func explain() -> Signal:
+	var request := KeRequest.new(KeLink.KeType.EXPLAIN, {event = _last_change}, {})
+	return _ask(request) if _last_change else request.refuse()
+
+
+func _ask(request: KeRequest) -> Signal:
 	var world := KeWorlds.world_of(self)
-	if not world or not _last_change:
-		return {}
-	var answer: KeLink.KeMessage = await world._ask(KeLink.KeType.EXPLAIN, {event = _last_change})
-	var image := Image.new()
-	if not answer or image.load_png_from_buffer(answer.data) != OK:
-		return {}
-	return {text = answer.text, image = image}
+	return world._ask(request) if world else request.refuse()
 
 
 func _order(fields: Dictionary) -> void:

@@ -16,6 +16,7 @@ signal restarted
 const KeLink := preload("service/link.gd")
 const KeMirror := preload("mirror/mirror.gd")
 const KeOverlay := preload("overlay.gd")
+const KeRequest := preload("service/request.gd")
 const KeSenses := preload("senses.gd")
 const KeSensor := preload("keeneye_sensor.gd")
 const KeWorlds := preload("worlds.gd")
@@ -72,10 +73,6 @@ var _backed_up := 0
 var _must_restore := false
 
 
-class KeRequest:
-	signal answered(message: RefCounted)
-
-
 # Unlike _enter_tree(), this is still called if a game's script extends this one and has its own.
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_ENTER_TREE:
@@ -109,7 +106,7 @@ func _detach() -> void:
 
 
 ## The world that mirrors a node, or null.
-static func of(node: Node) -> Node:
+static func of(node: Node) -> KeeneyeWorld:
 	return KeWorlds.world_of(node)
 
 
@@ -120,14 +117,11 @@ func make_sound(position: Vector3, loudness: float, tag := "", maker: Node3D = n
 	_post(KeLink.KeType.SOUND, fields.merged({tag = tag}) if tag else fields)
 
 
-## Await it for all that the sensors know, to keep in a saved game. While the service is not
-## running, it is the last state that is known.
-func save_state() -> PackedByteArray:
-	if _must_restore:
-		return _backup
-	var known := _backup
-	var answer: KeLink.KeMessage = await _ask(KeLink.KeType.SAVE, {})
-	return answer.data if answer else known
+## Await it for all that the sensors know, as a [PackedByteArray] to keep in a saved game. While
+## the service is not running, it is the last state that is known.
+func save_state() -> Signal:
+	var request := KeRequest.new(KeLink.KeType.SAVE, {}, _backup)
+	return request.refuse() if _must_restore else _ask(request)
 
 
 ## Gives the sensors a state from [method save_state]. Sensors and targets are known by their paths.
@@ -284,7 +278,7 @@ func _take(message: KeLink.KeMessage) -> void:
 	elif message.serial in _requests:
 		var request := _requests[message.serial]
 		_requests.erase(message.serial)
-		request.answered.emit(null if message.type == KeLink.KeType.ERROR else message)
+		request.answer(message)
 	elif message.type == KeLink.KeType.ERROR:
 		var node: Node = _mirror.node_of(message.serial) if _mirror else null
 		node = _senses.node_of(message.serial) if _senses and not node else node
@@ -331,7 +325,7 @@ func _disconnect() -> void:
 	_must_restore = not _backup.is_empty()
 	_results.clear()
 	for request: KeRequest in _requests.values():
-		_refuse.call_deferred(request)
+		request.refuse()
 	_requests.clear()
 
 
@@ -353,17 +347,9 @@ func _post(type: KeLink.KeType, fields: Dictionary) -> void:
 	_news.append([type, fields, time])
 
 
-## A signal that gives the answer, or null if there is none. An await of another coroutine would
-## leak if its caller were freed meanwhile.
-func _ask(type: KeLink.KeType, fields: Dictionary) -> Signal:
-	var request := KeRequest.new()
-	if is_running and fields.get("sensor") != 0:
-		_requests[_link.send(type, fields)] = request
-		_link.flush()
-	else:
-		_refuse.call_deferred(request)
+func _ask(request: KeRequest) -> Signal:
+	if not is_running or request.fields.get("sensor") == 0:
+		return request.refuse()
+	_requests[_link.send(request.type, request.fields)] = request
+	_link.flush()
 	return request.answered
-
-
-static func _refuse(request: KeRequest) -> void:
-	request.answered.emit(null)

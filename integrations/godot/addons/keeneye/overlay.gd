@@ -1,8 +1,6 @@
 extends CanvasLayer
 ## Shows the views and meters of its parent world's sensors, the most suspicious first.
 
-const KeLink := preload("service/link.gd")
-const KePicture := preload("service/picture.gd")
 const KeSensor := preload("keeneye_sensor.gd")
 
 const _TILE := Vector2(200, 150)
@@ -57,14 +55,12 @@ func _fetch(sensor: KeSensor) -> void:
 	var key := sensor.get_instance_id()
 	_asking = true
 	_asked = Time.get_ticks_msec()
-	var answer: KeLink.KeMessage = await get_parent()._ask(
-		KeLink.KeType.VIEW, {sensor = sensor._id}
-	)
+	var image: Image = await sensor.get_view(true)
 	_asking = false
-	if answer:
+	if image:
 		# A texture that was replaced would be freed while a frame still had it to draw.
 		var view: ImageTexture = _views.get_or_add(key, ImageTexture.new())
-		view.set_image(KePicture.image_of(answer.data, true))
+		view.set_image(image)
 	for old: int in _views.keys():
 		if not is_instance_id_valid(old):
 			_views.erase(old)

@@ -14,10 +14,12 @@ class Errors:
 		code: String,
 		rationale: String,
 		_editor_notify: bool,
-		_error_type: int,
+		error_type: int,
 		_script_backtraces: Array[ScriptBacktrace]
 	) -> void:
 		given.append("%s:%d: %s %s" % [file, line, code, rationale])
+		if error_type == ERROR_TYPE_SCRIPT:  # The test has stopped, and would be awaited for ever.
+			Engine.get_main_loop().quit(1)
 
 
 var _errors := Errors.new()

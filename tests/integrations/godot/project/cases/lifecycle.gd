@@ -4,6 +4,13 @@ extends "../stage.gd"
 const SETTING := "keeneye/service/command"
 
 
+class Waiter:
+	extends Node
+
+	func wait_for(sensor: KeeneyeSensor) -> void:
+		await sensor.get_view()
+
+
 func test_meter_keeps_the_games_time() -> void:
 	var sensor := guard()
 	sensor.observance = 0.1
@@ -179,8 +186,10 @@ func test_nothing_is_left_of_nodes_that_have_gone() -> void:
 			var group := put(Node3D.new())
 			box(Vector3.ONE, AHEAD, group).mesh.material.albedo_texture = GradientTexture2D.new()
 			put(OmniLight3D.new(), Vector3.UP, thief(Vector3(0, 0, 5), group))
-			guard(Vector3(9, 0, 0), group)
+			var sensor := guard(Vector3(9, 0, 0), group)
 			await play(0.1)
+			var waiter := put(Waiter.new(), Vector3.ZERO, group)
+			waiter.wait_for(sensor)
 			group.free()
 		world.debug_overlay = false
 		await play(0.2)

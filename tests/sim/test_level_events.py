@@ -158,6 +158,25 @@ def test_each_cause_is_named_and_drawn_the_same_after_the_world_has_moved_on(mak
     assert (np.asarray(ke.explain(copy.deepcopy(event))) == picture).all()
 
 
+def test_a_clue_is_told_in_words():
+    _, event = event_caused(by_clue)
+    marks = event_sheet.marks_of(event.event, event.sensed, event.scene.sought.foes)
+    table = event_sheet.evidence_table(event.event, event.sensed, marks, None, event.scene)
+    assert table[0][-1].startswith("A friend's body was found")
+
+
+@pytest.mark.parametrize(("ambient", "title"), [(0.3, "Corner of the eye"), (0, "Not seen")])
+def test_a_foe_at_the_feet_is_drawn_as_seen_unless_it_was_only_felt(ambient, title):
+    simulation = posted(world := room(ambient))
+    world.add(ke.Mesh.box(0.6), kind="player", position=(0.8 if ambient else 0.5, 0, 0.3))
+    event = changes(simulation, 1)[0]
+    marks = event_sheet.marks_of(event.event, event.sensed, event.scene.sought.foes)
+    eye = event_sheet.eye_in(event.scene)
+    assert event_sheet.turned_panel(event.scene.snapshot, eye, event["at"], marks)[0].startswith(
+        title
+    )
+
+
 @pytest.mark.parametrize("loop", ["simulation", "watchers", "suspicion"])
 def test_the_picture_is_of_the_cause_though_the_foe_left_during_the_reaction_delay(loop):
     world, guard, events = room(), ke.Suspicion(reaction_delay=0.8), []

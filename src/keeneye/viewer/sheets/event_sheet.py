@@ -52,6 +52,13 @@ _SEEN = {  # by tag
     "lamp": "A light went out",
     "flash": "A light came on",
 }
+_FOUND = {  # clues, by tag
+    "door": "A door that should be shut was open",
+    "lamp": "A lamp that should be lit was out",
+    "theft": "A valuable was gone from its place",
+    "fallen": "A friend's body was found",
+    "vanished": "A friend vanished",
+}
 _USUAL_CAUSES = "sight", "sight", "sound", "clue", "ally", "touch"  # by source
 
 
@@ -100,6 +107,8 @@ def evidence_table(
     table = []
     for number, mark in enumerate(marks, 1):
         words, amount = _SENTENCES[mark.cause], figure(mark.strength)
+        if mark.cause == "clue":
+            words = _FOUND.get(mark.tag or "", words)
         if mark.target is not None:
             name = (scene and scene.name_of(mark.target)) or f"{mark.kind or 'id'} {mark.target}"
             words = f'"{name}" was recognised' if mark.cause == "sight" else f'{words}: "{name}",'
@@ -134,8 +143,10 @@ def view_panel(
 
 
 def turned_panel(snapshot: Snapshot, eye: Eye, place: Triple, marks: list[Mark]) -> Panel:
-    """For the designer only: the guard did not see this."""
-    return view_panel("Not seen: the view toward that place", snapshot, _turned(eye, place), marks)
+    """The view toward a place outside the picture, such as a foe at the guard's feet."""
+    is_seen = any(each.is_cause and each.cause in ("sight", "light") for each in marks)
+    title = f"{'Corner of the eye' if is_seen else 'Not seen'}: the view toward that place"
+    return view_panel(title, snapshot, _turned(eye, place), marks)
 
 
 def change_panels(scene: WatchedScene, eye: Eye, place: Triple, marks: list[Mark]) -> list[Panel]:

@@ -122,6 +122,32 @@ def test_an_allys_torch_may_be_switched_and_a_disguise_covers_a_foes():
 
 
 @every_way
+@pytest.mark.parametrize("x", [0, 3], ids=["the watcher", "an ally"])
+@pytest.mark.parametrize("past", ["always there", "lit with nobody by", "lit in hand", "brought"])
+def test_a_lamp_that_goes_out_beside_a_friend_is_a_cue_unless_it_was_in_hand(way, x, past):
+    lamp = a_lamp(world := hall(), (x + 0.3, 0.3, 1.4), 0 if past.startswith("lit") else 8)
+    ally = figure(world, (3, 0, 0), "guard")
+    vigil = Vigil(world, way).run(0.2)
+    bearer = ally if x else vigil.body
+    if past == "brought":
+        vigil.run(0.4, lambda time: setattr(lamp, "position", (x + 0.3, 0.3 - time, 1.4)))
+    elif past == "lit in hand":
+        lamp.intensity = 8
+    elif past == "lit with nobody by":
+        bearer.teleport((x, -3, 0))
+        lamp.intensity = 8
+        vigil.run(0.2)
+        bearer.teleport((x, 0, 0))
+    vigil.run(0.3)
+    lamp.intensity = 0
+    vigil.run(0.3)
+    if past in ("lit in hand", "brought"):
+        assert vigil.is_undisturbed
+    else:
+        assert ("light", "lamp") in vigil.noticed
+
+
+@every_way
 @pytest.mark.parametrize("how", ["dimmed", "removed", "lit", "ambient", "sun", "faded"])
 def test_a_light_that_goes_out_or_comes_on_is_a_cue(way, how):
     world = ground(DARK) if how == "sun" else hall(0.5 if how == "ambient" else DARK)

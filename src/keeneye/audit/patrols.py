@@ -15,10 +15,11 @@ from keeneye.level.floor import NoFloorError
 from keeneye.level.graphs import Indices
 from keeneye.level.placement import rounded
 from keeneye.mind.awareness.config import SuspicionConfig
-from keeneye.mind.awareness.meaning import FALLEN, Meaning
+from keeneye.mind.awareness.meaning import Meaning
 from keeneye.mind.guard import Guard
 from keeneye.percepts.eye import Eye
 from keeneye.percepts.keenness import Keenness
+from keeneye.percepts.kinds import FALLEN
 from keeneye.scene.world import World
 from keeneye.scenefile.expectations import HORIZON
 from keeneye.sim.character import Character, suspicion_of

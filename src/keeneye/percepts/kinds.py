@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from keeneye.core.errors import InputError, is_slip
 
+FALLEN = "fallen"  # the tag of a friend's body, and the first word of its kind
+
 
 @runtime_checkable
 class Watcher(Protocol):

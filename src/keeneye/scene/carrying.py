@@ -37,6 +37,10 @@ class Carrying:
         grip = self._grips.get(load)
         return grip.carrier if grip and grip.carrier._present else None
 
+    def loads_of(self, carrier: Entity) -> list[Lamp | Entity]:
+        self.follow()
+        return [load for load, grip in self._grips.items() if grip.carrier is carrier]
+
     def give(self, load: Lamp | Entity, carrier: Entity | None, lights: tuple[Light, ...]) -> None:
         self.follow()
         self._grips.pop(load, None)

@@ -15,6 +15,7 @@ import numpy as np
 from keeneye.core.arrays import Triple
 from keeneye.core.color import to_linear
 from keeneye.geometry.texture import Texture
+from keeneye.percepts.kinds import FALLEN
 from keeneye.scene.lights import shining
 from keeneye.scene.snapshot import Snapshot
 from keeneye.spatial.frame import Frame
@@ -80,6 +81,7 @@ class _LampTrack(_PowerTrack):
         super().__init__(power, time, is_new)
         self.key, self.pose = ("lamp", key), pose
         self.trail: deque[tuple[float, _LampPose]] = deque()  # its poses, and when it left each
+        self.is_fixed = not is_new  # neither moved, nor lit in someone's hand
 
     def moved_from(self, pose: _LampPose, time: float) -> _LampPose | None:
         """Takes the present pose. If the lamp is on the move, it returns an earlier one."""
@@ -92,6 +94,14 @@ class _LampTrack(_PowerTrack):
         old = self.trail[0][1]
         turned = math.dist(old.direction, pose.direction) > _TILT
         return old if turned or math.dist(old.position, pose.position) > _SWAY else None
+
+    def holder_of_change(self, snapshot: Snapshot, has_moved: bool) -> int:
+        """Whose light it is, or 0. A lamp on a wall is not held by whoever stands beside it."""
+        holder = self.pose.carrier
+        if not holder and (has_moved or not self.is_fixed):
+            holder = _figure_at(snapshot, self.pose.position)
+        self.is_fixed = not (has_moved or holder)
+        return holder
 
 
 class LightTracker:
@@ -138,13 +148,13 @@ class LightTracker:
             earlier, usual = track.moved_from(pose, time), track.switched(power, time)
             if usual is not None or (earlier and not is_sun):
                 before = _with_power((earlier or pose).row, power if usual is None else usual)
-                holder = 0 if is_sun else carrier or _figure_at(snapshot, position)
+                holder = 0 if is_sun else track.holder_of_change(snapshot, earlier is not None)
                 changes.append(LightChange(track.key, usual is None, holder, row, before))
         for track in old.values():
             if (usual := track.switched(_DARK, time)) is not None:
-                position, _, own, carrier = track.pose
+                own = track.pose.row
                 is_sun = np.frombuffer(own, LIGHT)["sun"].item()
-                holder = 0 if is_sun else carrier or _figure_at(snapshot, position)
+                holder = 0 if is_sun else track.holder_of_change(snapshot, False)
                 changes.append(LightChange(track.key, False, holder, -1, _with_power(own, usual)))
         return changes
 
@@ -200,11 +210,16 @@ def _with_power(row: bytes, power: Triple) -> bytes:
 
 
 def _figure_at(snapshot: Snapshot, place: Triple) -> int:
-    """The id of the nearest figure that could be holding a lamp there, or 0."""
+    """The id of the nearest figure that could be holding a lamp there, or 0. A body cannot."""
     if not snapshot.figures:
         return 0
     ids = np.sort(np.array(snapshot.figures, np.int32))
     boxes = snapshot.frame.instances["bounds"][snapshot.rows_of(ids)]
     outside = np.maximum(boxes[:, :3] - place, place - boxes[:, 3:]).clip(min=0)
     gaps = np.linalg.norm(outside * (1, 1, 3), axis=1)  # A lamp overhead is the ceiling's.
-    return int(ids[gaps.argmin()]) if gaps.min() < _IN_HAND else 0
+    near = np.flatnonzero(gaps < _IN_HAND)
+    for key in ids[near[gaps[near].argsort(kind="stable")]].tolist():
+        _, kind = snapshot.label(int(snapshot.frame.ids.searchsorted(key)))
+        if not (kind or "").startswith(f"{FALLEN} "):
+            return int(key)
+    return 0

@@ -7,12 +7,14 @@ import numpy as np
 from keeneye.body.body import Body
 from keeneye.geometry import transform
 from keeneye.level.level_map import level_map
-from keeneye.mind.awareness.meaning import FALLEN
+from keeneye.percepts.kinds import FALLEN
 from keeneye.scene.entity import Entity
+from keeneye.scene.lights import Lamp, SunLight
 from keeneye.scene.world import World
 
 _TURNS = (0, 180, 90, -90, 45, -45, 135, -135)  # degrees from the way that it faced
 _SHIFTS = (0.0, 0.35, -0.35)  # of its height, along it
+_CLEARANCE = 0.05  # metres above the body, at which a dropped lamp still shines
 
 
 def fell(world: World, body: Body) -> Entity:
@@ -24,6 +26,8 @@ def fell(world: World, body: Body) -> Entity:
     kept = {name: getattr(entity, name) for name in ("name", "scale", "color", "opacity")}
     model, key, observable = entity.model, entity.id, entity.observable
     kind, properties = f"{FALLEN} {entity.kind or 'npc'}", entity.properties
+    with world._table.lock:
+        loads, floor = world._carrying.loads_of(entity), float(feet[2])
     world.remove(entity)
     lying = world.add(
         model, id=key, kind=kind, rotation=rotation, solid=False, properties=properties, **kept
@@ -34,7 +38,19 @@ def fell(world: World, body: Body) -> Entity:
         low, high = corners.min(axis=0), corners.max(axis=0)
         feet -= (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2]
     lying.teleport(feet + shift * np.array(transform.heading(yaw)))
+    for load in loads:
+        _drop(load, floor, float(lying.triangles()[:, :, 2].max(initial=floor)))
     return lying
+
+
+def _drop(load: Lamp | Entity, floor: float, top: float) -> None:
+    """Straight down: an entity to the floor, and a lamp to just above the `top` of the body."""
+    if isinstance(load, Entity):
+        (x, y, z), heights = load.position, load.triangles()[:, :, 2]
+        load.teleport((x, y, z + floor - (float(heights.min()) if heights.size else z)))
+    elif not isinstance(load, SunLight):
+        x, y, z = load.position
+        load.position = x, y, min(z, top + _CLEARANCE)
 
 
 def _room_to_lie(world: World, body: Body) -> tuple[float, float]:

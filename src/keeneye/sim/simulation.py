@@ -285,6 +285,8 @@ class Simulation(Strict):
     def fell(self, character: Character) -> Entity:
         """Removes a character, and leaves its body on the floor for its friends to find.
 
+        Whatever it was given to `carry` drops too.
+
         Returns:
             The body. It has the character's id and name, is not solid, and its kind is "fallen "
             and then the character's, such as "fallen guard".

@@ -9,8 +9,8 @@ from typing import Any
 from keeneye.core import checks
 from keeneye.core.arrays import Triple
 from keeneye.core.errors import InputError
-from keeneye.mind.awareness.meaning import FALLEN, Meaning, checked_tags
-from keeneye.percepts.kinds import checked_kinds
+from keeneye.mind.awareness.meaning import Meaning, checked_tags
+from keeneye.percepts.kinds import FALLEN, checked_kinds
 
 
 @dataclass(frozen=True, kw_only=True)

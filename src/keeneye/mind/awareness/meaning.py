@@ -9,6 +9,7 @@ from keeneye.core import checks
 from keeneye.core.errors import InputError, suggest
 from keeneye.core.settings import immutable
 from keeneye.mind.awareness.readings import LEVELS, Level, checked_level
+from keeneye.percepts.kinds import FALLEN
 
 
 @immutable
@@ -34,7 +35,6 @@ class Meaning:
         vars(self)["weight"] = checks.number("weight", self.weight, 0)
 
 
-FALLEN = "fallen"  # the tag of a friend's body, and the first word of its kind
 _ALARMS = ("alarm", "explosion", FALLEN, "gunshot", "scream", "vanished")
 USUAL_TAGS = {
     **dict.fromkeys(_ALARMS, Meaning(level="alert", habituates=False)),

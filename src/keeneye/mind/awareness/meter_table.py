@@ -42,7 +42,6 @@ from keeneye.mind.awareness.ledger import (
     Ledger,
     count_of,
 )
-from keeneye.mind.awareness.meaning import FALLEN
 from keeneye.mind.awareness.meter import MOST_CHANGES, is_live
 from keeneye.mind.awareness.meter_set import (
     EVENT,
@@ -56,6 +55,7 @@ from keeneye.mind.awareness.orders import disable, obey
 from keeneye.mind.awareness.readings import LEVELS
 from keeneye.mind.awareness.triage import triage
 from keeneye.percepts.evidence import EVIDENCE, kind_code, kind_named
+from keeneye.percepts.kinds import FALLEN
 
 # As `Meter`, with numbers for its names. Every field is 8 bytes wide.
 READING = np.dtype(

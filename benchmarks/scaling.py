@@ -71,7 +71,7 @@ def _audits():
 
 
 def _army():
-    simulation = garrison(MAP, copies=ARMY // GUARDS, roused=4, hiders=12, threads=None)
+    simulation = garrison(MAP, copies=ARMY // GUARDS, roused=4, hiders=12)
 
     def work(threads):
         simulation.threads = threads

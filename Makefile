@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check $(INSTALL_OPTIONS)
-GDSCRIPT := integrations/godot tests/integrations/godot benchmarks/godot .ci
+GDSCRIPT := integrations/godot tests/integrations/godot benchmarks/godot .ci docs/pictures
 
 .PHONY: demo test lint docs reference bench pictures dist bundle kernel-list blender-addon
 .DELETE_ON_ERROR:

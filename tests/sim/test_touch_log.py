@@ -135,3 +135,14 @@ def test_contacts_in_a_crowd_are_those_of_a_full_table():
     for each in (simulation, twin):
         each.run(0.2)
         assert [len(who.moment.touches) for who in each.characters] == near.tolist()
+
+
+@pytest.mark.parametrize("rate", [4, 10, 60])
+@pytest.mark.parametrize(("seconds", "level"), [(0.3, "searching"), (2.0, "alert")])
+def test_a_contact_that_lasts_alerts_a_guard_and_a_bump_does_not(rate, seconds, level):
+    guard, reached = ke.Suspicion(), []
+    for tick in range(4 * rate):
+        touches = [ke.Cue((1, 0, 1), 10, cause="touch")] * (tick < seconds * rate)
+        events = guard.update(None, tick / rate, touches=touches)
+        reached += [each.level for each in events if each.kind == "level" and each.rising]
+    assert reached[-1] == level

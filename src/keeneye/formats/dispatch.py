@@ -24,20 +24,20 @@ from keeneye.geometry.mesh import Mesh, assemble, surfaces_of
 from keeneye.scene.world import World
 
 
-class _Reader(NamedTuple):
+class _FormatReader(NamedTuple):
     level: Callable[[Path, Options], World | tuple[World, Markers]]
     model: Callable[[Path, Options], Mesh | Rig] | None
 
 
-_GLTF = _Reader(gltf.read_level, gltf.read_model)
-_BLEND = _Reader(blend.read_level, blend.read_model)
-_QUAKE3 = _Reader(quake3.read_world, None)
+_GLTF = _FormatReader(gltf.read_level, gltf.read_model)
+_BLEND = _FormatReader(blend.read_level, blend.read_model)
+_QUAKE3 = _FormatReader(quake3.read_world, None)
 _BY_SUFFIX = {
     ".glb": _GLTF,
     ".gltf": _GLTF,
     ".blend": _BLEND,
-    ".obj": _Reader(obj.read_world, obj.read_model),
-    ".bvh": _Reader(mocap.read_world, mocap.read_model),
+    ".obj": _FormatReader(obj.read_world, obj.read_model),
+    ".bvh": _FormatReader(mocap.read_world, mocap.read_model),
     ".bsp": _QUAKE3,
     ".pk3": _QUAKE3,
 }
@@ -82,14 +82,14 @@ def turn_to_front(path: Path, options: Options) -> float:
         return 90.0 if reader is _BLEND or (reader is _GLTF and options.up != "z") else 0.0
 
 
-def _reader_for(path: Path, options: Options) -> _Reader:
+def _reader_for(path: Path, options: Options) -> _FormatReader:
     reader = _QUAKE3 if path.is_dir() else _reader_for_file(path)
     if options.map is not None and reader is not _QUAKE3:
         raise FileError("the map option applies only to a PK3 or a folder of PK3s")
     return reader
 
 
-def _reader_for_file(path: Path) -> _Reader:
+def _reader_for_file(path: Path) -> _FormatReader:
     start = read_bytes(path, 64)
     for magics, suffix, description in _UNSUPPORTED:
         if start.startswith(magics) or path.suffix.lower() == suffix:

@@ -58,7 +58,7 @@ class SteadyMind:
         return self._intent
 
 
-class _Movers:
+class _Drifters:
     """What the game has been moving. Each goes straight on, and a figure stops at a wall."""
 
     def __init__(self, world: World, bodies: set[int]) -> None:
@@ -123,7 +123,7 @@ def rehearse_simulation(
                 each._think_rate = _NEVER
     fork._roster.forget_order()
     bodies = {each.entity.id for each in fork.characters}
-    return steps_of(fork, seconds, _Movers(fork.world, bodies).move)
+    return steps_of(fork, seconds, _Drifters(fork.world, bodies).move)
 
 
 def steps_of(simulation: Simulation, seconds: float, before: Callable[[float], Any]) -> Rehearsal:
@@ -158,7 +158,7 @@ def frames_of(
 ) -> Rehearsal:
     """Runs the watchers themselves, from a frame at the time `began`."""
     world, eyes = watchers.world, [watchers.eye(each) for each in watchers.ids]
-    movers, owners = _Movers(world, set()), [id_of(each.owner) for each in eyes]
+    movers, owners = _Drifters(world, set()), [id_of(each.owner) for each in eyes]
     heads = np.array([each.position for each in eyes]).reshape(-1, 3)
     for frame in range(math.ceil(seconds * _FRAME_RATE) + 1):
         gone = movers.move(passed := frame / _FRAME_RATE)

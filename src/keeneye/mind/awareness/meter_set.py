@@ -41,7 +41,7 @@ from keeneye.mind.awareness.meter import (
     set_value,
 )
 from keeneye.mind.awareness.triage import Triage
-from keeneye.percepts.evidence import NO_KIND, NO_TARGET
+from keeneye.percepts.evidence import BY_TOUCH, NO_KIND, NO_TARGET
 
 # As `Event`, with numbers for its names.
 EVENT = np.dtype(
@@ -62,6 +62,8 @@ NOTE = np.dtype([("own", "f8"), ("total", "f8"), ("glimpsed", "i4"), ("index", "
 # nothing. After HOLD seconds, only as much is held as the next percept shows too.
 HOLD = 0.25
 _STEADY = 10.0  # seconds for which a seen cue is taken to act, in judging whether it is faint
+# A contact that lasts leaves no doubt, so it goes on filling a meter past the limit of other cues.
+_CONTACT, _LONGEST_CONTACT = 0.25, 0.5  # of a meter in a second; seconds that one touch stands for
 _SAME_CLUE = 0.5  # metres
 _NONE = -1  # in place of an index
 
@@ -145,7 +147,17 @@ def _take_cue(ledger: Ledger, cue: Record, time: float, is_held: bool) -> None:
         return
     meter = _meter_at(ledger, cue, time)
     if not is_held:
+        was, goes_on = meter["value"], cue["cause"] == BY_TOUCH and meter["cause"] == BY_TOUCH
         jump(ledger, meter, cue, share, time)
+        if goes_on and was and cue["strength"] and ledger.head["observance"]:
+            seconds = min(time - ledger.head["time"], _LONGEST_CONTACT)
+            raise_to(
+                ledger,
+                meter,
+                min(was + (_CONTACT + drain_rate(ledger.head)) * seconds, 1.0),
+                time,
+                cue,
+            )
     else:
         if not meter["total_stimulus"] or share > meter["heeded"]:
             meter["held_cause"], meter["held_tag"] = cue["cause"], cue["tag"]

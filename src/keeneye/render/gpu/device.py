@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from keeneye.core.arrays import Records
 from keeneye.core.errors import DeviceError, KeeneyeWarning
 from keeneye.render.gpu import heap
-from keeneye.render.gpu.readback import Reader, Span
+from keeneye.render.gpu.readback import BufferSpan, Reader
 from keeneye.render.gpu.shaders import Shader, source_of, stack_levels
 
 MOST_TASKS = 65535  # in one dispatch, which every device allows
@@ -164,7 +164,7 @@ class Gpu:
                 groups += each * len(part.tasks)
         self._submit(parts)
 
-    def read(self, spans: Iterable[Span], out: NDArray[Any]) -> None:
+    def read(self, spans: Iterable[BufferSpan], out: NDArray[Any]) -> None:
         """Waits for all that is queued, and copies `spans`, end to end, to `out`. See `Reader`."""
         self._reader.read(spans, out)
         if self.is_software and self._was_cut_short():
@@ -180,7 +180,7 @@ class Gpu:
 
     def _was_cut_short(self) -> bool:
         flag = np.zeros(1, np.uint32)
-        self._reader.read([Span(self._cut_short, 0, 1, flag.dtype)], flag)
+        self._reader.read([BufferSpan(self._cut_short, 0, 1, flag.dtype)], flag)
         return bool(flag[0])
 
     def _submit(self, dispatches: Sequence[Dispatch]) -> None:

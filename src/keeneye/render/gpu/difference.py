@@ -30,7 +30,7 @@ from keeneye.render.gpu.device import Dispatch, Gpu, groups_over, the_gpu
 from keeneye.render.gpu.diff_tasks import aimed_at, clutter_round, from_sources, set_reach
 from keeneye.render.gpu.drawing import cameras_of
 from keeneye.render.gpu.heap import HeapBlock
-from keeneye.render.gpu.readback import Span
+from keeneye.render.gpu.readback import BufferSpan
 from keeneye.render.gpu.records import fill
 from keeneye.render.gpu.shaders import TALLY_FIELDS, TILE, Shader
 from keeneye.render.gpu.upload import instances_of, lights_of, sent_frames
@@ -268,7 +268,7 @@ class _Submission:
                 tiles = groups_over(tasks["grid"], TILE, TILE)
                 dispatches.append(Dispatch(shader, tasks, tiles, (buffer,)))
             gpu.submit(dispatches)
-            gpu.read([Span(buffer, 0, fixed.size, fixed.dtype)], fixed)
+            gpu.read([BufferSpan(buffer, 0, fixed.size, fixed.dtype)], fixed)
         every = np.zeros((len(wanted), fields), np.int64)
         every[wanted] = fixed
         counts, sums = every >> 32, (every[:, :TALLY_FIELDS] * 2.0**-32).view(np.int64)

@@ -10,7 +10,7 @@ from keeneye.core.arrays import Floats, Ints, Records
 from keeneye.render.camera import axes_of_each
 from keeneye.render.gpu import records, shaders
 from keeneye.render.gpu.device import Dispatch, Lease, groups_over, the_gpu
-from keeneye.render.gpu.readback import Span, new_array
+from keeneye.render.gpu.readback import BufferSpan, new_array
 from keeneye.render.gpu.records import converted, fill
 from keeneye.render.gpu.shaders import CHANNELS, PACKERS, TILE, Shader
 from keeneye.render.gpu.upload import lights_of, sent_frames
@@ -97,10 +97,10 @@ class Drawing:
         out = new_array((len(numbers), self._size_of(views)), _INT)
         are_small = all(not len(each.ids) or each.ids[-1] < 256 for each in self._frames)
 
-        def spans() -> Iterator[Span]:
+        def spans() -> Iterator[BufferSpan]:
             for number in numbers:
                 for chunk, _, start, size in self._pieces(views):
-                    span = Span(chunk.planes.buffer, number * chunk.size + start, size, _INT)
+                    span = BufferSpan(chunk.planes.buffer, number * chunk.size + start, size, _INT)
                     is_packed = number == IDS and are_small and size >= _WORTH_PACKING
                     yield self._packed("pack_ids", span) if is_packed else span
 
@@ -121,7 +121,7 @@ class Drawing:
 
     def derived(
         self, name: str, views: range, palette_of: Callable[[int], Floats] | None = None
-    ) -> Iterator[Span]:
+    ) -> Iterator[BufferSpan]:
         """Queues a channel piece by piece. Each span holds until the next is asked for."""
         passes = [Shader("views", "derive_channel")]
         if name in _LIT:
@@ -131,7 +131,7 @@ class Drawing:
         picture = self._gpu.lease(12 * max([each.size for each in pieces], default=1))
         for piece in pieces:
             self._run(passes, [piece], picture, name, palette_of if name == "static" else None)
-            yield Span(picture.buffer, 0, 3 * piece.size, _FLOAT)
+            yield BufferSpan(picture.buffer, 0, 3 * piece.size, _FLOAT)
 
     def _size_of(self, views: range) -> int:
         return self.starts[views.stop] - self.starts[views.start]
@@ -145,14 +145,14 @@ class Drawing:
                 pieces.append(_Piece(chunk, bands, start - chunk.first, stop - start))
         return pieces
 
-    def _packed(self, function: str, span: Span) -> Span:
+    def _packed(self, function: str, span: BufferSpan) -> BufferSpan:
         """Queues the making of a byte from each word. They hold until the next lease."""
         words = -(-span.length // 4)
         packed, groups = self._gpu.lease(4 * words), (-(-words // PACKERS), 1)
         buffers, numbers = (span.buffer, packed.buffer), (words, span.first, 0)
         dispatch = Dispatch(Shader("pack", function), _ONE_TASK, groups, buffers, numbers)
         self._gpu.in_parts(0, 1, lambda *_: self._gpu.submit([dispatch]))
-        return Span(packed.buffer, 0, span.length, _BYTE)
+        return BufferSpan(packed.buffer, 0, span.length, _BYTE)
 
     def _run(
         self,

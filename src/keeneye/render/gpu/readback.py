@@ -17,7 +17,7 @@ _SMALL = 1 << 22  # bytes: an array that is not worth recycling
 _arrays = Recycler(2, 1 << 28)  # up to 1 GB each
 
 
-class Span(NamedTuple):
+class BufferSpan(NamedTuple):
     """Items in a buffer. The first is at a multiple of four bytes."""
 
     buffer: wgpu.GPUBuffer
@@ -40,7 +40,7 @@ class Reader:
     def __init__(self, device: wgpu.GPUDevice) -> None:
         self._device, self._stages = device, list[wgpu.GPUBuffer]()
 
-    def read(self, spans: Iterable[Span], out: NDArray[Any]) -> None:
+    def read(self, spans: Iterable[BufferSpan], out: NDArray[Any]) -> None:
         """Copies the spans, end to end, to `out`, whose items may be wider. A span's copy is queued
         before the next span is asked for, so `spans` may queue the work that makes each."""
         room, full = out.reshape(-1), None

@@ -179,6 +179,18 @@ def test_a_flash_of_any_one_frame_is_noticed_unless_it_is_in_the_next_room(way, 
     assert vigil.is_curious if x == 3 else vigil.is_undisturbed
 
 
+@pytest.mark.parametrize("lit_late", [False, True])
+def test_light_that_comes_with_the_level_is_no_cue(lit_late):
+    vigil = Vigil(world := ke.World(ambient=DARK), "watchers").run(0.3)
+    block(world, (-9, -9, -1), (9, 9, 0))
+    if lit_late:
+        vigil.run(0.3)
+    a_lamp(world)
+    world.ambient = 0.1
+    vigil.run(0.5)
+    assert vigil.is_curious if lit_late else vigil.is_undisturbed
+
+
 def test_a_game_that_never_updates_its_world_still_has_lamps_go_out():
     lamp, suspicion = a_lamp(world := hall()), ke.Suspicion()
     for tick in range(10):

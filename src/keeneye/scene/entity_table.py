@@ -105,6 +105,7 @@ class EntityTable:
         self.kinds: frozenset[str] = frozenset()  # every kind and disguise that it has ever held
         self.revisions = 0  # counts the identities that it has been given
         self.figures: set[int] = set()  # the ids of people, and of whatever else has a head
+        self._people: set[int] = set()  # those of them that only the game could tell
         self.doors: set[int] = set()
         self.passable: set[int] = set()  # the ids that are not solid
         self.observable: dict[int, tuple[str, ...]] = {}  # the keys of properties, by id
@@ -181,7 +182,7 @@ class EntityTable:
         self.identities[row] = self._owners[row] = self._listing = None
         self.poses.reset(row, is_rig=False)
         self.finishes.assign(entity_id, (), 0)
-        for ids in (self._unbuilt, self.passable, self.figures, self.doors):
+        for ids in (self._unbuilt, self.passable, self.figures, self._people, self.doors):
             ids.discard(entity_id)
         if self.observable.pop(entity_id, None) is not None:
             self.watch = None
@@ -201,6 +202,12 @@ class EntityTable:
         self.states[column][row] = value
         self.glow_edits += column == "emission"
         self.note_row(row)
+
+    def set_person(self, entity_id: int, is_person: bool) -> None:
+        """Makes it a figure, whatever its kind and model."""
+        if is_person != (entity_id in self._people):
+            self._people ^= {entity_id}
+            self.revise(entity_id)
 
     def revise(self, entity_id: int, **changes: Any) -> None:
         """Replaces fields of its `Identity`."""
@@ -303,7 +310,7 @@ class EntityTable:
         self._code_kinds(self.rows[entity_id])
         self._listing = None
         has_head = isinstance(identity.model, Rig) and head_of(identity.model) >= 0
-        is_figure = has_head or identity.kind in _PEOPLE
+        is_figure = has_head or identity.kind in _PEOPLE or entity_id in self._people
         (self.figures.add if is_figure else self.figures.discard)(entity_id)
         (self.doors.add if identity.kind == "door" else self.doors.discard)(entity_id)
         if identity.kind == "door":

@@ -114,7 +114,9 @@ class LightTracker:
         self._last: Snapshot | None = None
 
     def changes_in(self, snapshot: Snapshot, time: float) -> list[LightChange]:
-        """There are none in the first frame."""
+        """There are none in the first frame, nor in the one that brings the level."""
+        if self._last is not None and _has_no_level(self._last) and not _has_no_level(snapshot):
+            self._lamps, self._others, self._last = {}, {}, None
         last, environment, changes = self._last, snapshot.unbaked, []
         if last is None or environment is not last.unbaked:
             changes += self._lamp_changes(snapshot, time)
@@ -187,6 +189,10 @@ class LightTracker:
             if (usual := source.switched(tuple(power), time)) is not None:
                 changes.append(LightChange(key, False, key, -1, usual))
         return changes
+
+
+def _has_no_level(snapshot: Snapshot) -> bool:
+    return len(snapshot.frame.ids) == len(snapshot.figures)
 
 
 def _surround(environment: Environment) -> tuple[Any, ...]:

@@ -191,6 +191,7 @@ class MirroredEntities:
         for name, value in (wanted | {"opacity": text.opacity}).items():
             if getattr(entity, name) != value:
                 setattr(entity, name, value)
+        self._world._table.set_person(entity.id, text.person)
         if entity.properties != text.properties:
             entity.properties, entity.observable = dict(text.properties), list(text.properties)
 

@@ -96,6 +96,7 @@ class PartText(MessageText, frozen=True, kw_only=True):
 class EntityText(Definition, frozen=True, kw_only=True):
     parts: Annotated[tuple[PartText, ...], Meta(max_length=4096)] = ()
     kind: Word | None = None
+    person: bool = False
     opacity: Annotated[float, Meta(ge=0, le=1)] = 1.0
     disguise: Word | None = None
     properties: Annotated[dict[Word, bool | int | float | Label | None], Meta(max_length=64)] = {}

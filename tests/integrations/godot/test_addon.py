@@ -37,7 +37,7 @@ def test_every_case_passes(project):
 def write_guides_scene(folder):
     """The guide's script, and one that adds the nodes in its table."""
     guide = (ROOT / "docs/guides/godot.md").read_text()
-    lesson = guide[guide.index("## A guard fooled") : guide.index("## Reference")]
+    lesson = guide[guide.index("## A guard fooled") : guide.index("## From code")]
     lines = ["static func build(root: Node) -> void:", "var node"]
     for path, kind, settings in re.findall(r"(?m)^\| `(\S+)` \| `(\w+)` \|(.*)\|$", lesson):
         parent, _, name = f"./{path}".rpartition("/")

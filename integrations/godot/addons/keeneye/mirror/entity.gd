@@ -170,7 +170,7 @@ func _define(link: KeLink, assets: KeAssets, frame: KeFrame, shown: Array[Node3D
 	_find_chain()
 	if parts or is_figure:
 		var fields := {id = id, key = key, name = String(root.name), parts = parts}
-		fields.merge({opacity = opacity}.merged(_identity()))
+		fields.merge({opacity = opacity, person = _is_person()}.merged(_identity()))
 		link.send(KeLink.KeType.ENTITY, fields, KeFrame.columns_of(copies).to_byte_array())
 		if not is_defined:
 			transform = root.global_transform
@@ -183,6 +183,14 @@ func _define(link: KeLink, assets: KeAssets, frame: KeFrame, shown: Array[Node3D
 	if not is_figure and not _jointed:
 		_limbs = []
 	assets.release(old)
+
+
+## Whether it is a character or a part of one, whose walking is not suspicious in itself.
+func _is_person() -> bool:
+	var node: Node = root
+	while node and node is not CharacterBody3D:
+		node = node.get_parent()
+	return node != null or (target != null and sources.any(_is_skinned))
 
 
 func _identity() -> Dictionary:

@@ -55,6 +55,7 @@ var _dirty: Dictionary[KeEntity, bool] = {}
 var _taken_keys: Dictionary[String, bool] = {}
 var _starved := 0
 var _count := 0  # of frames
+var _surroundings_due := false
 var _moving: Array[KeEntity] = []
 var _still: Array[KeEntity] = []
 var _still_places: Dictionary[KeEntity, int] = {}
@@ -81,6 +82,9 @@ func _init(root: Node, link: KeLink, known_keys: Dictionary[int, String]) -> voi
 
 ## Has a node looked at anew in the next frame.
 func note(node: Node) -> void:
+	# An environment that came later than its level or its sensor would be a flash of light.
+	if node is WorldEnvironment or node is Camera3D or node is KeSensor:
+		_surroundings_due = true
 	if node is KeTarget or node is KeSensor:
 		_pending_claims[node.get_instance_id()] = true
 	elif node is Node3D:
@@ -100,7 +104,8 @@ func update() -> KeFrame:
 		_other_looks.run(_review)
 	_follow_moves()
 	_follow_poses()
-	if _count % _BETWEEN_SURROUNDINGS == 0:
+	if _surroundings_due or _count % _BETWEEN_SURROUNDINGS == 0:
+		_surroundings_due = false
 		_surroundings.update(_root.get_viewport(), _lights, _frame)
 	if is_turn(0):
 		_lights.update(_frame)
@@ -236,6 +241,9 @@ func _reclaim(instance_id: int) -> void:
 		root = node.get_parent() as Node3D
 		if not root:
 			push_error("keeneye: the parent of %s must be a Node3D." % node.get_path())
+		elif root is CSGShape3D and not root.is_root_shape():
+			var text := "keeneye: sensors cannot notice %s, since Godot merges it into its CSG parent."
+			push_warning(text % root.get_path() + " Move it out from under that.")
 		else:
 			_unsettle(root)
 	else:
@@ -346,6 +354,7 @@ func _place(instance_id: int) -> void:
 			_owners[instance_id].sources = [node]
 			_prop_looks.add(_owners[instance_id])
 			_rest(_owners[instance_id])
+		_owners[instance_id].forget()  # It may have a new parent.
 		_dirty[_owners[instance_id]] = true
 	if not node.visibility_changed.is_connected(_on_visibility_changed):
 		node.visibility_changed.connect(_on_visibility_changed.bind(instance_id))

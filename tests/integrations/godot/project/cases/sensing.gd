@@ -163,6 +163,44 @@ func test_orders_reach_only_their_guard_even_before_the_start() -> void:
 	check(await sees(sensor) and not ally.in_sight, "after it has worn off")
 
 
+func test_bystanders_who_walk_are_no_cue_but_a_crate_that_slides_is() -> void:
+	var sensor := guard()
+	var walkers: Array[Node3D] = [person(AHEAD), thief(AHEAD + Vector3.LEFT * 2)]
+	walkers[1].get_node("Target").kind = "villager"
+	var walk := func() -> void:
+		for each in walkers:
+			each.position.x += 0.08
+	await play(1.0, walk)
+	check_equal(sensor.meter, 0.0, "bystanders")
+	var crate: Node3D = walkers[0].get_node("Mesh")
+	crate.reparent(self)
+	walkers.assign([crate])
+	await play(1.0, walk)
+	check(sensor.level != "unaware", "the crate")
+
+
+func test_environment_that_comes_with_a_sensor_is_no_flash() -> void:
+	await play(0.2)
+	for turn in 9:  # The environment is not read in every frame, nor does every sensor look at once.
+		environment.ambient_light_energy = 1.0 if turn % 2 else 0.05
+		var sensor := guard()
+		await play(0.4)
+		check_equal(sensor.meter, 0.0, "with the sensor")
+		sensor.get_parent().free()
+	var witness := guard()
+	await play(0.3)
+	environment.ambient_light_energy = 1.0
+	await play(0.8)
+	check_equal(witness.cause, "light", "after the sensor")
+
+
+func test_target_that_is_merged_into_other_csg_gets_a_warning() -> void:
+	expected_errors = ["merges it into its CSG parent"]
+	var shape := put(CSGBox3D.new(), AHEAD, put(CSGCombiner3D.new()))
+	put(KeeneyeTarget.new(), Vector3.ZERO, shape)
+	await play(0.1)
+
+
 func test_own_torch_is_no_cue_but_a_thiefs_is() -> void:
 	environment.ambient_light_energy = 0.02
 	box(Vector3(20, 6, 0.2), AHEAD)

@@ -106,7 +106,7 @@ def test_no_picture_is_drawn_for_a_door_that_is_as_it_was_or_changes_out_of_sigh
     assert not is_drawn(percept)
 
 
-def test_unchanged_thing_that_goes_dark_before_a_lit_wall_is_news():
+def test_unchanged_thing_that_goes_dark_before_a_lit_wall_is_not_gone():
     world, memory = yard(ambient=0.3, sky=BLACK), ke.Memory()
     wall(world, (9, -9, 0), (10, 9, 5))
     world.add_light(ke.PointLight(position=(8, 0, 2), intensity=20))
@@ -114,8 +114,12 @@ def test_unchanged_thing_that_goes_dark_before_a_lit_wall_is_news():
     memory.observe(sensed(world, [GUARD])[0], 0)
     world.ambient = 0
     percept = sensed(world, [GUARD])[0]
+    assert not memory._has_news(percept, KINDS)
+    assert memory.observe(percept, 1) == []
+    world.remove(world.entities[-1])
+    percept = sensed(world, [GUARD])[0]
     assert memory._has_news(percept, KINDS)
-    assert [each.kind for each in memory.observe(percept, 1)] == ["gone"]
+    assert [each.kind for each in memory.observe(percept, 2)] == ["gone"]
 
 
 def test_with_mild_noise_news_is_still_what_observing_would_find_and_may_need_no_picture():

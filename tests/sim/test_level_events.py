@@ -267,3 +267,16 @@ def test_a_real_guard_stops_walking_to_the_same_bottle(habituation):
         went.append(guard.state == "investigating")
         simulation.run(20)
     assert went == ([True, True, False, False] if habituation else [True] * 4)
+
+
+def test_a_guard_whose_faint_meter_has_drained_keeps_no_frame():
+    world = ke.World()
+    world.add(ke.Mesh.box((20, 20, 0.2)), position=(0, 0, -0.1))
+    simulation = ke.Simulation(world)
+    guard = simulation.add(ke.Guard(), (0, 0, 0), eye=ke.Eye(size=(16, 12))).mind
+    simulation.sound(ke.Sound((5, 0, 1), 5.2))
+    simulation.run(0.2)
+    assert guard.suspicion.level == "unaware"
+    assert len(guard.suspicion.meters) == len(simulation._scenes._scenes) == 1
+    simulation.run(10)
+    assert not simulation._scenes._scenes

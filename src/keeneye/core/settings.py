@@ -1,5 +1,6 @@
 """Attributes that users set. Each value is checked, and an unknown attribute is refused."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -86,6 +87,7 @@ class Strict:
             object.__setattr__(self, name, value)
 
 
+@functools.lru_cache(maxsize=256)
 def _refuse_unknown(kind: type, name: str) -> None:
     ours = [base for base in kind.__mro__ if base.__module__.startswith("keeneye.")]
     declared = [each for base in ours for each in vars(base).get("__annotations__", ())]

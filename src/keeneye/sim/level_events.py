@@ -87,10 +87,13 @@ class SceneLog:
     def __init__(self) -> None:
         self._scenes = WeakKeyDictionary[SuspicionState, dict[Sensed, WatchedScene]]()
 
+    def concerns(self, state: SuspicionState) -> bool:
+        """Whether `events_of` is due after a thought: if only to let go of a frame."""
+        return bool(state.unread) or not state.idle or state in self._scenes
+
     def events_of(
         self, state: SuspicionState, name: str | None, key: int, scene: WatchedScene, time: float
     ) -> list[LevelEvent]:
-        """Call it after each thought that leaves the state with something recalled or unread."""
         known, events, kept = self._scenes.pop(state, {}), [], state.recollection.kept
         while state.unread:
             event, was, sensed = state.unread.popleft()

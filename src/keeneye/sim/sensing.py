@@ -32,6 +32,21 @@ from keeneye.sim.turns import Turns
 _EYES_WORTH_A_THREAD = 32
 
 
+def get_ahead(snapshot: Snapshot, last: Snapshot | None, eyes: int, threads: int) -> None:
+    """Has another thread make what the senses needed of the `last` snapshot, while this one
+    prepares a crowd's moments. They make for themselves whatever is not ready."""
+    if last is None or threads == 1 or eyes < _EYES_WORTH_A_THREAD * threads:
+        return
+    pasts = list(last.pasts)
+
+    def work() -> None:
+        snapshot.frame.lighting()
+        for seconds in pasts:
+            snapshot.earlier(seconds).lighting()
+
+    thread_pool.in_background(work)
+
+
 class _Cohort(NamedTuple):
     """Characters that have the same targets and channels, and the arguments of `sense` for them."""
 

@@ -49,7 +49,7 @@ from keeneye.sim.departures import Departures
 from keeneye.sim.felling import fell
 from keeneye.sim.level_events import SceneLog
 from keeneye.sim.roster import Roster, phase_at
-from keeneye.sim.sensing import Moments
+from keeneye.sim.sensing import Moments, get_ahead
 from keeneye.sim.sound_log import SoundLog, Speech
 from keeneye.sim.touch_log import TouchLog
 from keeneye.sim.turns import Turns
@@ -365,9 +365,11 @@ class Simulation(Strict):
             for each in characters:
                 if each._prepare(table.kinds, table.revisions):
                     self._take_up_settings(each)
-            turns = Turns(due, time, self.budget)
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
+            last = table.snapshot
             self._frames.record(snapshot := snapshot_of(self._world), time)
+            get_ahead(snapshot, last, len(characters), self.threads)
+            turns = Turns(due, time, self.budget)
             moments = Moments(self._body_table, characters, turns, time, self.threads)
             moments.touches = self._touch_log.take(characters)
         moments.sense(snapshot, self._frames, log, seed, self.occlusion)
@@ -385,7 +387,7 @@ class Simulation(Strict):
                 vars(each)["_moment"] = moments, index
                 continue
             intent = turns.think(index, moments[index])
-            if each._suspicion and ((state := each._suspicion._state).unread or not state.idle):
+            if each._suspicion and self._scenes.concerns(state := each._suspicion._state):
                 scene, end = (
                     moments.scene(index, snapshot, self._frames if state.glimpsed else None),
                     self._time_at(self._steps + 1),

@@ -1,5 +1,8 @@
 """What a guard says. A call is work for all who hear it, so it makes few."""
 
+import math
+
+from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.guard.blackboard import ROUSED, Blackboard
 from keeneye.mind.guard.clues import Clues
 from keeneye.mind.guard.leads import LeadCall, distance_to, is_grave
@@ -12,7 +15,9 @@ _IN_SIGHT = 0.5  # while it has fresh news of a foe
 _USUAL = 1.0
 _NEW_LEAD = 0.3
 _IN_PASSING = 3.0  # of old news, to a friend in view
+_COVERED = 4  # times those periods, while allies in earshot are calling the same
 _HAIL = 160.0  # metres for a call at a door: past the door and a wall, as far as other calls
+_SAME = 5.0  # metres within which two calls are of one thing
 _ROUNDING = 1e-6
 
 
@@ -50,6 +55,13 @@ def with_calls(
     return intent._with(say=tuple(said), _carry=_HAIL if at_a_door else Intent._carry)
 
 
+def note_reports(board: Blackboard, reports: list[Meter], time: float) -> None:
+    """Notes whether an ally has called what the guard would, so that a crowd does not all shout."""
+    since = board.sensed_at - _IN_SIGHT
+    if any(e.time >= since and math.dist(e.position, board.last_known) < _SAME for e in reports):
+        board.echoed_at = time
+
+
 def _is_due(board: Blackboard, clues: Clues, time: float, has_looked: bool) -> bool:
     quiet = time - board.called_at + _ROUNDING
     if (
@@ -60,5 +72,9 @@ def _is_due(board: Blackboard, clues: Clues, time: float, has_looked: bool) -> b
     ):
         return True
     if board.state in ROUSED or board.door:
-        return quiet >= (_IN_SIGHT if time - board.seen_at < _USUAL else _USUAL)
+        period = _IN_SIGHT if time - board.seen_at < _USUAL else _USUAL
+        is_covered = time - board.echoed_at <= period and board.called_at >= board.entered_at
+        if is_covered and board.state != "searching" and not board.door:
+            period *= _COVERED
+        return quiet >= period
     return has_looked and quiet >= _IN_PASSING and clues._has_news() and bool(clues._friends(time))

@@ -13,7 +13,7 @@ from keeneye.core.settings import Setting, SettingError, ValueT
 from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.awareness.suspicion import Suspicion
 from keeneye.mind.guard.blackboard import ON_ITS_ROUND, ROUSED, Blackboard, State
-from keeneye.mind.guard.calls import with_calls
+from keeneye.mind.guard.calls import note_reports, with_calls
 from keeneye.mind.guard.clues import ClueCall, Clues, vanishing_clues
 from keeneye.mind.guard.destination import floor_beyond_barrier, floor_past
 from keeneye.mind.guard.errand import shut_door, take_up_door
@@ -238,6 +238,8 @@ class Guard(Navigator):
             choose_state(board, meters, reports, moment, lambda each: self._floor_of(each, moment))
             if board.state != "searching":
                 self._search.end()
+            if reports:
+                note_reports(board, reports, time)
 
     def _act(self, legs: Legs, is_settled: bool, has_looked: bool) -> Intent:
         board, clues, time = self._blackboard, self._clues, legs.moment.time

@@ -8,7 +8,7 @@ func main() -> void:
 	populate.callv(Array(OS.get_cmdline_user_args()).map(type_convert.bind(TYPE_INT)))
 	thief()
 	await play(0.2)
-	get_tree().process_frame.disconnect(world._on_frame)
+	get_tree().process_frame.disconnect(world._on_process_frame)
 	get_tree().physics_frame.disconnect(world._on_tick)
 	var updated: Array[Callable] = []
 	for skeleton in _skeletons:
@@ -36,7 +36,7 @@ func main() -> void:
 	served += _time_of(service)
 	var result := {median = times[120] / 1e6, high = times[228] / 1e6, service = served / 6e9}
 	print("RESULT ", JSON.stringify(result))
-	get_tree().process_frame.connect(world._on_frame)
+	get_tree().process_frame.connect(world._on_process_frame)
 	get_tree().physics_frame.connect(world._on_tick)
 
 

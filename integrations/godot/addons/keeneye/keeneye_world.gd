@@ -16,6 +16,7 @@ signal restarted
 const KeLink := preload("service/link.gd")
 const KeMirror := preload("mirror/mirror.gd")
 const KeOverlay := preload("overlay.gd")
+const KePace := preload("pace.gd")
 const KeRequest := preload("service/request.gd")
 const KeSenses := preload("senses.gd")
 const KeSensor := preload("keeneye_sensor.gd")
@@ -25,6 +26,7 @@ const _FRAME_RATE := 60.0  # the most frames that are sent in a second
 const _BETWEEN_BACKUPS := 1000  # milliseconds
 const _MOST_FAILURES := 3  # in a row, after which the service is not started again
 const _HEALTHY := 10_000  # milliseconds of work after which a service's death is not "in a row"
+const _LONGEST_WAIT := 500  # milliseconds, in a game that is not in real time
 const _MOST_NEWS := 4096
 const _STALE := 1.0  # seconds after which a sound that no service was there for is dropped
 
@@ -71,6 +73,8 @@ var _backup := PackedByteArray()
 var _backup_serial := 0
 var _backed_up := 0
 var _must_restore := false
+var _pace := KePace.new()
+var _is_stalled := false  # whether the last wait for the service was in vain
 
 
 # Unlike _enter_tree(), this is still called if a game's script extends this one and has its own.
@@ -86,7 +90,7 @@ func _attach() -> void:
 		push_error("keeneye: %s already has a KeeneyeWorld." % get_parent().get_path())
 		return
 	KeWorlds.by_root[get_parent().get_instance_id()] = self
-	get_tree().process_frame.connect(_on_frame)
+	get_tree().process_frame.connect(_on_process_frame)
 	get_tree().physics_frame.connect(_on_tick)
 	_failures = 0
 	_update_overlay()
@@ -96,7 +100,7 @@ func _detach() -> void:
 	if KeWorlds.by_root.get(get_parent().get_instance_id()) != self:
 		return
 	KeWorlds.by_root.erase(get_parent().get_instance_id())
-	get_tree().process_frame.disconnect(_on_frame)
+	get_tree().process_frame.disconnect(_on_process_frame)
 	get_tree().physics_frame.disconnect(_on_tick)
 	if _link and not _link.failure:
 		_link.send(KeLink.KeType.RESET)
@@ -175,6 +179,18 @@ func _on_tick() -> void:
 
 
 ## This comes after the physics of a frame and before any [method Node._process], even in a pause.
+func _on_process_frame() -> void:
+	if _pace.is_ahead(get_process_delta_time()) and is_running:
+		var deadline := Time.get_ticks_msec() + (0 if _is_stalled else _LONGEST_WAIT)
+		while _link and not _link.is_idle() and Time.get_ticks_msec() < deadline:
+			OS.delay_usec(500)
+			_on_frame()
+		_is_stalled = _link != null and not _link.is_idle()
+	_pace.rest()
+	if is_inside_tree():
+		_on_frame()
+
+
 func _on_frame() -> void:
 	if not _link and _failures < _MOST_FAILURES:
 		_launch()

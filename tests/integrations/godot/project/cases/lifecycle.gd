@@ -196,3 +196,13 @@ func test_nothing_is_left_of_nodes_that_have_gone() -> void:
 		await until(func() -> bool: return world._requests.is_empty())
 		counts.append(Performance.get_monitor(Performance.OBJECT_COUNT))
 	check_equal(counts[2], counts[1], "objects")
+
+
+func test_a_game_that_outruns_real_time_waits_by_itself() -> void:
+	var sensor := guard()
+	await play(0.1)
+	thief()
+	for _frame in 80:
+		await get_tree().process_frame
+	check_equal(sensor.level, "alert", "the level")
+	check(world.time - world.sensed_time < 0.3, "the service keeps up")

@@ -44,7 +44,11 @@ class Recollection:
         self.kept.append(sensed)
         found = [sensed if e.cause == "order" else self._at(e.time - delay) for e in events]
         if is_waiting:
-            while self.kept[0].time < sensed.time - delay - STALE:
+            # What is still waiting was caused by the last look before this time, or since.
+            oldest = sensed.time - delay - _ROUNDING
+            looks = [at for at, e in enumerate(self.kept) if e.looked and e.time < oldest]
+            del self.kept[: max(looks, default=0)]
+            while self.kept[0].time < oldest - STALE:
                 del self.kept[0]
         elif sensed.looked:
             self.kept = [sensed]

@@ -96,10 +96,10 @@ class Doors:
         if not len(entity.triangles()):
             return None
         door = self._doors.get(entity_id) or _planned(entity, None)
-        position, turn = _moved(door, float(door.started_open))
+        position, turn, _ = _moved(door, float(door.started_open))
         corners = (door.corners - door.position) @ transform.rotation_matrix(turn).T + position
         x, y, z, w = transform.multiply(turn, door.rotation).tolist()
-        return position, (x, y, z, w), corners.reshape(-1, 3, 3)
+        return np.array(position), (x, y, z, w), corners.reshape(-1, 3, 3)
 
     def release(self, entity_id: int) -> None:
         """Lets go of an entity that is being removed."""
@@ -221,18 +221,26 @@ def _quake_direction(entity: Entity) -> Doubles:
     return np.array(transform.heading(angle if math.isfinite(angle) else 0.0))
 
 
-def _moved(door: _Door, progress: float) -> tuple[Doubles, Doubles]:
-    """The door's position at `progress`, and its turn from the start."""
-    turn = transform.about(_UP, door.swing * progress)
-    arm = transform.rotation_matrix(turn) @ (door.position - door.hinge)
-    return door.hinge + arm + door.shift * progress if progress else door.position, turn
+def _moved(door: _Door, progress: float) -> tuple[Triple, Quaternion, tuple[float, float]]:
+    """The door's position at `progress`, its turn from the start, and its arm from the hinge.
+
+    NumPy would take ten times as long, for each door on each step.
+    """
+    angle = math.radians(door.swing * progress)
+    cos, sin, (x, y, z) = math.cos(angle), math.sin(angle), door.position.tolist()
+    (hinge_x, hinge_y, _), (east, north, up) = door.hinge.tolist(), door.shift.tolist()
+    arm = cos * (x - hinge_x) - sin * (y - hinge_y), sin * (x - hinge_x) + cos * (y - hinge_y)
+    if progress:
+        x, y = hinge_x + arm[0] + east * progress, hinge_y + arm[1] + north * progress
+    return (x, y, z + up * progress), (0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2)), arm
 
 
 def _pose(door: _Door, rate: float) -> None:
     """Puts the entity at `door.progress`, which is changing by `rate` a second."""
-    entity, (position, turn) = door.entity, _moved(door, door.progress)
-    arm = transform.rotation_matrix(turn) @ (door.position - door.hinge)
+    entity, (position, (_, _, sin, cos), arm) = door.entity, _moved(door, door.progress)
+    (x, y, z, w), (east, north, up) = door.rotation, door.shift.tolist()
+    spin = math.radians(door.swing)
     entity.position = position
-    entity.rotation = transform.multiply(turn, door.rotation)
-    entity.velocity = (door.shift + np.cross(_UP, arm) * math.radians(door.swing)) * rate
-    entity.angular_velocity = _UP * door.swing * rate
+    entity.rotation = cos * x - sin * y, cos * y + sin * x, cos * z + sin * w, cos * w - sin * z
+    entity.velocity = (east - arm[1] * spin) * rate, (north + arm[0] * spin) * rate, up * rate
+    entity.angular_velocity = 0.0, 0.0, door.swing * rate

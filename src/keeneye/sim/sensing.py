@@ -32,12 +32,15 @@ from keeneye.sim.turns import Turns
 _EYES_WORTH_A_THREAD = 32
 
 
-def get_ahead(snapshot: Snapshot, last: Snapshot | None, eyes: int, threads: int) -> None:
+def is_crowd(eyes: int, threads: int) -> bool:
+    """Whether there are enough for each of several threads to take a share."""
+    return threads > 1 and eyes >= _EYES_WORTH_A_THREAD * threads
+
+
+def get_ahead(snapshot: Snapshot, last: Snapshot | None) -> None:
     """Has another thread make what the senses needed of the `last` snapshot, while this one
     prepares a crowd's moments. They make for themselves whatever is not ready."""
-    if last is None or threads == 1 or eyes < _EYES_WORTH_A_THREAD * threads:
-        return
-    pasts = list(last.pasts)
+    pasts = list(last.pasts) if last else []
 
     def work() -> None:
         snapshot.frame.lighting()
@@ -74,7 +77,7 @@ class Moments:
         self._time, self.characters, self._threads = time, characters, threads
         # Waking a thread can take as long as several views. So in a crowd each takes a share of
         # the eyes through every stage.
-        self._shares = shares = threads if len(characters) >= _EYES_WORTH_A_THREAD * threads else 1
+        self._shares = shares = threads if is_crowd(len(characters), threads) else 1
         slots = np.array([each._body._slot for each in characters], np.int32)
         lenses = np.frombuffer(b"".join([each._lens._row for each in characters]), EYE)
         self._eyes, self._motions = bodies.eyes(slots, lenses), bodies.motions(slots)
@@ -122,7 +125,7 @@ class Moments:
             partial(self._see, snapshot, frames, seed, *wants, group)
             for (wants, _), group in groups.items()
         ]
-        tasks.insert(1, hear)
+        tasks.append(hear)
         thread_pool.deal(run, len(tasks), self._shares)
         for index in (*self._heard.sounds, *self.touches):
             self._quiet.pop(index, None)

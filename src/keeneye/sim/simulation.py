@@ -49,7 +49,7 @@ from keeneye.sim.departures import Departures
 from keeneye.sim.felling import fell
 from keeneye.sim.level_events import SceneLog
 from keeneye.sim.roster import Roster, phase_at
-from keeneye.sim.sensing import Moments, get_ahead
+from keeneye.sim.sensing import Moments, get_ahead, is_crowd
 from keeneye.sim.sound_log import SoundLog, Speech
 from keeneye.sim.touch_log import TouchLog
 from keeneye.sim.turns import Turns
@@ -368,7 +368,10 @@ class Simulation(Strict):
             seed = (self._seed * 0x9E3779B97F4A7C15 + self._steps) % 2**63
             last = table.snapshot
             self._frames.record(snapshot := snapshot_of(self._world), time)
-            get_ahead(snapshot, last, len(characters), self.threads)
+            if is_crowd(len(characters), self.threads):
+                get_ahead(snapshot, last)
+                if self.occlusion is None:
+                    log.deliver_ahead(snapshot)
             turns = Turns(due, time, self.budget)
             moments = Moments(self._body_table, characters, turns, time, self.threads)
             moments.touches = self._touch_log.take(characters)

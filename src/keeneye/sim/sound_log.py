@@ -8,7 +8,9 @@ import numpy as np
 
 from keeneye.body.body import Body
 from keeneye.body.body_table import BodyTable
+from keeneye.core import thread_pool
 from keeneye.core.arrays import Doubles, Ints, Records, Triple
+from keeneye.core.locking import Lock
 from keeneye.core.settings import unchecked
 from keeneye.percepts.cue import Cue
 from keeneye.scene.snapshot import Snapshot
@@ -55,7 +57,7 @@ class SoundLog:
     """It has an entry for each step that was not silent. Characters count those they have heard."""
 
     def __init__(self, world: World) -> None:
-        self._world = world
+        self._world, self._lock = world, Lock()
         self.sounds: list[Sound] = []  # since the latest entry
         self._speeches: list[Speech] = []  # that have yet to be delivered
         self._told: dict[Character, list[Any]] = {}  # messages that have yet to be read
@@ -96,6 +98,12 @@ class SoundLog:
         self._entries.append(sounds)
         self.sounds, self.count = [], self.count + 1
 
+    def deliver_ahead(self, snapshot: Snapshot) -> None:
+        """Starts on the speeches, on another thread. `hear` waits for it, or does the work."""
+        if said := self._speeches:
+            hearing = Hearing.of(self._world, snapshot, None)
+            thread_pool.in_background(lambda: self._deliver(hearing, said))
+
     def hear(
         self,
         snapshot: Snapshot,
@@ -107,8 +115,7 @@ class SoundLog:
         """What each has not had a turn to hear yet."""
         heard, groups = Heard({}, {}), defaultdict(list)
         hearing = Hearing.of(self._world, snapshot, occlusion)
-        if self._speeches:
-            self._deliver(hearing)
+        self._deliver(hearing, self._speeches)
         for index, each in enumerate(listeners):
             if each._heard < self.count:
                 groups[each._heard].append(index)
@@ -133,9 +140,14 @@ class SoundLog:
                 heard.messages[index] = tuple(self._told.pop(each))
         return heard
 
-    def _deliver(self, hearing: Hearing) -> None:
+    def _deliver(self, hearing: Hearing, said: list[Speech]) -> None:
+        with self._lock:
+            if said and said is self._speeches:
+                self._tell_allies(hearing, said)
+
+    def _tell_allies(self, hearing: Hearing, said: list[Speech]) -> None:
         """Gives each speech to all the allies in earshot at once, since one flood serves them."""
-        (characters, ears, owners), said = self._audience, self._speeches
+        characters, ears, owners = self._audience
         places, carries, speakers, _, _ = zip(*said, strict=True)
         rows = np.array(places), np.array(carries), np.array(speakers, np.int32)
         voices = Sounds(*rows, np.full(len(said), SPEECH, object))

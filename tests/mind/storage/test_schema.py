@@ -37,7 +37,7 @@ KEYS = {
         waits_until coasts_until pace doubts_until saw_through""",
     "data.watch": """patrol run_speed pause patience post facing stops leg state since stopped_at
         bearing headway_at headway_to place velocity news_at learnt_at rank foe intruder hurried
-        floor likelihood spot chosen_at balked_at called_at echoed_at
+        floor likelihood spot chosen_at balked_at called_at echoed_at pushed
         allies doors homes looked_yaw alone
         shuts_doors wary glance glances_until alarmed_at seen_at seen_from out_of_reach held_for
         vantage checked_at falls_back errand errand_since errand_begun shut_at bodies lamps in_view

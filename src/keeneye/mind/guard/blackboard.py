@@ -67,6 +67,7 @@ class Blackboard(SavedState):
 
     blocked_at: float = saved("balked_at", math.inf)  # when a walk ended, with no move since
     called_at: float = saved("called_at", -math.inf)
+    pushed: tuple[Point, Time] | None = saved("pushed", None)  # the last door that it hailed from
     echoed_at: float = saved("echoed_at", -math.inf)  # when an ally called news as fresh as its own
 
     # Its own lead, while it may go and look; and allies' leads, with their distances and times.

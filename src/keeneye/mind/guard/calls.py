@@ -2,6 +2,7 @@
 
 import math
 
+from keeneye.core.arrays import Triple
 from keeneye.mind.awareness.readings import Meter
 from keeneye.mind.guard.blackboard import ROUSED, Blackboard
 from keeneye.mind.guard.clues import Clues
@@ -18,6 +19,7 @@ _IN_PASSING = 3.0  # of old news, to a friend in view
 _COVERED = 4  # times those periods, while allies in earshot are calling the same
 _HAIL = 160.0  # metres for a call at a door: past the door and a wall, as far as other calls
 _SAME = 5.0  # metres within which two calls are of one thing
+_SAME_DOOR = 0.5  # and two pushes are at one door
 _ROUNDING = 1e-6
 
 
@@ -34,7 +36,12 @@ def with_calls(
     time, doors = moment.time, clues._doors
     pushed, shuts = intent.at if intent.action == "open" else None, intent.action == "shut"
     has_let_go = tended != board.door and tended in doors.ajar
-    is_urgent = pushed or shuts or has_let_go or board.door not in (None, tended)
+    is_urgent = (
+        (pushed and _is_new_push(board, pushed, time))
+        or shuts
+        or has_let_go
+        or board.door not in (None, tended)
+    )
     if not (is_urgent or _is_due(board, clues, time, has_looked)):
         return intent
     said: list[object] = []
@@ -51,15 +58,25 @@ def with_calls(
         said.append(clues._call(news))
     if not said:
         return intent
+    board.pushed = (pushed, time) if pushed else board.pushed
     board.called_at, at_a_door = time, pushed or tended or board.door
     return intent._with(say=tuple(said), _carry=_HAIL if at_a_door else Intent._carry)
 
 
 def note_reports(board: Blackboard, reports: list[Meter], time: float) -> None:
     """Notes whether an ally has called what the guard would, so that a crowd does not all shout."""
-    since = board.sensed_at - _IN_SIGHT
-    if any(e.time >= since and math.dist(e.position, board.last_known) < _SAME for e in reports):
-        board.echoed_at = time
+    since, is_witness = board.sensed_at - _IN_SIGHT, time - board.seen_at < _USUAL
+    for each in reports:
+        is_as_good = each.time >= since and (each.in_sight or not is_witness)
+        if is_as_good and math.dist(each.position, board.last_known) < _SAME:
+            board.echoed_at = time
+
+
+def _is_new_push(board: Blackboard, place: Triple, time: float) -> bool:
+    """A guard pushes on every thought until the door has opened."""
+    if board.pushed is None or time - board.pushed[1] + _ROUNDING >= _USUAL:
+        return True
+    return math.dist(place, board.pushed[0]) > _SAME_DOOR
 
 
 def _is_due(board: Blackboard, clues: Clues, time: float, has_looked: bool) -> bool:

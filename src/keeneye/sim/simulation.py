@@ -383,6 +383,7 @@ class Simulation(Strict):
         self._backlog.add(map(moments.picture, turns.foreseen), time)
 
     def _run_minds(self, turns: Turns, moments: Moments, snapshot: Snapshot) -> None:
+        snapshot = snapshot._replace(pasts={})  # Scenes are kept, and need not keep those frames.
         for index, each in enumerate(moments.characters):
             if not each._entity._present:  # An earlier mind has removed it.
                 continue

@@ -88,7 +88,7 @@ _POSER_WORDS = len(_PoserWords._fields)
 # The system gives a large array fresh pages, and a page fault costs as much as posing. So the
 # memory of batches of this many words is used again.
 _LARGE = 2**20
-_spare_memory: deque[Longs] = deque(maxlen=6)
+_spare_memory: deque[Longs] = deque(maxlen=4)
 _NO_MEMORY = np.zeros(0, np.int64)
 
 # While a thread builds a stub, its BUILT is this. A forked child has another value, since the

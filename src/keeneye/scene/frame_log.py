@@ -3,7 +3,7 @@
 import copy
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,16 @@ class Interval(NamedTuple):
     frames: list[LoggedFrame]  # from that of their last look to the latest
     look: _LoggedLook
     keys: Sequence[Hashable]  # of the whole batch
+
+    def to_keep(self) -> "Interval":
+        """Only its `frames`, for pictures. Nothing that the senses made of them is kept alive."""
+        frames = [
+            replace(each, snapshot=each.snapshot._replace(pasts={}), derived={})
+            for each in self.frames
+        ]
+        return self._replace(
+            earlier=frames[0], frames=frames, look=replace(self.look, frame=frames[0])
+        )
 
     def eyes_then(self) -> Records:
         """As they were at their last look."""

@@ -179,7 +179,9 @@ class Moments:
 
     def scene(self, index: int, snapshot: Snapshot, frames: FrameLog | None) -> WatchedScene:
         character = self.characters[index]
-        past = frames.intervals([character._entity.id]) if frames else ()
+        past = (
+            [each.to_keep() for each in frames.intervals([character._entity.id])] if frames else ()
+        )
         own = character._keen, character._wants[0], past
         return WatchedScene(snapshot, self._eyes, index, *own)
 
